@@ -42,6 +42,11 @@ constexpr bool is_exponential(arithmetic::Operation operation) {
   return operation == Exp || operation == Exp2 || operation == Exp10;
 }
 
+constexpr bool is_undefined_below_zero(arithmetic::Operation operation) {
+  using enum arithmetic::Operation;
+  return operation == Sqrt || operation == Rsqrt || operation == Log || operation == Log2 || operation == Log10;
+}
+
 constexpr bool can_swallow_nan(arithmetic::Operation operation) {
   using enum arithmetic::Operation;
   return operation == Compare || operation == MinMax || operation == Saturate || operation == ToInteger ||

@@ -6,7 +6,9 @@
 
 #include "probes/chain_ends.h"
 #include "probes/screen.h"
+#include "probes/second_look.h"
 #include "probes/site_check.h"
+#include "rewrite/control_flow.h"
 
 namespace nanscope::probes {
 
@@ -30,6 +32,7 @@ std::vector<uint32_t> watched_sites(const arithmetic::Sites& sites, const Option
 ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, const arithmetic::Sites& sites,
                                const Options& options, const Bindings& bindings)
     : numbers_(watched_sites(sites, options)),
+      in_loop_(rewrite::find_blocks_in_loops(analysis.program())),
       watch_{.subnormals = options.subnormals,
              .supplied_infinities = options.supplied_infinities,
              .chain_ends = options.chain_ends,
@@ -71,13 +74,20 @@ void ExceptionProbe::write_screened(const rewrite::Stretch& stretch, const Run& 
   rewrite::Assembly& assembly = stretch.workshop().assembly;
   // The two copies meet again after the last site.
   const Index meeting = run.sites.back().instruction;
+  bool looks_twice = watch_.mark && in_loop_[stretch.workshop().analysis.program().block_of[run.first]];
   stretch.copy(run.first, screens.front().before, Stream::Hot);
   for (size_t i = 0; i < screens.size(); ++i) {
     const bool is_last = i + 1 == screens.size();
     const Index first = screens[i].before;
     const Index end = is_last ? meeting : screens[i + 1].before;
     const rewrite::Label careful = assembly.new_label();
-    write_screen(stretch, screens[i], careful);
+    // From the test of the mark on, a marked warp belongs in the careful copy.
+    looks_twice = looks_twice && !screens[i].mark;
+    if (looks_twice && can_take_second_look(stretch, screens[i])) {
+      write_screen_with_second_look(stretch, screens[i], careful);
+    } else {
+      write_screen(stretch, screens[i], careful);
+    }
     stretch.copy(first, end, Stream::Hot);
     assembly.bind(careful, Stream::Cold);
     write_careful(stretch, {first, end, sites_in(first, is_last ? end + 1 : end)}, Stream::Cold);
@@ -88,11 +98,24 @@ void ExceptionProbe::write_screened(const rewrite::Stretch& stretch, const Run& 
   stretch.copy(meeting, run.end, Stream::Hot);
 }
 
+void ExceptionProbe::write_screen_with_second_look(const rewrite::Stretch& stretch, const Screen& screen,
+                                                   rewrite::Label careful) {
+  rewrite::Assembly& assembly = stretch.workshop().assembly;
+  const SecondLook look{.start = assembly.new_label(),
+                        .passed = assembly.new_label(),
+                        .failed = careful,
+                        .mark = watch_.mark.value(),
+                        .number_of = [this](const Site& site) { return number_of(site); }};
+  write_screen(stretch, screen, look.start);
+  assembly.bind(look.passed, Stream::Hot);
+  write_second_look(stretch, screen, look, bindings_);
+}
+
 void ExceptionProbe::write_careful(const rewrite::Stretch& stretch, const Run& run, Stream stream) {
   Index next = run.first;
   for (const Site& site : run.sites) {
     stretch.copy(std::exchange(next, site.instruction), site.instruction, stream);
-    check_site(stretch, stream, site, numbers_[static_cast<size_t>(&site - sites_.data())], watch_, judges_.value());
+    check_site(stretch, stream, site, number_of(site), watch_, judges_.value());
   }
   stretch.copy(next, run.end, stream);
 }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "probes/judges.h"
+#include "probes/screen_plan.h"
 #include "rewrite/rewriter.h"
 
 namespace nanscope::probes {
@@ -30,11 +31,14 @@ class ExceptionProbe : public rewrite::Probe {
   };
 
   std::span<const Site> sites_in(rewrite::Index first, rewrite::Index end) const;
+  uint32_t number_of(const Site& site) const { return numbers_[static_cast<size_t>(&site - sites_.data())]; }
+  void write_screen_with_second_look(const rewrite::Stretch& stretch, const Screen& screen, rewrite::Label careful);
   void write_screened(const rewrite::Stretch& stretch, const Run& run);
   void write_careful(const rewrite::Stretch& stretch, const Run& run, rewrite::Stream stream);
 
   std::vector<uint32_t> numbers_;  // Of the watched sites, in the kernel's table.
   std::vector<Site> sites_;
+  std::vector<bool> in_loop_;  // For each block.
   Watch watch_;
   bool screens_;
   const Bindings& bindings_;

@@ -107,10 +107,14 @@ void FailureFlag::test_not_nan(const Value& first, const Value& second) {
   compare(Mod::kNAN, top_word(first), top_word(second));
 }
 
-void FailureFlag::test_zero(Operand bits) {
-  emitter_.emit(Op::ISETP, {Mod::NE, Mod::OR}, {sass::pred(predicate_), kTrue, sass::reg(sass::kRZ), bits, so_far()});
+void FailureFlag::compare_with_zero(Mod comparison, Operand bits) {
+  emitter_.emit(Op::ISETP, {comparison, Mod::OR}, {sass::pred(predicate_), kTrue, sass::reg(sass::kRZ), bits, so_far()});
   started_ = true;
 }
+
+void FailureFlag::test_zero(Operand bits) { compare_with_zero(Mod::NE, bits); }
+
+void FailureFlag::test_nonzero(Operand bits) { compare_with_zero(Mod::EQ, bits); }
 
 void FailureFlag::keep_if(Mod comparison, Operand left, Operand right) {
   emitter_.emit(Op::FSETP, {comparison, Mod::AND}, {sass::pred(predicate_), kTrue, left, right, so_far()});

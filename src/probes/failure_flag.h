@@ -27,6 +27,7 @@ class FailureFlag {
   // Two F32 registers in one instruction.
   void test_not_nan(const Value& first, const Value& second);
   void test_zero(sass::Operand bits);
+  void test_nonzero(sass::Operand bits);
 
   // These keep a failure only where something else holds too.
   void keep_if(sass::Mod comparison, sass::Operand left, sass::Operand right);
@@ -37,6 +38,7 @@ class FailureFlag {
   sass::Operand in_register(const Value& value);
   uint8_t temporary();
   void compare(sass::Mod comparison, sass::Operand left, sass::Operand right);
+  void compare_with_zero(sass::Mod comparison, sass::Operand bits);
   void test_not_subnormal(const Value& value);
   void fail();
 

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
+#include "probes/launch_key.h"
 #include "probes/routine_code.h"
 #include "records/channel.h"
-#include "sass/launch_constants.h"
 
 namespace nanscope::probes {
 namespace {
@@ -64,7 +64,7 @@ class PublisherWriter : RoutineCode {
     point(pair, bindings_.channel_state);
     load_cached(result, field(pair, offsetof(ChannelState, epoch)));
   }
-  void load_grid_id(Operand result) { code_.move(result.index, sass::constant(0, sass::grid_id_offset(code_.sm()))); }
+  void load_grid_id(Operand result) { code_.move(result.index, grid_id(code_.sm())); }
 
   void leave_unless_sighted() {
     compare(kActive, Mod::NE, reg(window_.site()), imm(kNoSite), Mod::AND, kTrue);
@@ -83,10 +83,7 @@ class PublisherWriter : RoutineCode {
     load_cached(count_, field(window_.x, offsetof(Cell, count)));
     load_cached(last_launch_, field(window_.x, offsetof(Cell, last_launch)));
 
-    // Odd, so that no launch looks like the zeroed cell. A replayed graph differs only in its epoch.
-    constexpr uint32_t kEpochStride = 0x9e3779b1;
-    multiply_add(launch_, t1_, kEpochStride, launch_);
-    code_.emit(Op::IADD3, {}, {launch_, kTrue, kTrue, launch_, imm(1), launch_});
+    make_launch_key(code_, launch_, t1_);
     compare(kWork, Mod::LT, count_, imm(records::kLargestCount), Mod::AND, pred(kCounted));
     compare(kWork, Mod::NE, last_launch_, launch_, Mod::OR, pred(kWork));
     narrow_active(kWork);

@@ -51,11 +51,7 @@ class RoutineCode {
     code_.emit(Op::S2R, {}, {result, sass::special(source)});
   }
 
-  void point(uint8_t pair, uint64_t address) {
-    constexpr int kWordBits = 32;
-    code_.move(pair, sass::imm(static_cast<uint32_t>(address)));
-    code_.move(pair + 1, sass::imm(static_cast<uint32_t>(address >> kWordBits)));
-  }
+  void point(uint8_t pair, uint64_t address) { code_.move_wide(pair, address); }
   void advance(uint8_t pair, Operand index, size_t stride) {
     code_.emit(Op::IMAD, {Mod::WIDE, Mod::U32},
                {sass::reg(pair, 2), kTrue, index, sass::imm(static_cast<uint32_t>(stride)), sass::reg(pair, 2)});

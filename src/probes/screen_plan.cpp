@@ -79,8 +79,19 @@ class Planner {
     if (site.role == Role::Birth && site.judgement == Judgement::Result) return rule_out_arithmetic(site, terms);
     for (const Condition& condition : quiet_conditions(site, watch_)) {
       const auto position = std::ranges::find(site.arguments, condition.value) - site.arguments.begin();
-      require(condition, terms[static_cast<size_t>(position)]);
+      const Term& term = terms[static_cast<size_t>(position)];
+      const std::optional<TestPlace> own_test = require(condition, term);
+      if (site.role != Role::Birth) {
+        note_nan_source(site, own_test ? own_test : earlier_test(term));
+      } else if (is_undefined_below_zero(site.operation) && own_test) {
+        note_nan_source(site, own_test);
+      }
     }
+  }
+
+  void note_nan_source(const Site& site, std::optional<TestPlace> test) {
+    if (test && !test->foreseen) return screens_[test->screen].nan_sources.push_back({&site, test->position});
+    for (Screen& screen : screens_) screen.lists_every_nan_source = false;
   }
 
   Screen& open_screen() {
@@ -112,22 +123,28 @@ class Planner {
            (waits & ~unsigned{stretch_.instruction(at).control.wait_mask}) == 0;
   }
 
-  void require(Condition condition, const Term& term) {
+  // Gives the test that it has added, if the condition needed one.
+  std::optional<TestPlace> require(Condition condition, const Term& term) {
     if (!term.node) {
-      if (holds(condition, literal_of(term.value).value())) return;
-      return open_screen().conditions.push_back(condition);
+      if (holds(condition, literal_of(term.value).value())) return std::nullopt;
+      open_screen().conditions.push_back(condition);
+      return last_condition();
     }
-    if (is_implied(condition, term)) return;
+    if (is_implied(condition, term)) return std::nullopt;
     if (condition.kind == Kind::MagnitudeAtMost && !is_packed(term.value.format)) {
       condition.limit = std::min(condition.limit, useful_limit(term));
     }
+    std::optional<TestPlace> place;
     if (!tighten_earlier_test(condition, term) && !tighten_exponent(condition, term)) {
-      const TestPlace place = add_test(condition, term);
-      if (condition.kind == Kind::MagnitudeAtMost || condition.kind == Kind::NotNan) tests_[*term.node] = place;
-      if (condition.kind == Kind::AtMost) upper_tests_[*term.node] = place;
+      place = add_test(condition, term);
+      if (condition.kind == Kind::MagnitudeAtMost || condition.kind == Kind::NotNan) tests_[*term.node] = *place;
+      if (condition.kind == Kind::AtMost) upper_tests_[*term.node] = *place;
     }
     learn(condition, term);
+    return place;
   }
+
+  TestPlace last_condition() const { return {screens_.size() - 1, screens_.back().conditions.size() - 1}; }
 
   TestPlace add_test(const Condition& condition, const Term& term) {
     ForeseenCondition foreseen{.condition = condition};
@@ -137,7 +154,7 @@ class Planner {
     }
     if (!is_at_hand(term)) open_screen();
     screens_.back().conditions.push_back(condition);
-    return {screens_.size() - 1, screens_.back().conditions.size() - 1};
+    return last_condition();
   }
 
   bool can_foresee() const {
@@ -182,11 +199,18 @@ class Planner {
            node->magnitude <= condition.limit;
   }
 
+  std::optional<TestPlace> earlier_test(const Term& term) {
+    const auto place = term.node ? tests_.find(*term.node) : tests_.end();
+    if (place == tests_.end()) return std::nullopt;
+    const Value& tested = test_at(place->second).value;
+    if (tested.format != term.value.format || tested.element != term.value.element) return std::nullopt;
+    return place->second;
+  }
+
   bool tighten_earlier_test(const Condition& condition, const Term& term) {
-    const auto place = tests_.find(term.node.value());
-    if (place == tests_.end()) return false;
-    Condition& earlier = test_at(place->second);
-    if (earlier.value.format != term.value.format || earlier.value.element != term.value.element) return false;
+    const std::optional<TestPlace> place = earlier_test(term);
+    if (!place) return false;
+    Condition& earlier = test_at(*place);
     if (condition.kind == Kind::NotNan) return true;
     if (condition.kind != Kind::MagnitudeAtMost) return false;
     earlier.limit = earlier.kind == Kind::NotNan ? condition.limit : std::min(earlier.limit, condition.limit);

@@ -20,6 +20,12 @@ struct ForeseenCondition {
   Condition condition;
 };
 
+// A site that sees a NaN arrive, or makes one from a negative number, only if one of the screen's conditions fails.
+struct NanSource {
+  const Site* site = nullptr;
+  size_t condition = 0;
+};
+
 struct Screen {
   rewrite::Index before = 0;
   std::vector<Condition> conditions;
@@ -31,6 +37,9 @@ struct Screen {
   std::vector<Value> small_factors;
   std::vector<Condition> unless_factors_are_small;
   std::optional<uint8_t> mark;  // It must be zero: the warp has seen no exceptional value yet.
+  std::vector<NanSource> nan_sources;
+  // If so, no other site depends on this screen to keep NaNs away: the rest would only pass them on.
+  bool lists_every_nan_source = true;
 };
 
 // For the sites of `stretch` from instruction `first` on, in order. No screen comes after the last site.

@@ -262,4 +262,17 @@ bool reads_own_address(const Instruction& instruction) {
   return (instruction.op == Op::LEPC || instruction.op == Op::ULEPC) && !target_position(instruction);
 }
 
+std::vector<bool> find_blocks_in_loops(const Program& program) {
+  std::vector<bool> in_loop(program.blocks.size());
+  auto earliest_target = static_cast<BlockId>(program.blocks.size());
+  for (BlockId id = earliest_target; id-- > 0;) {
+    const Block& block = program.blocks[id];
+    if (block.reachable && program.instructions[block.end - 1].op == Op::BRA) {
+      for (const BlockId successor : block.successors) earliest_target = std::min(earliest_target, successor);
+    }
+    in_loop[id] = earliest_target <= id;
+  }
+  return in_loop;
+}
+
 }  // namespace nanscope::rewrite

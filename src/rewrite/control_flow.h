@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "rewrite/program.h"
 
@@ -8,6 +9,9 @@ namespace nanscope::rewrite {
 
 // Fills in the blocks, procedures and calls of a program that has only its sections and instructions.
 void trace_control_flow(Program& program);
+
+// For each block, whether a backward branch spans it.
+std::vector<bool> find_blocks_in_loops(const Program& program);
 
 // The position among the operands of a pc-relative code address.
 std::optional<size_t> target_position(const sass::Instruction& instruction);

@@ -102,6 +102,12 @@ void Emitter::delay_until(int time) {
   }
 }
 
+void Emitter::move_wide(uint8_t pair, uint64_t value) {
+  constexpr int kWordBits = 32;
+  move(pair, sass::imm(static_cast<uint32_t>(value)));
+  move(pair + 1, sass::imm(static_cast<uint32_t>(value >> kWordBits)));
+}
+
 void Emitter::settle(bool programs_too) {
   int settled = now_;
   for (const Issued& issued : recent_) {

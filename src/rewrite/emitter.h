@@ -42,6 +42,7 @@ class Emitter {
   void emit(sass::Word word);
   // From a register, a uniform register, an immediate or a constant.
   void move(uint8_t destination, sass::Operand source);
+  void move_wide(uint8_t pair, uint64_t value);
 
   void bind(Label label);
   void jump(Label label);

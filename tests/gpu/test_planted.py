@@ -46,6 +46,18 @@ def test_subnormals_and_flushes(gpu, flags):
     assert {(f["kind"], f["severity"]) for f in run.alarms} == {("subnormal", "warning")}
 
 
+def test_a_flood_hides_nothing_else(gpu):
+    source = PROGRAMS / "flood.cu"
+    run = gpu.undisturbed(gpu.compile(source))
+
+    root, product = line_of(source, "// root"), line_of(source, "// product")
+    assert {(f["kind"], f["line"], f["launch"]) for f in run.alarms} == {
+        ("nan", root, 1),
+        ("div0", root, 2),
+        ("inf", product, 2),
+    }
+
+
 def test_no_probe_finds_nothing(gpu):
     plain, checked = gpu.both(gpu.compile(PROGRAMS / "planted.cu"), "--probe", "none")
 

@@ -8,6 +8,7 @@ set_source_files_properties(stories_test.cpp PROPERTIES
   COMPILE_DEFINITIONS NANSCOPE_STORIES="${CMAKE_CURRENT_SOURCE_DIR}/kernels/stories.cu")
 
 set(programs ${PROJECT_SOURCE_DIR}/tests/gpu/programs)
+nanscope_test_cubin(pipeline_test SOURCE kernels/floods.cu NAME pipeline_floods ARCHS 90 FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE kernels/math.cu NAME pipeline_math ARCHS 90 FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE kernels/screens.cu NAME pipeline_screens ARCHS 90 FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE kernels/stories.cu NAME pipeline_stories ARCHS 90 FLAGS -lineinfo)

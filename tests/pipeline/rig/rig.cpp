@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -148,7 +149,8 @@ Outcome Rig::run(const Input& input) {
   // A twin that failed may have left the channel in any state.
   loaded.device.at<records::Channel>(loaded.channel).tail =
       loaded.device.at<records::ChannelState>(loaded.channel_state).head;
-  std::ranges::fill(state_->cells, std::byte{0});
+  const records::Cell cell{.count = input.counts_are_spent ? records::kLargestCount : 0, .last_launch = 0};
+  for (size_t at = 0; at < state_->cells.size(); at += sizeof cell) std::memcpy(&state_->cells[at], &cell, sizeof cell);
 
   const Execution original = execute(loaded.module, state_->kernel, input);
   Execution twin = execute(*state_->twin, state_->kernel, input, std::getenv("NANSCOPE_TEST_TRACE") != nullptr);

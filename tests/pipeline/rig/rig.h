@@ -34,6 +34,7 @@ struct Input {
   uint32_t blocks = 1;
   uint32_t threads = 32;
   uint32_t launches = 1;
+  bool counts_are_spent = false;  // As after a long flood: each site is published once a launch.
 };
 
 struct Outcome {

@@ -1,0 +1,37 @@
+// Loops that a flood of NaNs can fill. x, y and z hold 8 values for each lane, and `turns` may go round them again.
+constexpr int kLanes = 32;
+constexpr int kRows = 8;
+
+template <int kUnroll, class T, class Step>
+__device__ T sum_steps(const T* x, const T* y, const T* z, int turns, Step step) {
+  T sum = 0;
+#pragma unroll 1
+  for (int turn = 0; turn < turns; turn += kUnroll) {
+#pragma unroll
+    for (int i = 0; i < kUnroll; ++i) {
+      const int at = (turn + i) % kRows * kLanes + threadIdx.x;
+      sum += step(x[at], y[at], z[at]);
+    }
+  }
+  return sum;
+}
+
+#define KERNEL(name, T, unroll, formula)                                                  \
+  extern "C" __global__ void name(const T* xs, const T* ys, const T* zs, T* out, int turns) { \
+    out[threadIdx.x] = sum_steps<unroll>(xs, ys, zs, turns, [](T x, T y, T z) { return formula; });     \
+  }
+
+KERNEL(inverse_root, float, 2, rsqrtf(x) * y * z)
+KERNEL(gravity, float, 2, z * y * rsqrtf(y * y + x))
+KERNEL(root, float, 2, sqrtf(x) * y + z)
+KERNEL(logarithm, float, 1, __logf(x) * y + __expf(z))
+KERNEL(root_of_root, float, 1, rsqrtf(rsqrtf(x) + y) * z)
+KERNEL(quotient, float, 1, __fdividef(rsqrtf(x) + z, y))
+KERNEL(products, float, 2, (x * y + z) * x)
+KERNEL(clamped, float, 1, fmaxf(rsqrtf(x) * y, z) * rsqrtf(z))
+KERNEL(root_f64, double, 1, sqrt(x) * y + z)
+
+extern "C" __global__ void last_block_stores(const float* xs, const float* ys, const float* zs, float* out, int turns) {
+  const float sum = sum_steps<1>(xs, ys, zs, turns, [](float x, float y, float z) { return rsqrtf(x) * y * z; });
+  if (blockIdx.x + 1 == gridDim.x) out[threadIdx.x] = sum;
+}
