@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <deque>
 #include <map>
 #include <set>
@@ -19,6 +18,7 @@
 #include "report/plain_text.h"
 #include "sass/instruction.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace nanscope::cli {
 namespace {
@@ -239,11 +239,8 @@ int parse_architecture(std::string_view text) {
   std::string_view digits = text;
   if (digits.starts_with("sm_")) digits.remove_prefix(std::string_view("sm_").size());
   if (digits.ends_with('a') || digits.ends_with('f')) digits.remove_suffix(1);
-  int number = 0;
-  const char* end = digits.data() + digits.size();
-  if (std::from_chars(digits.data(), end, number).ptr != end || number <= 0) {
-    throw Error("'{}' is not an architecture: write it as sm_90", text);
-  }
+  const int number = parse_number<int>(digits).value_or(0);
+  if (number <= 0) throw Error("'{}' is not an architecture: write it as sm_90", text);
   return number;
 }
 

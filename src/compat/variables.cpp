@@ -1,10 +1,10 @@
 #include "compat/variables.h"
 
-#include <charconv>
 #include <cstdlib>
 #include <optional>
 
 #include "support/error.h"
+#include "support/number.h"
 #include "support/text_file.h"
 
 namespace nanscope::compat {
@@ -15,11 +15,8 @@ std::optional<Number> number_variable(const char* name, std::string_view expecte
   const std::string whole = text_variable(name);
   const std::string_view text = trimmed(whole);
   if (text.empty()) return std::nullopt;
-  Number number = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc{} || rest != end) throw Error("{} must be {}, not '{}'", name, expected, text);
-  return number;
+  if (const auto number = parse_number<Number>(text)) return number;
+  throw Error("{} must be {}, not '{}'", name, expected, text);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "arithmetic/limits.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 namespace {
@@ -170,8 +171,6 @@ class Domain {
     constexpr uint32_t kF32Fraction = 0x007fffff;
     constexpr uint32_t kF64Exponent = 0x7ff00000;
     constexpr float kPerExponentUnit = 0x1p-20F;
-    constexpr uint32_t kBothOrThird = 0xea;
-    constexpr uint32_t kBoth = 0xc0;
     rewrite::Emitter& code = verdict_.code();
     const Operand high = sass::reg(x_.operand.index + 1);
     const Operand yes = sass::pred(sass::kPT);
@@ -182,9 +181,9 @@ class Domain {
     code.emit(Op::SHF, {Mod::L, Mod::U32, Mod::HI},
               {logarithm, sass::reg(x_.operand.index), sass::imm(kFractionShift), high});
     code.move(work.index, f32_immediate(1));
-    logic(logarithm, logarithm, kF32Fraction, work, kBothOrThird);
+    logic(logarithm, logarithm, kF32Fraction, work, sass::kBothOrThird);
     code.emit(Op::MUFU, {Mod::LG2}, {logarithm, logarithm});
-    logic(work, high, kF64Exponent, zero, kBoth);
+    logic(work, high, kF64Exponent, zero, sass::kBoth);
     code.emit(Op::IADD3, {},
               {work, yes, yes, work, sass::imm(-static_cast<uint32_t>(high_word_immediate(1).value)), zero});
     code.emit(Op::I2F, {}, {work, work});

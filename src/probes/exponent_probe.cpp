@@ -6,6 +6,7 @@
 #include "probes/values.h"
 #include "records/histogram.h"
 #include "rewrite/scratch.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 namespace {
@@ -28,11 +29,6 @@ constexpr int kWordBits = 32;
 constexpr uint32_t kCellBytes = sizeof(uint64_t);
 constexpr uint32_t kCacheLineBytes = 128;
 constexpr sass::Sm kFirstWithRedg{90};
-
-// LOP3's tables.
-constexpr uint32_t kBoth = 0xc0;         // a & b
-constexpr uint32_t kEither = 0xfc;       // a | b
-constexpr uint32_t kBothOrThird = 0xea;  // (a & b) | c
 
 // A lane's key is its exponent field, which is its cell's distance from the subnormals'. The field of a zero is even
 // and that of a NaN odd, so one OR takes each to its own cell.
@@ -161,7 +157,7 @@ class PieceWriter {
   void locate_stripe() {
     const Operand stripe = reg(stripe_);
     add(stripe, spot_.index);
-    logic(kTrue, stripe, stripe, imm(stripes_.count - 1), kZero, kBoth);
+    logic(kTrue, stripe, stripe, imm(stripes_.count - 1), kZero, sass::kBoth);
     code_.emit(Op::IMAD, {}, {stripe, stripe, imm(stripes_.bytes), kZero});
     add(stripe, static_cast<uint32_t>(stripes_.address + Histogram::kSubnormals * kCellBytes));
   }
@@ -176,7 +172,8 @@ class PieceWriter {
       code_.emit(Op::SEL, {}, {low_bit, kZero, imm(1), pred(track.flag)});
     }
     const Operand word = in_register(top_word(tally.value), track.magnitude());
-    logic(pred(track.flag), track.magnitude(), word, imm(fields_of(tally.value).magnitude), low_bit, kBothOrThird);
+    logic(pred(track.flag), track.magnitude(), word, imm(fields_of(tally.value).magnitude), low_bit,
+          sass::kBothOrThird);
   }
 
   // The flag says whether it is zero or NaN.
@@ -189,7 +186,7 @@ class PieceWriter {
   }
 
   void set_aside_special_values(const Track& track, const Tally& tally) {
-    logic(kTrue, track.key(), track.key(), imm(kSpecialKeys), kZero, kEither, when(track.flag));
+    logic(kTrue, track.key(), track.key(), imm(kSpecialKeys), kZero, sass::kEither, when(track.flag));
     if (tally.guard.always()) return;
     code_.emit(Op::SEL, {}, {track.key(), track.key(), imm(kIdleKey), predicate_of(tally.guard)});
   }
@@ -200,7 +197,7 @@ class PieceWriter {
 
   // The flag says whether this lane keeps silent: a lower one speaks for it, or its guard is false.
   void count_peers(const Track& track, const Tally& tally) {
-    logic(pred(track.flag), kZero, track.peers(), reg(lower_lanes_), kZero, kBoth);
+    logic(pred(track.flag), kZero, track.peers(), reg(lower_lanes_), kZero, sass::kBoth);
     if (!tally.guard.always()) {
       code_.emit(Op::ISETP, {Mod::EQ, Mod::U32, Mod::OR},
                  {pred(track.flag), kTrue, track.key(), imm(kIdleKey), pred(track.flag)});

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "arithmetic/limits.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 
@@ -108,7 +109,8 @@ void FailureFlag::test_not_nan(const Value& first, const Value& second) {
 }
 
 void FailureFlag::compare_with_zero(Mod comparison, Operand bits) {
-  emitter_.emit(Op::ISETP, {comparison, Mod::OR}, {sass::pred(predicate_), kTrue, sass::reg(sass::kRZ), bits, so_far()});
+  emitter_.emit(Op::ISETP, {comparison, Mod::OR},
+                {sass::pred(predicate_), kTrue, sass::reg(sass::kRZ), bits, so_far()});
   started_ = true;
 }
 
@@ -122,12 +124,11 @@ void FailureFlag::keep_if(Mod comparison, Operand left, Operand right) {
 
 void FailureFlag::keep_if(sass::Guard guard) {
   if (guard.always()) return;
-  constexpr uint32_t kAllThree = 0x80;
   const Operand executes{.kind = guard.uniform ? sass::OperandKind::UniformPredicate : sass::OperandKind::Predicate,
                          .index = guard.index,
                          .negated = guard.negated};
   emitter_.emit(Op::PLOP3, {Mod::LUT},
-                {sass::pred(predicate_), kTrue, so_far(), kTrue, executes, sass::imm(kAllThree), sass::imm(0)});
+                {sass::pred(predicate_), kTrue, so_far(), kTrue, executes, sass::imm(sass::kAllThree), sass::imm(0)});
 }
 
 void FailureFlag::keep_if_nonzero(uint8_t uniform) {

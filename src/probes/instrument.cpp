@@ -16,11 +16,9 @@ namespace {
 
 std::vector<std::string> find_gaps(const rewrite::Program& program) {
   std::vector<std::string> gaps;
-  const bool calls_out = std::ranges::any_of(program.calls, [&](const rewrite::Call& call) {
-    return call.may_leave && program.blocks[program.block_of[call.instruction]].reachable &&
-           !rewrite::is_system_call(program, call.instruction);
-  });
-  if (calls_out) gaps.emplace_back("it calls a function through a pointer, and that function runs unchecked");
+  if (rewrite::calls_through_pointer(program)) {
+    gaps.emplace_back("it calls a function through a pointer, and that function runs unchecked");
+  }
   if (std::ranges::any_of(program.sections, [](const auto& section) { return section.function.launches_kernels; })) {
     gaps.emplace_back("it launches kernels from the device, and those run unchecked");
   }

@@ -5,6 +5,7 @@
 #include "probes/launch_key.h"
 #include "probes/routine_code.h"
 #include "records/channel.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 namespace {
@@ -99,15 +100,14 @@ class PublisherWriter : RoutineCode {
     bit_and(t1_, t1_, count_);
     compare(kWork, Mod::EQ, t1_, kZero, Mod::AND, kTrue);
     compare(kWork, Mod::LE, count_, imm(records::kExactCounts), Mod::OR, pred(kWork));
-    constexpr uint32_t kBothOrThird = 0xea;  // (a & b) | c
-    combine(kWork, kWork, kCounted, kFirst, kBothOrThird);
+    combine(kWork, kWork, kCounted, kFirst, sass::kBothOrThird);
     narrow_active(kWork);
   }
 
   void combine(uint8_t result, uint8_t a, uint8_t b, uint8_t c, uint32_t table) {
     code_.emit(Op::PLOP3, {Mod::LUT}, {pred(result), kTrue, pred(a), pred(b), pred(c), imm(table), imm(0)});
   }
-  void narrow_active(uint8_t predicate) { combine(kActive, kActive, predicate, sass::kPT, kBothInputs); }
+  void narrow_active(uint8_t predicate) { combine(kActive, kActive, predicate, sass::kPT, sass::kBoth); }
 
   // Leaves the slot's position in t0. Mere counts may fill only half the ring, so that they never crowd out a sighting.
   void reserve_slot() {
@@ -122,11 +122,10 @@ class PublisherWriter : RoutineCode {
     code_.emit(Op::SEL, {}, {t1_, t1_, imm(records::kRingEvents / 2), pred(kFirst)});
     compare(kWork, Mod::GE, t0_, t1_, Mod::AND, pred(kActive));
 
-    constexpr uint32_t kFirstWithoutSecond = 0x30;  // a & ~b
-    combine(kActive, kActive, kWork, sass::kPT, kFirstWithoutSecond);
+    combine(kActive, kActive, kWork, sass::kPT, sass::kFirstWithoutSecond);
     code_.move(t1_.index, imm(1));
     store(field(window_.x, offsetof(Channel, lost_counts)), t1_, kWork);
-    combine(kWork, kWork, kFirst, sass::kPT, kBothInputs);
+    combine(kWork, kWork, kFirst, sass::kPT, sass::kBoth);
     store(field(window_.x, offsetof(Channel, lost_events)), t1_, kWork);
     atomic(Mod::ADD, t0_, field(window_.y, offsetof(ChannelState, head)), t1_);
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "probes/mailbox.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 
@@ -16,8 +17,6 @@ class RoutineCode {
 
   static constexpr Operand kZero = sass::reg(sass::kRZ);
   static constexpr Operand kTrue = sass::pred(sass::kPT);
-  static constexpr uint32_t kBothInputs = 0xc0;   // LOP3 and PLOP3: a & b
-  static constexpr uint32_t kEitherInput = 0xfc;  // a | b
 
   // Predicates. Global memory is touched only in active lanes.
   static constexpr uint8_t kActive = 0;
@@ -36,8 +35,8 @@ class RoutineCode {
   void logic(uint32_t table, Operand result, Operand left, Operand right) {
     code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, result, left, right, kZero, sass::imm(table), sass::negated(kTrue)});
   }
-  void bit_and(Operand result, Operand left, Operand right) { logic(kBothInputs, result, left, right); }
-  void bit_or(Operand result, Operand left, Operand right) { logic(kEitherInput, result, left, right); }
+  void bit_and(Operand result, Operand left, Operand right) { logic(sass::kBoth, result, left, right); }
+  void bit_or(Operand result, Operand left, Operand right) { logic(sass::kEither, result, left, right); }
   void add(Operand result, Operand left, Operand right) {
     code_.emit(Op::IADD3, {}, {result, kTrue, kTrue, left, right, kZero});
   }

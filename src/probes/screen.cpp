@@ -6,6 +6,7 @@
 #include "arithmetic/limits.h"
 #include "probes/rehearsal.h"
 #include "probes/site_check.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 namespace {
@@ -33,10 +34,9 @@ class Chains {
   uint8_t join() {
     const uint8_t result = flags_.front().predicate();
     if (flags_.size() == 1 || turn_ <= 1) return result;
-    constexpr uint32_t kAnyOfThree = 0xfe;
     emitter_.emit(sass::Op::PLOP3, {sass::Mod::LUT},
                   {sass::pred(result), sass::pred(sass::kPT), flags_[0].so_far(), flags_[1].so_far(),
-                   flags_.back().so_far(), sass::imm(kAnyOfThree), sass::imm(0)});
+                   flags_.back().so_far(), sass::imm(sass::kAnyOfThree), sass::imm(0)});
     return result;
   }
 

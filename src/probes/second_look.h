@@ -1,8 +1,8 @@
 // Keeps a flood of NaNs out of the careful copy.
 //
 // Once a run has diverged, a loop's screens fail on every turn, only for the publisher to drop what is found as a
-// repeat. A second look tests the screen's bounds again, letting NaNs pass, and reads the cells of the sites where a NaN
-// enters or is born. If each of those has stopped counting and has been seen in this launch, the careful copy would
+// repeat. A second look tests the screen's bounds again, letting NaNs pass, and reads the cells of the sites where a
+// NaN enters or is born. If each of those has stopped counting and has been seen in this launch, the careful copy would
 // publish nothing, and the warp goes back to the hot path.
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sass/logic_tables.h"
 #include "support/error.h"
 
 namespace nanscope::probes {
@@ -36,11 +37,10 @@ Operand preview_uniform(Emitter& emitter, rewrite::Scratch& scratch, const sass:
   } else if (instruction.op == Op::UFFMA && x.size() == 3) {
     emitter.emit(Op::FFMA, {}, {result, x[0], x[1], x[2]});
   } else if (instruction.operands.back().kind == OperandKind::UniformPredicate && x.size() == 2) {
-    constexpr uint32_t kThird = 0xaa;
     const Operand choice = sass::pred(scratch.take_predicate());
     const Operand yes = sass::pred(sass::kPT);
     emitter.emit(Op::PLOP3, {Mod::LUT},
-                 {choice, yes, yes, yes, instruction.operands.back(), sass::imm(kThird), sass::imm(0)});
+                 {choice, yes, yes, yes, instruction.operands.back(), sass::imm(sass::kThird), sass::imm(0)});
     emitter.emit(site.operation == Operation::MinMax ? Op::FMNMX : Op::FSEL, {}, {result, x[0], x[1], choice});
   } else {
     throw Error("the result of {} cannot be checked", name(instruction.op));

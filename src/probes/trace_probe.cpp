@@ -4,6 +4,7 @@
 #include <span>
 
 #include "sass/launch_constants.h"
+#include "sass/logic_tables.h"
 #include "support/error.h"
 
 namespace nanscope::probes {
@@ -75,13 +76,12 @@ void move_if_guard_holds(Emitter& code, const rewrite::Spot& spot, uint8_t link,
   const sass::Guard guard = spot.instruction().guard;
   if (!guard.uniform) return code.emit(Op::MOV, {}, {reg(destination), imm(value)}, guard);
 
-  constexpr uint32_t kAllThree = 0x80;
-  constexpr uint32_t kAllButThird = 0x40;
   rewrite::Scratch scratch(code, spot.point, sass::RegisterSet::range(sass::register_slot(link), 2));
   const uint8_t copy = scratch.take_predicate();
   const Operand uniform{.kind = sass::OperandKind::UniformPredicate, .index = guard.index};
-  code.emit(Op::PLOP3, {Mod::LUT},
-            {pred(copy), kTrue, kTrue, kTrue, uniform, imm(guard.negated ? kAllButThird : kAllThree), imm(0)});
+  code.emit(
+      Op::PLOP3, {Mod::LUT},
+      {pred(copy), kTrue, kTrue, kTrue, uniform, imm(guard.negated ? sass::kAllButThird : sass::kAllThree), imm(0)});
   code.emit(Op::MOV, {}, {reg(destination), imm(value)}, rewrite::when(copy));
   scratch.restore(code);
 }

@@ -25,10 +25,8 @@ bool may_change_lanes(const Instruction& instruction, sass::Sm sm) {
 }
 
 TraceSite address_site(const rewrite::Program& program, Index index, Kind kind) {
-  const auto& relocations = program.sections[program.section_of(index)].function.relocations;
-  if (std::ranges::count(relocations, program.offset_of(index), &cubin::CodeRelocation::offset) != 0) {
+  if (program.is_relocated(index))
     throw Error("the loader fills in an address at offset {:#x}", program.offset_of(index));
-  }
   const Instruction& instruction = program.instructions[index];
   return {.kind = kind,
           .first = index,

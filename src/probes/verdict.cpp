@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "arithmetic/limits.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 
@@ -101,11 +102,9 @@ Lanes& Lanes::compare(const Number& x, Mod test, Operand y, Mod how) {
 }
 
 Lanes& Lanes::combine(Operand other, Mod how) {
-  constexpr uint32_t kBoth = 0xc0;
-  constexpr uint32_t kEither = 0xfc;
   verdict_.code().emit(Op::PLOP3, {Mod::LUT},
                        {sass::pred(predicate_), kTrue, current_, other, kTrue,
-                        sass::imm(how == Mod::AND ? kBoth : kEither), sass::imm(0)});
+                        sass::imm(how == Mod::AND ? sass::kBoth : sass::kEither), sass::imm(0)});
   current_ = sass::pred(predicate_);
   return *this;
 }

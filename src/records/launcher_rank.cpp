@@ -1,7 +1,7 @@
 #include "records/launcher_rank.h"
+#include "support/number.h"
 
 #include <array>
-#include <charconv>
 #include <cstdlib>
 #include <string_view>
 
@@ -28,10 +28,7 @@ constexpr auto kLaunchers = std::to_array<Variables>({
 
 std::optional<uint32_t> number_in(const char* variable) {
   const char* value = std::getenv(variable);
-  const std::string_view text = value == nullptr ? "" : value;
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+  return value != nullptr ? parse_number<uint32_t>(value) : std::nullopt;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "records/placed_json.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <sstream>
@@ -9,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/number.h"
 #include "support/text_file.h"
 
 namespace nanscope::records {
@@ -93,13 +93,6 @@ class Builder final : public Json::json_sax_t {
   std::string key_;
   std::vector<PlacedJson> open_{1};  // The first holds the whole document.
 };
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 }  // namespace
 

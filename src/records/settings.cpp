@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 #include <utility>
 
 #include "records/names.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace nanscope::records {
 namespace {
@@ -31,11 +31,8 @@ std::vector<std::string> split_list(std::string_view text) {
 }
 
 uint64_t parse_positive(std::string_view text) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size() || value == 0) {
-    throw Error("'{}' is not a whole number of at least 1", text);
-  }
+  const uint64_t value = parse_number<uint64_t>(text).value_or(0);
+  if (value == 0) throw Error("'{}' is not a whole number of at least 1", text);
   return value;
 }
 

@@ -1,7 +1,6 @@
 #include "report/session.h"
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <csignal>
 #include <filesystem>
@@ -13,6 +12,7 @@
 #include "records/names.h"
 #include "report/across_ranks.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace nanscope::report {
 namespace {
@@ -62,13 +62,6 @@ class CoverageSum {
   records::CoverageRecord sum_;
   std::map<std::pair<std::string, std::string>, uint64_t> unchecked_;
 };
-
-std::optional<uint32_t> rank_of(const records::ProcessRecord& process) {
-  uint32_t rank = 0;
-  const char* end = process.rank.data() + process.rank.size();
-  return std::from_chars(process.rank.data(), end, rank) == std::from_chars_result{end} ? std::optional(rank)
-                                                                                        : std::nullopt;
-}
 
 std::string unclean_exit(std::string_view who, size_t count) {
   return fmt::format("{} did not exit cleanly, so {} last launches may be missing", who, count == 1 ? "its" : "their");
@@ -188,7 +181,7 @@ struct Session::State {
       if (process == nullptr) return true;
       file.settings = records::settings_from(process->settings);
       file.settings->all = options.all;
-      file.rank = rank_of(*process);
+      file.rank = parse_number<uint32_t>(process->rank);
       file.is_foreign = file.is_foreign && file.settings->run != options.run;
     }
     return file.is_foreign || file.history.read(kEventsInPoll);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <filesystem>
 #include <set>
 #include <system_error>
@@ -10,6 +9,7 @@
 #include "records/names.h"
 #include "report/plain_text.h"
 #include "support/error.h"
+#include "support/number.h"
 #include "support/text_file.h"
 
 namespace nanscope::report {
@@ -58,10 +58,8 @@ Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
   if (rule.file.empty()) throw Error("no file follows the @");
   if (last_colon == std::string_view::npos) return rule;
   const std::string_view line = trimmed(text.substr(last_colon + 1));
-  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), rule.line);
-  if (line != "*" && (error != std::errc{} || end != line.data() + line.size() || rule.line == 0)) {
-    throw Error("'{}' is not a line number", printable(line));
-  }
+  rule.line = parse_number<uint32_t>(line).value_or(0);
+  if (line != "*" && rule.line == 0) throw Error("'{}' is not a line number", printable(line));
   return rule;
 }
 

@@ -247,9 +247,7 @@ std::optional<size_t> target_position(const Instruction& instruction) {
 
 bool has_relative_target(const Program& program, Index index) {
   const Instruction& instruction = program.instructions[index];
-  if (!target_position(instruction) || instruction.has(Mod::ABS)) return false;
-  const auto& relocations = program.sections[program.section_of(index)].function.relocations;
-  return std::ranges::count(relocations, program.offset_of(index), &cubin::CodeRelocation::offset) == 0;
+  return target_position(instruction) && !instruction.has(Mod::ABS) && !program.is_relocated(index);
 }
 
 bool target_is_base(const Instruction& instruction) {

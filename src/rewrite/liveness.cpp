@@ -49,4 +49,11 @@ bool is_system_call(const Program& program, Index index) {
          std::ranges::any_of(function.relocations, names_external);
 }
 
+bool calls_through_pointer(const Program& program) {
+  return std::ranges::any_of(program.calls, [&](const Call& call) {
+    const bool can_run = program.blocks[program.block_of[call.instruction]].reachable;
+    return can_run && call.may_leave && !is_system_call(program, call.instruction);
+  });
+}
+
 }  // namespace nanscope::rewrite

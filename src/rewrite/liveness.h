@@ -29,6 +29,8 @@ class Liveness {
 // The call is one that the driver serves: vprintf, malloc, a failed assertion.
 bool is_system_call(const Program& program, Index index);
 
+bool calls_through_pointer(const Program& program);
+
 // The instruction replaces all of its results, in every lane that reaches it.
 inline bool always_overwrites(const sass::Instruction& instruction) {
   return instruction.guard.always() && !instruction.writes_partly;

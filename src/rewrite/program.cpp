@@ -22,6 +22,11 @@ const Call* Program::call_at(Index index) const {
   return found != calls.end() && found->instruction == index ? &*found : nullptr;
 }
 
+bool Program::is_relocated(Index index) const {
+  const auto& relocations = sections[section_of(index)].function.relocations;
+  return std::ranges::count(relocations, offset_of(index), &cubin::CodeRelocation::offset) != 0;
+}
+
 Program read_program(const cubin::Cubin& cubin, cubin::FunctionId kernel) {
   Program program{.sm = cubin.sm()};
   if (!sass::is_supported(program.sm)) throw Error("sm_{} is not supported", program.sm.number);

@@ -59,6 +59,8 @@ struct Program {
   // In bytes from the start of its section.
   uint32_t offset_of(Index index) const;
   const Call* call_at(Index index) const;
+  // Whether the loader fills in part of the instruction.
+  bool is_relocated(Index index) const;
 };
 
 // Throws Error if an instruction is unknown, or control can go where we cannot follow.

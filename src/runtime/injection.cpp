@@ -18,7 +18,6 @@
 namespace nanscope::runtime {
 namespace {
 
-constexpr std::chrono::seconds kPatienceAtExit{2};
 constexpr std::chrono::seconds kPatienceAtSuddenExit{5};
 
 // Never destroyed: the program's threads may call CUDA until the very end.
@@ -36,11 +35,7 @@ void wait_for_last_kernels() noexcept {
   const GuestScope guest;
   try {
     const OwnCalls own;
-    for (const std::shared_ptr<Context>& context : session->registry.contexts()) {
-      if (context->has_channel() && !context->streams().wait(kPatienceAtExit)) {
-        session->collector.report(records::Problem::Other, "a kernel was still running when the program ended");
-      }
-    }
+    wait_for_kernels(*session, kPatienceAtExit, "the program ended");
     for (const auto& extension : session->extensions) extension->before_exit();
     session->collector.collect();
   } catch (const std::exception& error) {
@@ -73,6 +68,15 @@ void add_extensions(const ExtensionMaker& front_end) {
 }  // namespace
 
 Session* attached_session() { return attached() ? session : nullptr; }
+
+void wait_for_kernels(Session& own, std::chrono::seconds patience, std::string_view occasion) {
+  const OwnCalls own_calls;
+  for (const std::shared_ptr<Context>& context : own.registry.contexts()) {
+    if (context->has_channel() && !context->streams().wait(patience)) {
+      own.collector.report(records::Problem::Other, std::string("a kernel was still running when ").append(occasion));
+    }
+  }
+}
 
 // A watchdog may be ending a process that hangs in the driver, so the caller must not wait for ever.
 void finish_suddenly() noexcept {

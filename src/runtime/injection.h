@@ -1,7 +1,9 @@
 // The runtime's life in a process.
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <string_view>
 
 #include "records/settings.h"
 #include "runtime/extension.h"
@@ -14,6 +16,12 @@ void attach(const std::function<records::Settings()>& read_settings, const Exten
 
 // Null before `attach`, and in a forked child.
 Session* attached_session();
+
+// At exit, a kernel that hangs must not keep the process alive.
+constexpr std::chrono::seconds kPatienceAtExit{2};
+
+// Records a gap for each context that is still busy afterwards. `occasion` ends its message: "the program ended".
+void wait_for_kernels(Session& own, std::chrono::seconds patience, std::string_view occasion);
 
 // For a process that is about to end without its exit handlers. Nothing is recorded afterwards.
 void finish_suddenly() noexcept;

@@ -11,7 +11,6 @@
 #include "report/json.h"
 #include "report/session.h"
 #include "report/text.h"
-#include "runtime/hooks.h"
 #include "runtime/injection.h"
 #include "runtime/session.h"
 
@@ -21,18 +20,7 @@ namespace {
 using report::Severity;
 
 constexpr std::chrono::hours kPatience{24};  // The caller means to wait, as it does in cudaDeviceSynchronize.
-constexpr std::chrono::seconds kPatienceAtExit{2};
 constexpr size_t kMostDiagnostics = 10;
-
-void wait_for_kernels(Session& session, std::chrono::seconds patience) {
-  const OwnCalls own;
-  for (const std::shared_ptr<Context>& context : session.registry.contexts()) {
-    if (context->has_channel() && !context->streams().wait(patience)) {
-      session.collector.report(records::Problem::Other,
-                               "a kernel was still running when the program asked for a report");
-    }
-  }
-}
 
 records::CoverageRecord operator-(records::CoverageRecord now, const records::CoverageRecord& before) {
   const auto subtract = [](uint64_t& count, uint64_t earlier) { count -= std::min(count, earlier); };
@@ -109,7 +97,10 @@ SelfReport report_on_self(Extent extent, bool whole_run) {
   const records::Settings settings = own != nullptr ? own->settings : records::settings_from_environment();
   const report::TextStyle style{.all = settings.all};
   if (own == nullptr && !whole_run) return {report::to_json({}), text_of({}, style)};
-  if (own != nullptr) wait_for_kernels(*own, extent == Extent::EverythingAtExit ? kPatienceAtExit : kPatience);
+  if (own != nullptr) {
+    wait_for_kernels(*own, extent == Extent::EverythingAtExit ? kPatienceAtExit : kPatience,
+                     "the program asked for a report");
+  }
 
   const std::scoped_lock lock(mutex);
   if (own != nullptr) own->collector.settle();

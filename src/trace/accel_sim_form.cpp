@@ -1,11 +1,11 @@
 // The form that the Accel-Sim simulator reads. docs/trace.md has its rules.
 #include <bit>
-#include <charconv>
 #include <utility>
 
 #include <fmt/ranges.h>
 
 #include "sass/table.h"
+#include "support/number.h"
 #include "trace/form.h"
 #include "trace/line.h"
 
@@ -29,9 +29,7 @@ int access_bytes(const sass::Instruction& instruction) {
   for (const sass::Mod modifier : instruction.modifiers) {
     std::string_view digits = name(modifier);
     if (digits.starts_with('U')) digits.remove_prefix(1);
-    int bits = 0;
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, bits).ptr == end && bits >= kByteBits) return bits / kByteBits;
+    if (const int bits = parse_number<int>(digits).value_or(0); bits >= kByteBits) return bits / kByteBits;
   }
   return kUsualAccessBytes;
 }

@@ -1,21 +1,18 @@
 #include "trace/variables.h"
 
 #include <algorithm>
-#include <charconv>
 #include <regex>
 #include <sstream>
 
 #include "support/error.h"
+#include "support/number.h"
 
 namespace nanscope::trace {
 namespace {
 
-uint64_t parse_number(std::string_view variable, std::string_view text) {
-  uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || rest != end) throw Error("{}: '{}' is not a whole number", variable, text);
-  return value;
+uint64_t whole_number(std::string_view variable, std::string_view text) {
+  if (const auto value = parse_number<uint64_t>(text)) return *value;
+  throw Error("{}: '{}' is not a whole number", variable, text);
 }
 
 LaunchRange checked(std::string_view variable, LaunchRange range) {
@@ -27,11 +24,11 @@ LaunchRange checked(std::string_view variable, LaunchRange range) {
 LaunchRange parse_range(std::string_view variable, const std::string& word) {
   const std::string numbers = word.substr(0, word.find('@'));
   const size_t dash = numbers.find('-');
-  LaunchRange range{.first = parse_number(variable, numbers.substr(0, dash))};
+  LaunchRange range{.first = whole_number(variable, numbers.substr(0, dash))};
   if (dash == std::string::npos) {
     range.last = range.first;
   } else if (dash + 1 < numbers.size()) {
-    range.last = parse_number(variable, numbers.substr(dash + 1));
+    range.last = whole_number(variable, numbers.substr(dash + 1));
   }
   std::istringstream patterns(word.substr(std::min(numbers.size() + 1, word.size())));
   for (std::string pattern; std::getline(patterns, pattern, ',');) {
@@ -64,7 +61,7 @@ TracerVariables read_tracer_variables(const std::function<const char*(const char
     return value != nullptr ? value : "";
   };
   const auto number = [&](const char* variable, uint64_t usual) {
-    return text(variable).empty() ? usual : parse_number(variable, text(variable));
+    return text(variable).empty() ? usual : whole_number(variable, text(variable));
   };
   const auto is_on = [&](const char* variable, bool usual) { return number(variable, usual ? 1 : 0) != 0; };
   const auto position = [&](const char* variable, uint32_t usual) {

@@ -161,11 +161,7 @@ std::vector<std::string> unseen_callees(const rewrite::Program& program) {
       gaps.push_back(fmt::format("it calls {}, which is in another file", records::demangle(std::string(callee))));
     }
   }
-  const auto goes_anywhere = [&](const rewrite::Call& call) {
-    const bool can_run = program.blocks[program.block_of[call.instruction]].reachable;
-    return can_run && call.may_leave && !rewrite::is_system_call(program, call.instruction);
-  };
-  if (std::ranges::any_of(program.calls, goes_anywhere)) gaps.emplace_back("it calls a function through a pointer");
+  if (rewrite::calls_through_pointer(program)) gaps.emplace_back("it calls a function through a pointer");
   return gaps;
 }
 

@@ -16,13 +16,13 @@ __device__ T sum_steps(const T* x, const T* y, const T* z, int turns, Step step)
   return sum;
 }
 
-#define KERNEL(name, T, unroll, formula)                                                  \
-  extern "C" __global__ void name(const T* xs, const T* ys, const T* zs, T* out, int turns) { \
-    out[threadIdx.x] = sum_steps<unroll>(xs, ys, zs, turns, [](T x, T y, T z) { return formula; });     \
+#define KERNEL(name, T, unroll, formula)                                                            \
+  extern "C" __global__ void name(const T* xs, const T* ys, const T* zs, T* out, int turns) {       \
+    out[threadIdx.x] = sum_steps<unroll>(xs, ys, zs, turns, [](T x, T y, T z) { return formula; }); \
   }
 
 KERNEL(inverse_root, float, 2, rsqrtf(x) * y * z)
-KERNEL(gravity, float, 2, z * y * rsqrtf(y * y + x))
+KERNEL(gravity, float, 2, z* y* rsqrtf(y* y + x))
 KERNEL(root, float, 2, sqrtf(x) * y + z)
 KERNEL(logarithm, float, 1, __logf(x) * y + __expf(z))
 KERNEL(root_of_root, float, 1, rsqrtf(rsqrtf(x) + y) * z)
