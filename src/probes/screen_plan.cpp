@@ -27,6 +27,15 @@ constexpr int kFewWarpsRegisters = 96;
 // A factor with this many uses scales a row or a tile.
 constexpr int kScaleUses = 8;
 
+// A birth's bound has nothing to say about a NaN that was there before.
+void let_harmless_nans_pass(Screen& screen) {
+  if (!screen.lists_every_nan_source) return;
+  for (Condition& condition : screen.conditions) condition.nan_passes = true;
+  for (const NanSource& source : screen.nan_sources) {
+    if (source.site->role != Role::Birth) screen.conditions[source.condition].nan_passes = false;
+  }
+}
+
 class Planner {
  public:
   Planner(const rewrite::Stretch& stretch, const Watch& watch) : stretch_(stretch), watch_(watch) {}
@@ -56,6 +65,7 @@ class Planner {
       result_ = at_ - first < results.size() ? results[at_ - first] : std::nullopt;
       rule_out(sites[i], arguments[i]);
     }
+    std::ranges::for_each(screens_, let_harmless_nans_pass);
     return std::move(screens_);
   }
 
@@ -73,7 +83,10 @@ class Planner {
 
   void rule_out(const Site& site, const Terms& terms) {
     nan_is_harmless_ = site.role == Role::Birth;
-    if (follows_fate(site.role) && watch_.mark) return require_unmarked();
+    if (follows_fate(site.role) && watch_.mark) {
+      if (!rule_out_lost_infinities(site, terms)) require_unmarked();
+      return;
+    }
     if (rehearsable_.contains(at_) && is_shown_by_rehearsal(site, stretch_.instruction(at_)))
       return rehearse(site, terms);
     if (site.role == Role::Birth && site.judgement == Judgement::Result) return rule_out_arithmetic(site, terms);
@@ -104,6 +117,40 @@ class Planner {
     if (std::ranges::any_of(screens_, [](const Screen& screen) { return screen.mark.has_value(); })) return;
     (screens_.empty() ? open_screen() : screens_.back()).mark = watch_.mark;
   }
+
+  // A site that passes NaNs on needs no mark if its arguments cannot be infinite, so a flood does not have to leave.
+  // This adds no test, and only tightens those that there are. Exponentials meet masks of -inf, which would fail them.
+  bool rule_out_lost_infinities(const Site& site, const Terms& terms) {
+    if (site.role != Role::Swallow || can_swallow_nan(site.operation)) return false;
+    std::vector<Term> unbounded;
+    for (const Term& term : terms) {
+      const Node* node = graph_.known(term);
+      if (node != nullptr) graph_.infer(term.node.value());
+      if (graph_.magnitude(term) < kUnbounded) continue;
+      if (node != nullptr && adds_last(*node)) {
+        unbounded.push_back(node->inputs.back());
+        if (node->rule == Rule::Sum) unbounded.push_back(node->inputs.front());
+      } else {
+        unbounded.push_back(term);
+      }
+    }
+    std::erase_if(unbounded, [&](const Term& term) { return graph_.magnitude(term) < kUnbounded; });
+    const auto can_tighten = [&](const Term& term) {
+      return !is_exponential(site.operation) && !is_packed(term.value.format) && earlier_test(term).has_value();
+    };
+    if (!std::ranges::all_of(unbounded, can_tighten)) return false;
+    for (const Term& term : unbounded) {
+      const Condition roomy{Kind::MagnitudeAtMost, term.value, arithmetic::limits_of(term.value.format).largest() / 4};
+      tighten_earlier_test(roomy, term);
+      learn(roomy, term);
+    }
+    return std::ranges::all_of(terms, [&](const Term& term) {
+      if (graph_.known(term) != nullptr) graph_.infer(term.node.value());
+      return graph_.magnitude(term) < kUnbounded;
+    });
+  }
+
+  static bool adds_last(const Node& node) { return node.rule == Rule::Sum || node.rule == Rule::SumOfProduct; }
 
   // For an argument of the instruction being planned.
   bool is_at_hand(const Term& term) { return !screens_.empty() && (screens_.back().before == at_ || can_read(term)); }

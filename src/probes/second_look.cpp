@@ -157,7 +157,7 @@ class SecondLookWriter {
 bool can_take_second_look(const rewrite::Stretch& stretch, const Screen& screen) {
   const bool has_only_conditions =
       screen.previews.empty() && screen.rehearsed.empty() && screen.foreseen.empty() && screen.small_factors.empty();
-  if (!has_only_conditions || !screen.lists_every_nan_source) return false;
+  if (!has_only_conditions || !screen.lists_every_nan_source || screen.nan_sources.empty()) return false;
 
   const sass::RegisterSet kept = registers_tested(screen) | stretch.workshop().analysis.untouchable();
   int pairs = 0;

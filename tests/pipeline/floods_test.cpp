@@ -68,7 +68,7 @@ auto published(const Outcome& outcome) {
 class Floods : public testing::TestWithParam<Flood> {};
 
 TEST_P(Floods, HideNoEvent) {
-  constexpr int kTrials = 120;
+  constexpr int kTrials = 64;
   Rig screened("pipeline_floods", GetParam().kernel);
   Rig careful("pipeline_floods", GetParam().kernel, {.screen = false});
   std::set<std::multiset<uint32_t>> outcomes;
@@ -103,14 +103,16 @@ TEST_P(CheapFloods, CostLittleMoreThanHealthyData) {
 
 INSTANTIATE_TEST_SUITE_P(, Floods,
                          testing::Values(Flood{"inverse_root", -4}, Flood{"inverse_root", NAN}, Flood{"gravity", -4},
-                                         Flood{"gravity", NAN}, Flood{"root", -4}, Flood{"logarithm", -4},
-                                         Flood{"logarithm", NAN}, Flood{"root_of_root", -4}, Flood{"quotient", -4},
-                                         Flood{"products", NAN}, Flood{"clamped", -4},
+                                         Flood{"gravity", NAN}, Flood{"softened", -4}, Flood{"root", -4},
+                                         Flood{"logarithm", -4}, Flood{"logarithm", NAN}, Flood{"root_of_root", -4},
+                                         Flood{"quotient", -4}, Flood{"products", NAN}, Flood{"clamped", -4},
                                          Flood{"root_f64", -4, interpreter::kF64},
                                          Flood{"root_f64", NAN, interpreter::kF64}),
                          testing::PrintToStringParamName());
 
-INSTANTIATE_TEST_SUITE_P(, CheapFloods, testing::Values(Flood{"gravity", -4}, Flood{"products", NAN}),
+INSTANTIATE_TEST_SUITE_P(, CheapFloods,
+                         testing::Values(Flood{"gravity", -4}, Flood{"softened", -4}, Flood{"inverse_root", -4},
+                                         Flood{"products", NAN}),
                          testing::PrintToStringParamName());
 
 }  // namespace

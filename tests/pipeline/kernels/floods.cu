@@ -23,6 +23,7 @@ __device__ T sum_steps(const T* x, const T* y, const T* z, int turns, Step step)
 
 KERNEL(inverse_root, float, 2, rsqrtf(x) * y * z)
 KERNEL(gravity, float, 2, z* y* rsqrtf(y* y + x))
+KERNEL(softened, float, 2, rsqrtf(x + y) * z)
 KERNEL(root, float, 2, sqrtf(x) * y + z)
 KERNEL(logarithm, float, 1, __logf(x) * y + __expf(z))
 KERNEL(root_of_root, float, 1, rsqrtf(rsqrtf(x) + y) * z)
