@@ -6,11 +6,11 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <random>
 #include <system_error>
 #include <thread>
 
+#include "cli/descendants.h"
 #include "cli/doctor.h"
 #include "cli/installation.h"
 #include "cli/temporary_folder.h"
@@ -132,22 +132,7 @@ class Run {
     return {};
   }
 
-  // The program's descendants that still run, known by the variable that they inherited.
-  std::vector<pid_t> survivors() const {
-    std::vector<pid_t> found;
-    const std::string mark = "NANSCOPE_RUN=" + run_;
-    std::error_code error;
-    for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      const auto pid = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
-      if (pid <= 0) continue;
-      std::ifstream environment(entry->path() / "environ");
-      for (std::string variable; std::getline(environment, variable, '\0');) {
-        if (variable == mark) found.push_back(pid);
-      }
-    }
-    return found;
-  }
+  std::vector<pid_t> survivors() const { return processes_with("NANSCOPE_RUN=" + run_); }
 
   // Helpers, such as Python's resource tracker, outlive their parent by a moment.
   size_t count_survivors() const {

@@ -4,7 +4,7 @@ target_include_directories(fake_program PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(fake_program PRIVATE -O0)
 target_link_libraries(fake_program PRIVATE nanscope_records)
 
-nanscope_test(cli LIBRARIES nlohmann_json::nlohmann_json)
+nanscope_test(cli LIBRARIES nanscope_cli nlohmann_json::nlohmann_json)
 add_dependencies(cli_test nanscope fake_program)
 target_compile_definitions(cli_test PRIVATE
   NANSCOPE_COMMAND="$<TARGET_FILE:nanscope>" NANSCOPE_FAKE_PROGRAM="$<TARGET_FILE:fake_program>")
