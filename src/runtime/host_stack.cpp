@@ -47,7 +47,7 @@ struct Position {
   Fingerprint key;
 };
 
-Position position() {
+Position position(uint64_t kernel = 0) {
   Position at{.node = current_autograd_node()};
   const Python* python = Python::get();
   at.frame = python != nullptr ? python->current_frame() : nullptr;
@@ -60,7 +60,7 @@ Position position() {
     // A module that is called during backward is a checkpoint running its forward again.
     if (!summary.modules.empty()) at.node.reset();
   } else if (!at.node || at.node->forward == HostStackId::Unknown) {
-    at.native_stack = capture_native_stack();
+    at.native_stack = capture_native_stack(kernel);
     at.key.add(static_cast<uint64_t>(at.native_stack));
   }
   if (at.node) at.key.add(static_cast<const void*>(at.node->type)).add(static_cast<uint64_t>(at.node->forward));
@@ -85,7 +85,7 @@ HostStackId add_place(const Position& at, FusionId fusion, std::string_view fram
 }
 
 HostStackId locate_launch(const LaunchedKernel& kernel) {
-  Position at = position();
+  Position at = position(kernel.key);
   const FusionId fusion = fusion_of(kernel);
   at.key.add(static_cast<uint64_t>(fusion));
   // One line may call several operators. Their kernels differ, or else the depth of their C++ frames does.

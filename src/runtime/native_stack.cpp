@@ -7,6 +7,7 @@
 #include <unwind.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <span>
@@ -19,6 +20,8 @@ namespace {
 
 constexpr size_t kMostFrames = 128;
 constexpr size_t kMostCachedFrames = 1U << 17U;
+constexpr size_t kRecentStacks = 16;
+constexpr size_t kMostRecentFrames = 32;
 
 struct ReturnAddress {
   const uintptr_t* slot;
@@ -28,19 +31,39 @@ struct ReturnAddress {
   bool operator==(const ReturnAddress&) const = default;
 };
 
+// A stack that this thread launched from. Unlike the tree's, its words can be read all at once, and with no lock.
+struct RecentStack {
+  const void* floor;  // Null while it holds none.
+  StackId stack;
+  size_t depth;
+  std::array<ReturnAddress, kMostRecentFrames> addresses;
+
+  bool is_current(const void* current_floor) const {
+    return floor == current_floor &&
+           std::ranges::all_of(std::span(addresses).first(depth), &ReturnAddress::is_on_stack);
+  }
+};
+
 // Stacks as a tree, innermost frame first. A root stands for a thread and its stack pointer.
 class KnownStacks {
  public:
-  std::optional<StackId> find(uint64_t root) const {
+  // Leaves what it finds in `recent`, if that has room.
+  std::optional<StackId> find(uint64_t root, const void* floor, RecentStack& recent) const {
     const std::lock_guard lock(mutex_);
+    recent.floor = nullptr;
+    recent.depth = 0;
     const auto found = roots_.find(root);
     if (found == roots_.end()) return std::nullopt;
     const Node* node = &nodes_[found->second];
     while (!node->stack) {
       const auto edge = std::ranges::find_if(node->callers, [](const Edge& e) { return e.address.is_on_stack(); });
       if (edge == node->callers.end()) return std::nullopt;
+      if (recent.depth < kMostRecentFrames) recent.addresses.at(recent.depth) = edge->address;
+      ++recent.depth;
       node = &nodes_[edge->node];
     }
+    recent.stack = *node->stack;
+    if (recent.depth <= kMostRecentFrames) recent.floor = floor;
     return node->stack;
   }
 
@@ -146,11 +169,15 @@ std::vector<records::HostFrame> describe(std::span<const ReturnAddress> addresse
 
 }  // namespace
 
-[[gnu::noinline]] StackId capture_native_stack() {
-  static auto* const known = new KnownStacks;
+[[gnu::noinline]] StackId capture_native_stack(uint64_t hint) {
+  constinit thread_local std::array<RecentStack, kRecentStacks> recent_stacks{};
   const void* const floor = __builtin_frame_address(0);
+  RecentStack& recent = recent_stacks.at(hint % kRecentStacks);
+  if (recent.is_current(floor)) return recent.stack;
+
+  static auto* const known = new KnownStacks;
   const uint64_t root = Fingerprint().add(floor).add(pthread_self()).value();
-  if (const std::optional<StackId> stack = known->find(root)) return *stack;
+  if (const std::optional<StackId> stack = known->find(root, floor, recent)) return *stack;
 
   std::vector<ReturnAddress> addresses = unwind(floor);
   Fingerprint key;

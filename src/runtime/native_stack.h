@@ -7,8 +7,9 @@
 
 namespace nanscope::runtime {
 
-// The calling thread's C++ stack, from the first frame outside nanscope and the CUDA driver.
-StackId capture_native_stack();
+// The calling thread's C++ stack, from the first frame outside nanscope and the CUDA driver. It is found sooner if
+// `hint` is the same as last time, as a kernel's number is.
+StackId capture_native_stack(uint64_t hint);
 
 // The calling thread's return addresses, innermost first, up to the first in the same module as `boundary`.
 std::vector<uintptr_t> return_addresses_below(const void* boundary);

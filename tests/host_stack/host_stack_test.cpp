@@ -44,6 +44,15 @@ struct Launch {
   return inner == 0 ? launch() : padded(inner, 0);
 }
 
+template <int kDepth>
+[[gnu::noinline]] Launch nested() {
+  if constexpr (kDepth == 0) {
+    return launch();
+  } else {
+    return nested<kDepth - 1>();
+  }
+}
+
 void expect_true_stack(const Launch& launch) {
   std::vector<std::pair<std::string, uint64_t>> expected;
   for (void* address : launch.callers) {
@@ -76,6 +85,12 @@ TEST(NativeStack, CallersThatDifferOnlyFarOutAreToldApartEveryTime) {
     }
   }
   EXPECT_EQ(ids.size(), 2);
+}
+
+TEST(NativeStack, ARunOfLaunchesFromOnePlaceDoesNotHideTheNext) {
+  for (const auto inner : {nested<1>, nested<40>}) {
+    for (const auto caller : {left, left, left, right, right, right, left}) expect_true_stack(caller(inner));
+  }
 }
 
 TEST(NativeStack, FramesWhoseSizeVaries) {
