@@ -30,6 +30,7 @@ class Results:
 
     device: str
     repeats: int
+    rounds: int
     modes: list[str]
     timings: dict[str, dict[str, Timing]] = field(default_factory=dict)
     startup_seconds: dict[str, float] = field(default_factory=dict)
@@ -44,16 +45,21 @@ class Results:
         return self.timings.get(mode, {}).get(name)
 
     def add_timing(self, mode: str, name: str, timing: Timing) -> None:
-        plain = self.timing(PLAIN, "train_step" if name == PEER else name)
-        self.timings.setdefault(mode, {})[name] = timing
-        if plain:
-            timing.slowdown = timing.milliseconds / plain.milliseconds
-        progress(f"{mode:9}{name:16}{timing.milliseconds:9.3f} ms  {_ratio(timing.slowdown) if plain else ''}")
+        """Keeps the best of all rounds."""
+        progress(f"{mode:9}{name:16}{timing.milliseconds:9.3f} ms")
+        plain = self.timing(PLAIN, name)
         if plain and mode != PLAIN and timing.checksum != plain.checksum:
             self.fail(f"{name}, {mode}: the output differs from the plain run's")
+        best = self.timing(mode, name)
+        if not best or timing.milliseconds < best.milliseconds:
+            self.timings.setdefault(mode, {})[name] = timing
+        self._update_slowdowns()
+
+    def add_startup(self, mode: str, seconds: float) -> None:
+        self.startup_seconds[mode] = min(seconds, self.startup_seconds.get(mode, seconds))
 
     def print_header(self, titles: Sequence[str]) -> None:
-        print(f"{self.device}. Best of {self.repeats}.\n")
+        print(f"{self.device}. Best of {self.repeats} repeats in each of {self.rounds} rounds.\n")
         _print_header(["Workload", "Plain", *titles])
 
     def print_workloads(self, names: Sequence[str]) -> None:
@@ -82,6 +88,13 @@ class Results:
             if plain := self.memory.get(PLAIN, {}).get(launches):
                 host, device = used.host_mb - plain.host_mb, used.device_mb - plain.device_mb
                 _print_row([f"{launches:,}", f"{host:.1f} MB", f"{device:.1f} MB"])
+
+    def _update_slowdowns(self) -> None:
+        for mode, timings in self.timings.items():
+            for name, timing in timings.items():
+                plain = self.timing(PLAIN, "train_step" if name == PEER else name)
+                if plain and (mode != PLAIN or name == PEER):
+                    timing.slowdown = timing.milliseconds / plain.milliseconds
 
     def _mean_slowdown(self, mode: str, names: Sequence[str]) -> float | None:
         slowdowns = [timing.slowdown for name in names if (timing := self.timing(mode, name)) and timing.slowdown]

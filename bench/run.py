@@ -52,12 +52,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", type=list_of(choices), help=only_help)
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the measurements to FILE")
     parser.add_argument("--repeats", type=int, default=30, help="each time is the best of so many (default: 30)")
+    rounds_help = "fresh processes for each mode, since the host's speed differs between them (default: 5)"
+    parser.add_argument("--rounds", type=int, default=5, help=rounds_help)
     parser.add_argument("--timeout", type=float, default=40, help="seconds for each process (default: 40)")
     arguments = parser.parse_args()
     if not shutil.which(arguments.nanscope):
         parser.error(f"cannot run '{arguments.nanscope}'")
-    if arguments.repeats < 1 or arguments.timeout <= 0:
-        parser.error("--repeats and --timeout must be positive")
+    if arguments.repeats < 1 or arguments.rounds < 1 or arguments.timeout <= 0:
+        parser.error("--repeats, --rounds and --timeout must be positive")
     if arguments.only is None:
         arguments.only = [*GROUPS] if set(arguments.modes) <= set(USUAL_MODES) else [FIVE]
     if FIVE in arguments.only:
@@ -82,34 +84,40 @@ def title_of(mode: str) -> str:
     return f"`{' '.join(OPTIONS[mode])}`" if OPTIONS[mode] else "Default"
 
 
+def time_round(session: Session, modes: Sequence[str], kernels: Sequence[str], torch: Sequence[str]) -> None:
+    # The imports run side by side, and then each process has the machine to itself.
+    torch_runs = [session.start("torch", mode, torch) for mode in modes if torch]
+    for run in torch_runs:
+        session.await_imports(run)
+    if kernels:
+        for mode in modes:
+            session.time_workloads(session.start("kernels", mode, kernels))
+    for run in torch_runs:
+        session.time_workloads(run)
+
+
 def benchmark(session: Session, results: Results, only: Sequence[str], timeout: float) -> None:
     wanted = {group: [name for name in names if group in only or name in only] for group, names in GROUPS.items()}
     modes = [PLAIN, *results.modes]
 
-    # Compilers and imports run side by side, and all end before the first timing.
+    # The compilers and the warm-up run side by side, and all end before the first timing.
     libraries = {"kernels": ["-lcublas"], "memory": []}
     compilers = {program: session.compile(program, *flags) for program, flags in libraries.items() if wanted[program]}
-    torch_runs = [session.start("torch", mode, wanted["torch"]) for mode in modes if wanted["torch"]]
-    if torch_runs:
+    if wanted["torch"]:
         # Fills the file cache and Triton's, or the plain run would pay for that and hide the cost of start-up.
         warm_up = session.start("torch", PLAIN, wanted["torch"], repeats=1).process
         warm_up.resume()
         if error := warm_up.finish(timeout):
             progress(f"the warm-up failed: {error}")
-    for run in torch_runs:
-        session.await_imports(run)
     for program, compiler in compilers.items():
         if error := compiler.finish(timeout):
             results.fail(f"compiling {program}.cu: {error}")
             wanted[program] = []
 
+    for _ in range(results.rounds):
+        time_round(session, modes, wanted["kernels"], wanted["torch"])
     results.print_header([title_of(mode) for mode in results.modes])
-    if wanted["kernels"]:
-        for mode in modes:
-            session.time_workloads(session.start("kernels", mode, wanted["kernels"]))
-        results.print_workloads(wanted["kernels"])
-    for run in torch_runs:
-        session.time_workloads(run)
+    results.print_workloads(wanted["kernels"])
     results.print_workloads(wanted["torch"])
     results.print_startup()
     if wanted["memory"]:
@@ -123,7 +131,7 @@ def main() -> int:
     arguments = parse_arguments()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that the children are ended too.
     start = time.monotonic()
-    results = Results(describe_device(), arguments.repeats, arguments.modes)
+    results = Results(describe_device(), arguments.repeats, arguments.rounds, arguments.modes)
     try:
         with (
             tempfile.TemporaryDirectory(prefix="nanscope-bench-") as scratch,

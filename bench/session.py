@@ -74,6 +74,7 @@ class Session:
     def time_workloads(self, run: Run) -> None:
         """If a workload ends its process, the ones after it get another."""
         process, current, untimed = run.process, None, None
+        missing = list(run.names)
         process.resume()
         for words in process.lines(self._timeout):
             match words:
@@ -81,11 +82,11 @@ class Session:
                     current = name
                 case ["timed", name, milliseconds, checksum]:
                     self._results.add_timing(run.mode, name, Timing(float(milliseconds), checksum))
+                    missing = [other for other in missing if other != name]
                     current = None
                 case ["untimed", seconds]:
                     untimed = float(seconds)
         seconds_to_exit = time.monotonic() - process.last_line_at
-        missing = [name for name in run.names if not self._results.timing(run.mode, name)]
         if error := process.finish(self._timeout):
             self._results.fail(f"{current or run.program}, {run.mode}: {error}")
             if current and (rest := [name for name in missing if name != current]):
@@ -94,7 +95,7 @@ class Session:
         if missing:
             self._results.fail(f"{run.program}, {run.mode}: no time for {', '.join(missing)}")
         if run.seconds_to_load is not None and untimed is not None:
-            self._results.startup_seconds[run.mode] = run.seconds_to_load + untimed + seconds_to_exit
+            self._results.add_startup(run.mode, run.seconds_to_load + untimed + seconds_to_exit)
         self._judge_report(run)
 
     def measure_memory(self, mode: str) -> None:
