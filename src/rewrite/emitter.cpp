@@ -124,6 +124,21 @@ void Emitter::finish() {
 void Emitter::bind(Label label) {
   finish();
   workshop_.assembly.bind(label, stream_);
+  for (const Departure& departure : departures_) {
+    if (departure.label.id != label.id) continue;
+    scoreboards_.merge(departure.scoreboards);
+    for (const Issued& issued : departure.recent) recent_.push_back({issued.access, now_ + issued.time, false});
+  }
+}
+
+// Points the branch that was just issued at its label.
+void Emitter::refer(Label label) {
+  workshop_.assembly.refer(stream_, label);
+  Departure departure{.label = label, .scoreboards = scoreboards_};
+  for (const Issued& issued : recent_) {
+    if (!issued.inserted) departure.recent.push_back({issued.access, issued.time - now_, false});
+  }
+  if (!departure.scoreboards.empty() || !departure.recent.empty()) departures_.push_back(std::move(departure));
 }
 
 void Emitter::branch(Op op, Modifiers modifiers, Operands operands, sass::Guard guard, uint8_t waits) {
@@ -133,7 +148,7 @@ void Emitter::branch(Op op, Modifiers modifiers, Operands operands, sass::Guard 
 
 void Emitter::jump(Label label) {
   branch(Op::BRA, {}, {sass::pred(sass::kPT), kTarget}, {}, 0);
-  workshop_.assembly.refer(stream_, label);
+  refer(label);
 }
 
 void Emitter::branch_if_any(uint8_t predicate, Label label, uint8_t spare) {
@@ -143,7 +158,7 @@ void Emitter::branch_if_any(uint8_t predicate, Label label, uint8_t spare) {
     emit(Op::VOTE, {Mod::ANY}, {sass::reg(sass::kRZ), sass::pred(spare), sass::pred(predicate)});
     branch(Op::BRA, {}, {sass::pred(sass::kPT), kTarget}, when(spare), 0);
   }
-  workshop_.assembly.refer(stream_, label);
+  refer(label);
 }
 
 void Emitter::branch_if_none(uint8_t predicate, Label label, uint8_t spare) {

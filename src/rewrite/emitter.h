@@ -6,6 +6,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <vector>
 
 #include <boost/container/small_vector.hpp>
 
@@ -68,6 +69,14 @@ class Emitter {
     bool inserted = false;
   };
 
+  // What the program had in flight at a branch. The waits that follow it do not count at its label.
+  struct Departure {
+    Label label;
+    Scoreboards scoreboards;
+    std::vector<Issued> recent;  // Timed from the branch.
+  };
+
+  void refer(Label label);
   void issue(const sass::Instruction& instruction, uint8_t extra_waits = 0);
   void branch(sass::Op op, Modifiers modifiers, Operands operands, sass::Guard guard, uint8_t waits);
   void delay_until(int time);
@@ -79,6 +88,7 @@ class Emitter {
   int now_ = 0;  // When the next instruction could issue.
   Scoreboards scoreboards_;
   uint8_t own_scoreboards_ = 0;  // Those that inserted code has set and not yet waited on.
+  std::vector<Departure> departures_;
 };
 
 // An operand's first word and its sign modifiers, without what only its own instruction understands.

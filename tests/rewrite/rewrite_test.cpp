@@ -150,6 +150,18 @@ TEST(Emitter, WaitsForALoad) {
   EXPECT_THAT(verdict(analysis, listings), HasSubstr("still in flight"));
 }
 
+TEST(Emitter, DoesNotCountOnAWaitThatABranchSkips) {
+  const Analysis analysis(Handmade().load(4, {.stall = 1, .write_barrier = 2}).exit().program());
+  const auto piece = [](Emitter& emitter, Scratch& scratch) {
+    const Label later = emitter.new_label();
+    emitter.branch_if_any(0, later, 0);
+    square_r4(emitter, scratch);
+    emitter.bind(later);
+    square_r4(emitter, scratch);
+  };
+  EXPECT_EQ(verdict(analysis, with_piece(analysis, 1, piece)), "accepted");
+}
+
 TEST(Scratch, SavesAndRestoresWhenNothingIsDead) {
   const Analysis analysis(crowded().exit().program(32));
   const auto piece = [](bool restores) {
