@@ -31,7 +31,7 @@ struct LaunchLog::Tables {
 };
 
 LaunchLog::LaunchLog()
-    : pages_(Pages::zeroed(sizeof(Tables))), tables_(reinterpret_cast<Tables*>(pages_.bytes().data())) {}
+    : pages_(Pages::resident(sizeof(Tables))), tables_(reinterpret_cast<Tables*>(pages_.bytes().data())) {}
 
 void LaunchLog::add(const Launch& launch) {
   const uint64_t position = added_.fetch_add(1, std::memory_order_acq_rel) + 1;

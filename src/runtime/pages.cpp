@@ -17,8 +17,8 @@ namespace {
 
 constexpr size_t kLargestInMemory = size_t{256} << 10U;
 
-void* map_memory(size_t size, int sharing) {
-  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+void* map_memory(size_t size, int flags) {
+  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
   if (address == MAP_FAILED) throw Error("cannot get {} bytes of host memory", size);
   return address;
 }
@@ -49,6 +49,8 @@ void* map_through_file(std::span<const std::byte> bytes) {
 }  // namespace
 
 Pages Pages::zeroed(size_t size) { return {map_memory(size, MAP_SHARED), size, false}; }
+
+Pages Pages::resident(size_t size) { return {map_memory(size, MAP_SHARED | MAP_POPULATE), size, false}; }
 
 Pages Pages::copy_of(std::span<const std::byte> bytes) {
   if (bytes.size() > kLargestInMemory) {

@@ -10,6 +10,8 @@ class Pages {
  public:
   // Shared, since a fork must not move pages that the device writes to.
   static Pages zeroed(size_t size);
+  // Takes all its room now, so that no later write has to wait for a page.
+  static Pages resident(size_t size);
   // A program can load gigabytes of cubins and launch from a few. So a large copy goes to a nameless temporary file,
   // and is paged in only where it is read.
   static Pages copy_of(std::span<const std::byte> bytes);
