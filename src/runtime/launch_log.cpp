@@ -40,6 +40,8 @@ void LaunchLog::add(const Launch& launch) {
   entry = {launch, newest.load(std::memory_order_acquire)};
   while (!newest.compare_exchange_weak(entry.older, position, std::memory_order_acq_rel)) {
   }
+  // The log is larger than the caches, and the exchange waits for the entry's line.
+  __builtin_prefetch(&tables_->entries[(position + 1) % kCapacity].older);
 }
 
 std::optional<Launch> LaunchLog::find(uint32_t grid_id, uint32_t epoch) const {
