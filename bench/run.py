@@ -2,7 +2,7 @@
 """Times workloads plainly and under nanscope, and prints the slowdowns as Markdown. Progress goes to stderr.
 
 Needs an idle GPU, nvcc, and PyTorch with Triton. Fails if a run fails, an output differs from the plain run's, a launch
-goes unchecked, or the flood of NaNs gives no error.
+goes unchecked, a healthy workload gives an error or a warning, or the flood of NaNs gives no error.
 """
 
 import argparse

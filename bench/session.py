@@ -146,9 +146,10 @@ class Session:
         flood = [finding for finding in alarms if "flood" in run.names and "nbody" in (finding["kernel"] or "")]
         if "flood" in run.names and run.mode != "none" and not any(f["severity"] == "error" for f in flood):
             self._results.fail(f"{where}: the flood gave no error")
-        # The other workloads are healthy, and an alarm in one would explain a slow row.
+        # The other workloads are healthy.
         for finding in [finding for finding in alarms if finding not in flood][:5]:
-            progress(f"{where}: unexpected {finding['severity']}: {finding['kind']} in {finding['kernel']!s:.120}")
+            what = f"{finding['severity']}: {finding['kind']} in {finding['kernel']!s:.120}"
+            self._results.fail(f"{where}: unexpected {what}")
 
 
 def _resident_bytes(pid: int) -> int:

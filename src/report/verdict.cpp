@@ -32,12 +32,14 @@ struct Operands {
   bool may_be_intended = false;
 };
 
+bool can_clamp(Operation operation) { return operation == Operation::MinMax || operation == Operation::Compare; }
+
 Operands classify(const records::SiteRecord& site, const records::Event& event) {
   Operands operands;
   if (site.role == Role::Store && !site.arguments.empty()) {
     const double value = read_scalar(event.arguments[0], site.arguments[0]).value;
     operands.may_be_intended = std::isinf(value) && value < 0;
-  } else if (site.role == Role::Swallow && site.operation == Operation::MinMax) {
+  } else if (site.role == Role::Swallow && can_clamp(site.operation)) {
     const auto is_computed = [](const Scalar& x) { return x.type == Class::Nan && x.bits != kHostNan; };
     operands.may_be_intended = std::ranges::none_of(arguments_of(site, event), is_computed);
   }

@@ -369,6 +369,18 @@ TEST_F(Diagnosis, UnderFastANanThatTurnsAClampOffIsANote) {
   EXPECT_THAT(briefs(), ElementsAre("warning nan born swallowed :10"));
 }
 
+// As cuBLAS's gemv does.
+TEST_F(Diagnosis, UnderFastAClampMayBeAComparison) {
+  const uint32_t clamp =
+      k.add({.role = Role::Swallow, .operation = Operation::Compare}, 2, 11, {k.birth(Operation::Add, 2, 10)});
+  k.record.chain_ends = true;
+  run.write(k.record);
+  run.see(1, clamp, Sighting::Nan, {1, kNan});
+  EXPECT_THAT(briefs(), ElementsAre("note nan born swallowed :10"));
+  run.see(2, clamp, Sighting::Nan, {std::bit_cast<float>(0x7fffffff), kNan});
+  EXPECT_THAT(briefs(), ElementsAre("warning nan born swallowed :10"));
+}
+
 TEST_F(Diagnosis, UnderFastTheWayToABulkStoreIsStillExact) {
   const uint32_t root = k.birth(Operation::Sqrt, 1, 10);
   const uint32_t select = k.select(11, {root});
