@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <filesystem>
 #include <optional>
 
@@ -19,8 +18,7 @@ constexpr int kCounterBits = 64;
 
 // "FP32 " and "f32" are one key.
 std::string plain_key(std::string_view key) {
-  std::string plain(trimmed(key));
-  std::ranges::transform(plain, plain.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::string plain = lower_case(trimmed(key));
   if (plain.starts_with("fp")) plain.erase(1, 1);
   if (plain.starts_with("float")) plain.replace(0, std::string_view("float").size(), "f");
   return plain == "bfloat16" ? "bf16" : plain;

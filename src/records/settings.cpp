@@ -8,6 +8,7 @@
 #include "records/names.h"
 #include "support/error.h"
 #include "support/number.h"
+#include "support/text_file.h"
 
 namespace nanscope::records {
 namespace {
@@ -41,9 +42,10 @@ void parse_checks(Settings& settings, std::string_view text) {
   const std::vector<std::string> items = split_list(text);
   if (items.empty()) throw Error("no kind is given: choose from nan, inf, div0, subnormal and all");
   for (const std::string& item : items) {
+    const std::string kind = lower_case(item);
     bool known = false;
     for (const auto& [name, member] : kKinds) {
-      if (item == name || item == "all") known = checks.*member = true;
+      if (kind == name || kind == "all") known = checks.*member = true;
     }
     if (!known) throw Error("unknown kind '{}': choose from nan, inf, div0, subnormal and all", item);
   }

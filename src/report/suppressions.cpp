@@ -1,7 +1,6 @@
 #include "report/suppressions.h"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <set>
 #include <system_error>
@@ -39,8 +38,7 @@ Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) throw Error("this is not text: save the file as UTF-8");
   const size_t colon = text.find(':');
   if (colon == std::string_view::npos) throw Error("'{}' is not a rule: write {}", printable(text), kShape);
-  Rule rule{.kind = std::string(trimmed(text.substr(0, colon)))};
-  std::ranges::transform(rule.kind, rule.kind.begin(), [](unsigned char c) { return std::tolower(c); });
+  Rule rule{.kind = lower_case(trimmed(text.substr(0, colon)))};
   constexpr auto kKinds = std::to_array<std::string_view>({"nan", "inf", "div0", "subnormal", "*"});
   if (std::ranges::count(kKinds, rule.kind) == 0) {
     throw Error("unknown kind '{}': choose from {}", printable(rule.kind), fmt::join(kKinds, ", "));

@@ -23,5 +23,7 @@ struct TextLine {
 std::vector<TextLine> text_lines(std::string_view bytes);
 
 std::string_view trimmed(std::string_view text);
+// Changes A to Z only, whatever the locale.
+std::string lower_case(std::string_view text);
 
 }  // namespace nanscope

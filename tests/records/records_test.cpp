@@ -135,6 +135,11 @@ TEST(Settings, SurviveTheEnvironment) {
   EXPECT_EQ(settings_from(to_environment({})), Settings{});
 }
 
+TEST(Settings, KindsMayHaveCapitals) {
+  const std::string variable = "NANSCOPE_CHECK=NaN,INF";
+  EXPECT_EQ(settings_from({&variable, 1}).checks, (Checks{.nan = true, .inf = true, .div0 = false}));
+}
+
 TEST(Settings, BadValuesNameTheVariable) {
   for (const std::string bad :
        {"NANSCOPE_CHECK=nans", "NANSCOPE_SAMPLE=0", "NANSCOPE_SAMPLE=-1", "NANSCOPE_LAUNCHES=9:3",
