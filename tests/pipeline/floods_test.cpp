@@ -68,7 +68,7 @@ auto published(const Outcome& outcome) {
 class Floods : public testing::TestWithParam<Flood> {};
 
 TEST_P(Floods, HideNoEvent) {
-  constexpr int kTrials = 64;
+  constexpr int kTrials = 120;
   Rig screened("pipeline_floods", GetParam().kernel);
   Rig careful("pipeline_floods", GetParam().kernel, {.screen = false});
   std::set<std::multiset<uint32_t>> outcomes;
