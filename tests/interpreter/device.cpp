@@ -13,6 +13,8 @@ namespace {
 constexpr uint64_t kAllocationSpacing = uint64_t{1} << 33U;
 constexpr uint64_t kBytesBeforeBoundary = 256;
 
+constexpr uint64_t kAssertFailAddress = 0xa55e'0000;  // Where no module's code lies.
+
 constexpr std::string_view kTextPrefix = ".text.";
 constexpr std::string_view kConstantData = ".nv.constant3";
 
@@ -127,6 +129,7 @@ void Module::load_symbols() {
     const auto symbol = read<Elf64_Sym>(image_, table->sh_offset + offset);
     const uint64_t base = symbol.st_shndx < sections_.size() ? sections_[symbol.st_shndx].address : 0;
     symbols_.emplace_back(string_at(image_, headers.at(table->sh_link), symbol.st_name), base + symbol.st_value);
+    if (symbols_.back().first == "__assertfail") symbols_.back().second = kAssertFailAddress;
   }
 }
 
@@ -186,6 +189,7 @@ void Module::copy_constant_data(const Module& from) {
 }
 
 Module::Code& Module::code_at(uint64_t address) {
+  if (address == kAssertFailAddress) throw AssertionFailed();
   for (const Section& text : sections_) {
     if (address - text.address >= text.size || !text.name.starts_with(kTextPrefix)) continue;
     if (const auto known = code_.find(text.address); known != code_.end()) return known->second;

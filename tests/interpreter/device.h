@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <exception>
 #include <functional>
 #include <map>
 #include <optional>
@@ -22,6 +23,11 @@
 namespace nanscope::interpreter {
 
 inline constexpr sass::Sm kSm{90};
+
+// Thrown when a kernel calls the driver's __assertfail. It is no Error, since the code did what it meant to.
+struct AssertionFailed : std::exception {
+  const char* what() const noexcept override { return "an assertion failed on the device"; }
+};
 
 // Global memory.
 class Device {
