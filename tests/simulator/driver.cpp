@@ -19,10 +19,6 @@ void notify_context(int id) {
   notify(SANITIZER_CB_DOMAIN_RESOURCE, id, &data);
 }
 
-CUresult query(const CUevent_st& event) {
-  return event.stream != nullptr && event.stream->done < event.position ? CUDA_ERROR_NOT_READY : Machine::get().error;
-}
-
 }  // namespace
 
 void nanscope::simulator::reset_context() {
@@ -34,7 +30,7 @@ void nanscope::simulator::reset_context() {
     for (CUmodule module : machine.modules) delete module;
     machine.modules.clear();
     machine.device = {};
-    machine.error = CUDA_SUCCESS;
+    machine.clear_error();
   }
   notify_context(SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_FINISHED);
 }
@@ -52,10 +48,6 @@ CUresult cuInit(unsigned) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuGetErrorName(CUresult error, const char** name) {
-  return answer(name, error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_OF_THE_SIMULATOR");
-}
-CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetErrorName(error, text); }
 CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
 CUresult cuDeviceGetCount(int* count) { return initialised ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED; }
 CUresult cuDeviceGet(CUdevice* device, int) { return answer(device, 0); }
@@ -110,6 +102,7 @@ extern "C" CUresult cuProfilerStop() {
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   const auto held = Machine::get().lock();
+  if (const CUresult error = Machine::get().error) return error;
   return answer(stream, Machine::get().new_stream(flags != CU_STREAM_NON_BLOCKING));
 }
 
@@ -126,7 +119,7 @@ CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
 
 CUresult cuStreamQuery(CUstream stream) {
   const auto held = Machine::get().lock();
-  return query(Machine::get().end_of(stream));
+  return Machine::get().query(Machine::get().end_of(stream));
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -139,7 +132,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
   const auto held = Machine::get().lock();
   Machine::get().enqueue(stream, [=] { function(data); });
-  return CUDA_SUCCESS;
+  return Machine::get().error;
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
@@ -151,12 +144,13 @@ CUresult cuEventDestroy(CUevent event) {
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   const auto held = Machine::get().lock();
-  return answer(event, Machine::get().end_of(stream));
+  *event = Machine::get().end_of(stream);
+  return Machine::get().error;
 }
 
 CUresult cuEventQuery(CUevent event) {
   const auto held = Machine::get().lock();
-  return query(*event);
+  return Machine::get().query(*event);
 }
 
 CUresult cuEventSynchronize(CUevent event) {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <stdexcept>
 #include <thread>
 
 namespace nanscope::simulator {
@@ -53,7 +54,7 @@ void Machine::enqueue(CUstream handle, std::function<void()> work) {
   ++target->queued;
   target->work.emplace_back([this, before, work = std::move(work)] {
     changed_.wait(mutex_, [&] { return std::ranges::all_of(before, is_reached); });
-    if (error == CUDA_SUCCESS) work();
+    if (fault_ == CUDA_SUCCESS) work();
   });
   changed_.notify_all();
 }
@@ -64,9 +65,10 @@ void Machine::serve(CUstream stream) {
     changed_.wait(mutex_, [&] { return !stream->work.empty(); });
     try {
       stream->work.front()();
-    } catch (const std::exception& fault) {
-      std::fprintf(stderr, "simulator: %s\n", fault.what());
-      error = CUDA_ERROR_LAUNCH_FAILED;
+    } catch (const interpreter::AssertionFailed& cause) {
+      fail(CUDA_ERROR_ASSERT, cause);
+    } catch (const std::exception& cause) {
+      fail(CUDA_ERROR_LAUNCH_FAILED, cause);
     }
     stream->work.pop_front();
     ++stream->done;
@@ -74,15 +76,29 @@ void Machine::serve(CUstream stream) {
   }
 }
 
+void Machine::fail(CUresult fault, const std::exception& cause) {
+  if (fault_ != CUDA_SUCCESS) return;
+  std::fprintf(stderr, "simulator: %s\n", cause.what());
+  fault_ = fault;
+}
+
+void Machine::clear_error() { error = fault_ = CUDA_SUCCESS; }
+
 void Machine::take_turns() {
   mutex_.unlock();
   std::this_thread::sleep_for(std::chrono::microseconds(1));
   mutex_.lock();
+  if (fault_ != CUDA_SUCCESS) throw std::runtime_error("the context has failed");
+}
+
+CUresult Machine::query(const CUevent_st& event) {
+  error = fault_;
+  return error == CUDA_SUCCESS && !is_reached(event) ? CUDA_ERROR_NOT_READY : error;
 }
 
 CUresult Machine::wait(Lock& held, const CUevent_st& event) {
   changed_.wait(held, [&] { return is_reached(event); });
-  return error;
+  return query(event);
 }
 
 CUresult Machine::wait_for_all(Lock& held) {

@@ -8,6 +8,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
@@ -59,12 +60,14 @@ class Machine {
   CUstream new_stream(bool blocks_on_legacy);
   // The work runs in the stream's thread, under the lock. If it throws, the context has failed.
   void enqueue(CUstream handle, std::function<void()> work);
-  // From inside such work.
+  // From inside such work. It throws if other work has failed meanwhile.
   void take_turns();
-  // These return the context's error.
+  // These three return the context's error, and are how the host learns of it.
+  CUresult query(const CUevent_st& event);
   CUresult wait(Lock& held, const CUevent_st& event);
   CUresult wait_for_all(Lock& held);
   CUevent_st end_of(CUstream handle);
+  void clear_error();
 
   interpreter::Device device;
   CUcontext context = new CUctx_st;
@@ -72,12 +75,14 @@ class Machine {
   std::map<CUdeviceptr, size_t> allocations;
   size_t free_bytes;
   uint32_t grids = 0;
-  CUresult error = CUDA_SUCCESS;
+  CUresult error = CUDA_SUCCESS;  // Sticky: once the host has learnt of it, every call that needs the context gives it.
 
  private:
   Machine();
   void serve(CUstream stream);
+  void fail(CUresult fault, const std::exception& cause);
 
+  CUresult fault_ = CUDA_SUCCESS;  // What ended the context's work, whether or not the host knows yet.
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::vector<CUstream> streams_;  // The legacy stream first.

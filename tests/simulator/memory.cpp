@@ -74,6 +74,7 @@ CUresult cuMemFreeHost(void* memory) {
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   Machine& machine = Machine::get();
   auto held = machine.lock();
+  if (machine.error != CUDA_SUCCESS) return machine.error;
   if (size > machine.free_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
   machine.free_bytes -= size;
   held.unlock();
@@ -94,6 +95,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
   const auto held = Machine::get().lock();
+  if (const CUresult error = Machine::get().error) return error;
   *total = *free = Machine::get().free_bytes;
   for (const auto& [address, size] : Machine::get().allocations) *total += size;
   return CUDA_SUCCESS;

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <utility>
 
 #include "cubin/fatbin.h"
 #include "simulator/driver.h"
@@ -18,7 +19,11 @@ using namespace nanscope::simulator;
 namespace {
 
 constexpr int kLargestBlock = 1024;
+constexpr unsigned kDeepestBlock = 64;
+constexpr unsigned kTallestGrid = 65535;
 constexpr size_t kReservedShared = 1024;
+constexpr int kDefaultShared = 48 << 10;
+constexpr int kLargestShared = 227 << 10;
 
 struct FatbinHeader {
   uint32_t magic;
@@ -111,7 +116,17 @@ std::vector<uint64_t> pack_parameters(const CUfunc_st& function, void** values) 
   return words;
 }
 
+bool fits_the_device(const LaunchArguments& call) {
+  const auto held = Machine::get().lock();
+  const auto [x, y, z] = call.block;
+  return std::ranges::min(call.grid) > 0 && std::max(call.grid[1], call.grid[2]) <= kTallestGrid &&
+         std::ranges::min(call.block) > 0 && z <= kDeepestBlock && uint64_t{x} * y <= kLargestBlock / z &&
+         std::cmp_less_equal(call.shared_bytes,
+                             call.function->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES]);
+}
+
 CUresult start(const LaunchArguments& call) {
+  if (!fits_the_device(call)) return CUDA_ERROR_INVALID_VALUE;
   Machine& machine = Machine::get();
   interpreter::Launch launch{.blocks = call.grid[0] * call.grid[1] * call.grid[2],
                              .threads = call.block[0] * call.block[1] * call.block[2],
@@ -121,7 +136,6 @@ CUresult start(const LaunchArguments& call) {
                              .block_yz = {call.block[1], call.block[2]},
                              .most_steps = std::numeric_limits<uint64_t>::max(),
                              .take_turns = [&machine] { machine.take_turns(); }};
-  if (launch.blocks == 0 || launch.threads == 0 || launch.threads > kLargestBlock) return CUDA_ERROR_INVALID_VALUE;
   auto held = machine.lock();
   if (machine.error != CUDA_SUCCESS) return machine.error;
   launch.grid_id = ++machine.grids;
@@ -193,11 +207,12 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   if (!id) return CUDA_ERROR_NOT_FOUND;
   const auto [entry, is_new] = module->functions.try_emplace(name, CUfunc_st{module, name});
   if (is_new) {
+    const int shared = std::max(module->loaded.shared_bytes(name), kReservedShared) - kReservedShared;
     entry->second.attributes = {{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kLargestBlock},
                                 {CU_FUNC_ATTRIBUTE_NUM_REGS, cubin.function(*id).register_count},
                                 {CU_FUNC_ATTRIBUTE_BINARY_VERSION, cubin.sm().number},
-                                {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-                                 std::max(module->loaded.shared_bytes(name), kReservedShared) - kReservedShared}};
+                                {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, shared},
+                                {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kDefaultShared - shared}};
   }
   return answer(function, &entry->second);
 }
@@ -219,8 +234,18 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  const auto held = Machine::get().lock();
-  return answer(&function->attributes[attribute], value);
+  const struct {
+    CUfunction function;
+    CUfunction_attribute attribute;
+  } call{function, attribute};
+  return SIMULATOR_CALL(cuFuncSetAttribute, &call, [&] {
+    const auto held = Machine::get().lock();
+    const int most_dynamic = kLargestShared - function->attributes[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES];
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value > most_dynamic) {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+    return answer(&function->attributes[attribute], value);
+  });
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,

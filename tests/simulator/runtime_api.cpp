@@ -61,6 +61,14 @@ std::pair<CUmodule, const char*> find(const void* stand_in) {
   return {module, name};
 }
 
+CUresult with_function(const void* stand_in, const std::function<CUresult(CUfunction)>& use) {
+  const auto [module, name] = find(stand_in);
+  CUfunction function = nullptr;
+  if (module != nullptr && cuModuleGetFunction(&function, module, name) == CUDA_SUCCESS) return use(function);
+  const CUresult sticky = cuCtxSynchronize();
+  return sticky != CUDA_SUCCESS ? sticky : CUDA_ERROR_NOT_FOUND;
+}
+
 CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
 cudaError_t copy_symbol(int call, const void* symbol, const std::function<CUresult(CUdeviceptr)>& copy) {
@@ -113,10 +121,16 @@ cudaError_t __cudaGetKernel(const void** kernel, const void* stand_in) {
 }
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** values, size_t shared, cudaStream_t stream) {
   return run([&] {
-    const auto [module, name] = find(kernel);
-    CUfunction function = nullptr;
-    if (module == nullptr || cuModuleGetFunction(&function, module, name) != CUDA_SUCCESS) return CUDA_ERROR_NOT_FOUND;
-    return cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, values, nullptr);
+    return with_function(kernel, [&](CUfunction function) {
+      return cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, values, nullptr);
+    });
+  });
+}
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  return run([&] {
+    return with_function(kernel, [&](CUfunction function) {
+      return cuFuncSetAttribute(function, static_cast<CUfunction_attribute>(attribute), value);
+    });
   });
 }
 cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** values, size_t shared, cudaStream_t stream) {
@@ -125,8 +139,6 @@ cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
 cudaError_t cudaPeekAtLastError() { return last_error; }
-const char* cudaGetErrorString(cudaError_t error) { return error == cudaSuccess ? "no error" : "an error of the simulator"; }
-const char* cudaGetErrorName(cudaError_t error) { return cudaGetErrorString(error); }
 
 cudaError_t cudaDeviceReset() {
   const CUdevice device = 0;
