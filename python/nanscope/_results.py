@@ -25,7 +25,7 @@ class Finding:
     regions: tuple[str, ...]
     format: str = field(repr=False)
     origin: Literal["born", "loaded"] = field(repr=False)
-    fate: Literal["stored", "became", "swallowed", "discarded"] = field(repr=False)
+    fate: Literal["trapped", "stored", "became", "swallowed", "discarded"] = field(repr=False)
     hint: str | None = field(repr=False)
     kernel: str = field(repr=False)
     launch: int | None = field(repr=False)

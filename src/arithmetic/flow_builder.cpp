@@ -6,7 +6,22 @@ namespace nanscope::arithmetic {
 
 namespace {
 
-bool follows_others(Role role) { return role == Role::Swallow || role == Role::Select || role == Role::Store; }
+// A trail has fewer bits than a large kernel has starts, and two starts that share a bit cannot be told apart. So the
+// copies of one operation in unrolled code get different bits, and no entry shares one with a birth.
+std::vector<uint8_t> choose_trail_bits(std::span<const Site> sites) {
+  constexpr unsigned kEntryBits = 8;
+  std::vector<uint8_t> bits(sites.size(), kTrailBits);
+  std::vector<uint32_t> births;
+  unsigned entries = 0;
+  for (uint32_t i = 0; i < sites.size(); ++i) {
+    if (sites[i].role == Role::Entry) bits[i] = static_cast<uint8_t>(entries++ % kEntryBits);
+    if (sites[i].role == Role::Birth || sites[i].role == Role::Underflow) births.push_back(i);
+  }
+  std::ranges::stable_sort(births, {}, [&](uint32_t i) { return sites[i].operation; });
+  for (size_t n = 0; n < births.size(); ++n)
+    bits[births[n]] = static_cast<uint8_t>(kEntryBits + n % (kTrailBits - kEntryBits));
+  return bits;
+}
 
 }  // namespace
 
@@ -29,13 +44,41 @@ std::vector<uint32_t> FlowBuilder::sorted_sites(const std::vector<bool>& reached
   return order;
 }
 
-Sites FlowBuilder::finish() const {
+std::vector<Node> FlowBuilder::starts() const {
   std::vector<Node> starts;
   for (size_t i = 0; i < sites_.size(); ++i) {
-    if (!follows_others(sites_[i].role)) starts.push_back(site_nodes_[i]);
+    if (!follows_fate(sites_[i].role)) starts.push_back(site_nodes_[i]);
   }
+  return starts;
+}
+
+std::vector<Formats> FlowBuilder::formats_reaching(std::span<const Edge> more,
+                                                   const std::function<std::optional<Format>(Node)>& format_of) const {
+  std::vector<Edge> edges = edges_;
+  edges.insert(edges.end(), more.begin(), more.end());
+  const Adjacency successors(nodes_, edges);
+  const auto own_format = [&](Node node) {
+    const auto site = std::ranges::lower_bound(site_nodes_, node);
+    return site != site_nodes_.end() && *site == node ? sites_[site - site_nodes_.begin()].format : format_of(node);
+  };
+
+  std::vector<Formats> formats(nodes_);
+  std::vector<Node> pending = starts();
+  for (const Node start : pending) formats[start] = {own_format(start).value()};
+  while (!pending.empty()) {
+    const Node node = pending.back();
+    pending.pop_back();
+    for (const Node next : successors[node]) {
+      const std::optional<Format> own = own_format(next);
+      if (formats[next].add(own ? Formats{*own} : formats[node])) pending.push_back(next);
+    }
+  }
+  return formats;
+}
+
+Sites FlowBuilder::finish() const {
   const Adjacency successors(nodes_, edges_);
-  const std::vector<bool> reached = successors.reach(std::move(starts));
+  const std::vector<bool> reached = successors.reach(starts());
 
   std::vector<Edge> live;
   std::ranges::copy_if(edges_, std::back_inserter(live), [&](const Edge& edge) { return reached[edge.from]; });
@@ -62,6 +105,16 @@ Sites FlowBuilder::finish() const {
     keep(node);
     found.flow.unwatched_stores.push_back(number[node]);
   }
+  for (const Node node : crossings_) {
+    if (!reached[node] || !matters[node]) continue;
+    keep(node);
+    found.flow.crossings.push_back(number[node]);
+  }
+  for (const Node node : guessed_stores_) {
+    if (reached[node]) found.flow.guessed_stores.push_back(number[node]);
+  }
+  std::ranges::sort(found.flow.guessed_stores);
+  found.flow.trail_bits = choose_trail_bits(found.sites);
   for (Node node = 0; node < nodes_; ++node) {
     if (reached[node] && matters[node] && number[node] == kNone && predecessors[node].size() > 1) keep(node);
   }

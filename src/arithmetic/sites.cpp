@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arithmetic/entries.h"
+#include "arithmetic/traps.h"
 
 namespace nanscope::arithmetic {
 
@@ -28,6 +29,12 @@ bool narrows(const Step& step) {
   return bits_of(step.format) <= bits_of(step.source_format) && step.format != step.source_format;
 }
 
+// A reduction for the whole system may go to a multicast address, which no ordinary load may read.
+bool sums_in_memory(const sass::Instruction& instruction, const Step& step) {
+  const bool may_be_multicast = instruction.op == Op::REDG && instruction.has(Mod::SYS);
+  return step.kind == Kind::Atomic && step.typed && instruction.has(Mod::ADD) && !may_be_multicast;
+}
+
 class SiteFinder {
  public:
   SiteFinder(const Values& values, const SiteOptions& options)
@@ -38,9 +45,15 @@ class SiteFinder {
     for (const Routine& routine : values_.routines.all) add_routine(routine);
     gated_.resize(parts_.size());
     for (const Index index : graph_.order()) add_instruction(index);
+    for (ValueId value = 0; value < graph_.size(); ++value) {
+      if (graph_.definition(value).origin == Origin::Merge) add_guarded_fill(value);
+    }
     for (const Carry& carry : parts_.carries()) {
       if (!gated_[carry.to]) flow_.connect(carry.from, carry.to);
     }
+    add_guessed_stores();
+    add_traps(values_, flow_);
+    flow_.mark_crossing(shared_memory_);
     return flow_.finish();
   }
 
@@ -190,6 +203,7 @@ class SiteFinder {
     const Operand& result = graph_.instruction(index).operands[graph_.step(index).result];
     if (!is_register(result) || result.count != 1) return;
     const ValueId value = graph_.result(index, slot_of(result));
+    const Operand& choice = graph_.instruction(index).operands.back();
     for (const Element& element : parts_.elements(part_of(value, kLow), part_of(value, kHigh))) {
       Site site{.instruction = index,
                 .role = Role::Flow,
@@ -201,9 +215,70 @@ class SiteFinder {
       for (int n = 0; n < 2; ++n) site.arguments.push_back({graph_.source(index, n), element.format, element.element});
       if (options_.flow) flow_.add_site(site);
       if (values_.routines.muted[index]) continue;
-      add(site, Role::Select, {part_of(value, element.half)});
+      for (const size_t n : {0, 1}) {
+        Site input = site;
+        input.judgement = Judgement::Arguments;
+        input.arguments = {site.arguments[n]};
+        input.chosen = {.index = choice.index,
+                        .negated = choice.negated != (n == 1),
+                        .uniform = choice.kind == sass::OperandKind::UniformPredicate};
+        add(input, Role::Select, {part_of(value, element.half)});
+      }
       gated_[part_of(value, element.half)] = true;
     }
+  }
+
+  // Whether it may put in an exceptional value that no site sees, such as a mask.
+  bool may_fill(Index index) const {
+    const Step& step = graph_.step(index);
+    if (values_.routines.muted[index] || (step.kind != Kind::Copy && !is_floating_point(step.kind))) return false;
+    for (int n = 0; n < step.source_count; ++n) {
+      const Operand& source = graph_.source(index, n);
+      const bool counts = step.kind == Kind::Copy || source.kind == sass::OperandKind::Immediate;
+      if (counts && parts_.in_operand(index, source, 0, kHigh) != kNone) return true;
+    }
+    return false;
+  }
+
+  // `@P MOV R, -inf` is a choice too. What R held survives only in the lanes that skip it.
+  void add_guarded_fill(ValueId merge) {
+    const auto [origin, slot, index] = graph_.definition(merge);
+    const sass::Guard guard = graph_.instruction(index).guard;
+    if (slot >= sass::kGeneralRegisters || graph_.inputs(merge).size() != 2 || guard.always() || !may_fill(index))
+      return;
+    const ValueId fill = graph_.inputs(merge).front().value;
+    const ValueId old = graph_.inputs(merge).back().value;
+    if (old == kUndefined) return;
+    for (const auto [format, element, half] : parts_.elements(part_of(old, kLow), part_of(old, kHigh))) {
+      const Node select = flow_.add_site({.instruction = index,
+                                          .role = Role::Select,
+                                          .operation = Operation::Move,
+                                          .format = format,
+                                          .element = element,
+                                          .arguments = {{sass::reg(static_cast<uint8_t>(slot)), format, element}},
+                                          .chosen = {.index = guard.index, .negated = !guard.negated},
+                                          .ignores_guard = true,
+                                          .shown = index});
+      flow_.connect(part_of(old, half), select);
+      flow_.connect(select, part_of(merge, half));
+      flow_.connect(part_of(fill, half), part_of(merge, half));
+      gated_[part_of(merge, half)] = true;
+    }
+  }
+
+  // Only F16 is too small for some integers.
+  void add_integer_conversion(Index index) {
+    const sass::Instruction& instruction = graph_.instruction(index);
+    const bool is_small = instruction.has(Mod::S8) || instruction.has(Mod::U8) || instruction.has(Mod::S16);
+    if (graph_.step(index).format != Format::F16 || is_small) return;
+    const Node birth = flow_.add_site({.instruction = index,
+                                       .operation = Operation::Convert,
+                                       .judgement = Judgement::Result,
+                                       .format = Format::F16,
+                                       .arguments = {{graph_.source(index, 0)}},
+                                       .from_integer = true,
+                                       .shown = index});
+    flow_.connect(birth, parts_.of_result(index, 0));
   }
 
   template <class Visit>
@@ -222,6 +297,8 @@ class SiteFinder {
   void add_mixing(Index index) {
     if (graph_.results(index).empty()) return;
     const Node mix = flow_.add_junction();
+    const Op op = graph_.instruction(index).op;
+    if (op == Op::REDUX || op == Op::CREDUX || op == Op::FSWZADD) flow_.mark_crossing(mix);
     for_each_register_half(graph_.reads(index) | std::views::transform(&Read::value),
                            [&](Part part) { flow_.connect(part, mix); });
     feed_results(mix, index);
@@ -233,6 +310,7 @@ class SiteFinder {
     const Operand& result = instruction.operands[graph_.step(index).result];
     const Operand* accumulator = accumulator_of(instruction, graph_.step(index));
     const Node factors = flow_.add_junction();
+    flow_.mark_crossing(factors);
     for (const Operand& operand : instruction.operands) {
       if (operand.is_result || !is_register(operand) || &operand == accumulator) continue;
       for (int word = 0; word < operand.count; ++word) {
@@ -273,18 +351,50 @@ class SiteFinder {
     }
     const Stored stored = values_.stores.at(index);
     for (const Stored::Scalar& scalar : stored.scalars) {
-      add({.instruction = index,
-           .operation = operation_of(instruction, graph_.step(index)),
-           .format = scalar.value.format,
-           .element = scalar.value.element,
-           .arguments = {scalar.value},
-           .space = space,
-           .shown = index},
-          Role::Store, space == Space::Global ? Results{} : Results{shared_memory_});
+      add_stored_scalar(index, scalar.value);
+      if (space != Space::Shared && sums_in_memory(instruction, graph_.step(index)))
+        add_atomic_sum(index, scalar.value);
     }
-    for (const Part part : stored.untyped) {
-      if (space != Space::Global) flow_.connect(part, shared_memory_);
-      if (space != Space::Shared) flow_.connect(part, unwatched_store_);
+    for (const Stored::Untyped& half : stored.untyped) untyped_stores_.emplace_back(index, half);
+  }
+
+  Node add_stored_scalar(Index index, const Value& value) {
+    const sass::Instruction& instruction = graph_.instruction(index);
+    const Site site{.instruction = index,
+                    .role = Role::Store,
+                    .operation = operation_of(instruction, graph_.step(index)),
+                    .format = value.format,
+                    .element = value.element,
+                    .arguments = {value},
+                    .space = space_of(instruction),
+                    .shown = index};
+    const Node store = flow_.add_site(site);
+    pass_through(store, site, site.space == Space::Global ? Results{} : Results{shared_memory_});
+    return store;
+  }
+
+  void add_atomic_sum(Index index, const Value& addend) {
+    flow_.add_site({.instruction = index,
+                    .operation = Operation::Atomic,
+                    .judgement = Judgement::Result,
+                    .format = addend.format,
+                    .element = addend.element,
+                    .arguments = {addend, addend},
+                    .shown = index});
+  }
+
+  // A half of no known format is watched in each format that can get to it.
+  void add_guessed_stores() {
+    if (untyped_stores_.empty()) return;
+    std::vector<Edge> relays;
+    for (const auto& [index, half] : untyped_stores_) {
+      if (space_of(graph_.instruction(index)) != Space::Global) relays.push_back({half.part, shared_memory_});
+    }
+    const std::vector<Formats> upstream = flow_.formats_reaching(
+        relays, [&](Node node) { return node < parts_.size() ? parts_.format(node) : std::nullopt; });
+    for (const auto& [index, half] : untyped_stores_) {
+      for (const Stored::Scalar& scalar : values_.stores.guess(index, half, upstream[half.part]))
+        flow_.mark_guessed(add_stored_scalar(index, scalar.value));
     }
   }
 
@@ -292,8 +402,11 @@ class SiteFinder {
     const Kind kind = graph_.step(index).kind;
     if (is_floating_point(kind)) return add_lanes(index);
     if (kind == Kind::Select) return add_selects(index);
+    if (kind == Kind::Shuffle)
+      for_each_register_half(graph_.results(index), [&](Part part) { flow_.mark_crossing(part); });
     if (parts_.mixes(index)) return add_mixing(index);
     if (values_.routines.muted[index]) return;
+    if (kind == Kind::FromInteger) add_integer_conversion(index);
     if (kind == Kind::Matrix) add_matrix_multiply(index);
     if (kind == Kind::Load || kind == Kind::Atomic) add_load(index);
     if (kind == Kind::Store || kind == Kind::Atomic) add_store(index);
@@ -309,6 +422,7 @@ class SiteFinder {
   Node stack_arrays_ = flow_.add_junction();  // What is stored at a computed place on the stack.
   Node stack_words_ = flow_.add_junction();   // And at a fixed one.
   Node unwatched_store_ = flow_.add_unwatched_store();
+  std::vector<std::pair<Index, Stored::Untyped>> untyped_stores_;
   std::vector<bool> gated_;  // By part: it gets its value through a Select site.
 };
 

@@ -22,6 +22,25 @@ Elements filled_with(Format format, int word, int words) {
   return elements;
 }
 
+Value scalar_in(const Operand& data, int word, const Element& element) {
+  const bool is_pair = element.format == Format::F64 && word % 2 == 1;
+  const Operand operand{.kind = data.kind,
+                        .index = static_cast<uint8_t>(data.index + word - (is_pair ? 1 : 0)),
+                        .count = static_cast<uint8_t>(is_pair ? 2 : 1)};
+  return {operand, element.format, element.element};
+}
+
+bool stores_byte(const sass::Instruction& instruction) { return instruction.has(Mod::U8) || instruction.has(Mod::S8); }
+
+// Only a conversion in integer code gets a value into a store that is too narrow for it.
+Formats formats_that_fit(const sass::Instruction& instruction, Formats upstream) {
+  const Formats bytes{Format::E4M3, Format::E5M2};
+  const Formats halves{Format::F16, Format::BF16};
+  if (upstream.empty() || !stores_half(instruction) || upstream.has_any(bytes)) return upstream;
+  if (stores_byte(instruction)) return bytes;
+  return upstream.has_any(halves) ? upstream : halves;
+}
+
 }  // namespace
 
 Stores::Stores(const Terms& terms, const Parts& parts) : terms_(terms), graph_(terms.graph()), parts_(parts) {
@@ -55,7 +74,7 @@ std::optional<Format> Stores::find_shared_format() const {
       if (common.value_or(scalar.value.format) != scalar.value.format) return std::nullopt;
       common = scalar.value.format;
     }
-    for (const Part part : stored.untyped) {
+    for (const auto& [part, data, word] : stored.untyped) {
       const bool is_zero = terms_.of(value_of(part)) == Term::literal(0);
       if (!is_zero && !is_relayed(part, Source::Shared) && !(multiplies && is_relayed(part, Source::Global)))
         return std::nullopt;
@@ -78,22 +97,18 @@ void Stores::add_word(Index index, int word, Stored& stored) const {
       (shared_format_ != Format::F64 || data.count > 1)) {
     whole = shared_format_;
   }
-  const bool is_byte = instruction.has(Mod::U8) || instruction.has(Mod::S8);
+  const bool is_byte = stores_byte(instruction);
   bool is_watched = false;
   for (const Element& element :
        whole ? filled_with(*whole, word, data.count) : parts_.elements(halves[kLow], halves[kHigh])) {
     if (halves[element.half] == kNone || (is_byte && (bits_of(element.format) != 8 || element.element != 0))) continue;
-    const bool is_pair = element.format == Format::F64 && word % 2 == 1;
-    const Operand operand{.kind = data.kind,
-                          .index = static_cast<uint8_t>(data.index + word - (is_pair ? 1 : 0)),
-                          .count = static_cast<uint8_t>(is_pair ? 2 : 1)};
-    stored.scalars.push_back({{operand, element.format, element.element}, halves[element.half]});
+    stored.scalars.push_back({scalar_in(data, word, element), halves[element.half]});
     is_watched = true;
   }
   const bool is_wide = is_watched && bits_of(stored.scalars.back().value.format) > 16;
   for (const Part half : halves) {
     if (half != kNone && !is_wide && (is_byte ? !is_watched : !whole && !parts_.is_typed(half)))
-      stored.untyped.push_back(half);
+      stored.untyped.push_back({half, data, static_cast<uint8_t>(word)});
   }
 }
 
@@ -102,12 +117,31 @@ Stored Stores::at(Index index) const {
   const Op op = graph_.instruction(index).op;
   if (op == Op::SUST || op == Op::SUATOM || op == Op::SURED) {
     for (const Read& read : graph_.reads(index)) {
-      stored.untyped.insert(stored.untyped.end(), {part_of(read.value, kLow), part_of(read.value, kHigh)});
+      if (read.slot >= sass::kGeneralRegisters) continue;
+      for (const uint8_t half : {kLow, kHigh})
+        stored.untyped.push_back({part_of(read.value, half), sass::reg(static_cast<uint8_t>(read.slot))});
     }
   } else if (graph_.step(index).source_count != 0 && is_register(graph_.source(index, 0))) {
     for (int word = 0; word < graph_.source(index, 0).count; ++word) add_word(index, word, stored);
   }
   return stored;
+}
+
+Stored::Scalars Stores::guess(Index index, const Stored::Untyped& half, Formats upstream) const {
+  using enum Format;
+  const sass::Instruction& instruction = graph_.instruction(index);
+  Formats formats = formats_that_fit(instruction, upstream);
+  if (formats.has_any({TF32})) formats.add({F32});
+  Stored::Scalars scalars;
+  for (const Format format : {F64, F32, F16, BF16, E4M3, E5M2}) {
+    if (!formats.has_any({format})) continue;
+    for (const Element& element : filled_with(format, half.word, half.data.count)) {
+      const bool is_stored = !stores_byte(instruction) || (bits_of(format) == 8 && element.element == 0);
+      if (is_stored && element.half == half_of(half.part))
+        scalars.push_back({scalar_in(half.data, half.word, element), half.part});
+    }
+  }
+  return scalars;
 }
 
 }  // namespace nanscope::arithmetic

@@ -14,8 +14,16 @@ struct Stored {
     Value value;
     Part part = 0;
   };
-  boost::container::small_vector<Scalar, 8> scalars;
-  boost::container::small_vector<Part, 8> untyped;  // The halves of which nothing is known.
+  // A half of which nothing is known.
+  struct Untyped {
+    Part part = 0;
+    sass::Operand data;  // All that the instruction stores.
+    uint8_t word = 0;
+  };
+  using Scalars = boost::container::small_vector<Scalar, 8>;
+
+  Scalars scalars;
+  boost::container::small_vector<Untyped, 8> untyped;
 };
 
 class Stores {
@@ -23,6 +31,8 @@ class Stores {
   Stores(const Terms& terms, const Parts& parts);
 
   Stored at(Index index) const;
+  // What an untyped half may hold, if values of these formats can get to it.
+  Stored::Scalars guess(Index index, const Stored::Untyped& half, Formats upstream) const;
 
  private:
   // A loaded value that is stored as it came has no format of its own.

@@ -16,6 +16,7 @@ enum class Role : uint8_t {
   Select,     // A choice let an exceptional value through.
   Store,      // An exceptional value is written to memory. See Space.
   Flow,       // Any argument or the result is exceptional. Only with --flow.
+  Trap,       // The kernel ends itself, by a trap or a failed assertion, after a test of floating-point values.
 };
 
 // Where an Entry's value came from.

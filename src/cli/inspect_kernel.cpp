@@ -42,6 +42,8 @@ std::string_view watched_for(arithmetic::Role role) {
       return "store";
     case arithmetic::Role::Flow:
       return "flow";
+    case arithmetic::Role::Trap:
+      return "trap";
   }
   return "";
 }

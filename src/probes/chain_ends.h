@@ -9,8 +9,8 @@
 
 namespace nanscope::probes {
 
-// Their numbers, in order: stores to global memory and instructions that can swallow a NaN. Where a value can reach
-// memory by a way that no site watches, also the last sites on that way.
+// Their numbers, in order: stores to global memory and instructions that can swallow a NaN. Also those before an end
+// that proves nothing by itself.
 std::vector<uint32_t> find_chain_ends(const arithmetic::Sites& sites);
 
 }  // namespace nanscope::probes

@@ -19,6 +19,10 @@ struct Watch {
   std::optional<uint8_t> mark;
 };
 
+// The bits of the mark. The second says that the warp's trails lack some starts.
+inline constexpr uint32_t kSawStart = 1;
+inline constexpr uint32_t kSkippedStart = 2;
+
 struct Condition {
   enum class Kind : uint8_t { NotNan, MagnitudeAtMost, MagnitudeAtLeast, AtMost, AtLeast, NotSubnormal };
 
@@ -51,11 +55,6 @@ constexpr bool can_swallow_nan(arithmetic::Operation operation) {
   using enum arithmetic::Operation;
   return operation == Compare || operation == MinMax || operation == Saturate || operation == ToInteger ||
          operation == Pow;
-}
-
-// These roles matter only after a birth or an entry in the same warp.
-constexpr bool follows_fate(arithmetic::Role role) {
-  return role == arithmetic::Role::Swallow || role == arithmetic::Role::Select || role == arithmetic::Role::Store;
 }
 
 // An infinity that the program supplied is only ever a note. One from shared memory may be another warp's.

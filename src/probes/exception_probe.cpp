@@ -31,8 +31,7 @@ std::vector<uint32_t> watched_sites(const arithmetic::Sites& sites, const Option
 
 ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, const arithmetic::Sites& sites,
                                const Options& options, const Bindings& bindings)
-    : numbers_(watched_sites(sites, options)),
-      in_loop_(rewrite::find_blocks_in_loops(analysis.program())),
+    : in_loop_(rewrite::find_blocks_in_loops(analysis.program())),
       watch_{.subnormals = options.subnormals,
              .supplied_infinities = options.supplied_infinities,
              .chain_ends = options.chain_ends,
@@ -40,8 +39,23 @@ ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, const arithmet
       // No bound on its inputs keeps a difference from being tiny.
       screens_(options.screen && !options.subnormals && !options.flow),
       bindings_(bindings) {
-  sites_.reserve(numbers_.size());
-  for (const uint32_t number : numbers_) sites_.push_back(sites.sites[number]);
+  for (const uint32_t number : watched_sites(sites, options)) {
+    const SiteName name{number, sites.flow.trail_bits[number]};
+    if (is_atomic_sum(sites.sites[number])) {
+      atomic_sums_.add(sites.sites[number], name);
+    } else {
+      sites_.push_back(sites.sites[number]);
+      names_.push_back(name);
+    }
+  }
+}
+
+void ExceptionProbe::add_observer(std::vector<rewrite::Observer*>& observers) {
+  if (atomic_sums_.empty()) return;
+  int used = mailbox::kBytes;
+  for (const rewrite::Observer* other : observers) used = std::max(used, other->stack_bytes().value_or(0));
+  atomic_sums_.keep_below(used);
+  observers.insert(observers.begin(), &atomic_sums_);
 }
 
 void ExceptionProbe::prologue(rewrite::Emitter& emitter) {
@@ -105,7 +119,7 @@ void ExceptionProbe::write_screen_with_second_look(const rewrite::Stretch& stret
                         .passed = assembly.new_label(),
                         .failed = careful,
                         .mark = watch_.mark.value(),
-                        .number_of = [this](const Site& site) { return number_of(site); }};
+                        .number_of = [this](const Site& site) { return name_of(site).number; }};
   write_screen(stretch, screen, look.start);
   assembly.bind(look.passed, Stream::Hot);
   write_second_look(stretch, screen, look, bindings_);
@@ -115,7 +129,7 @@ void ExceptionProbe::write_careful(const rewrite::Stretch& stretch, const Run& r
   Index next = run.first;
   for (const Site& site : run.sites) {
     stretch.copy(std::exchange(next, site.instruction), site.instruction, stream);
-    check_site(stretch, stream, site, number_of(site), watch_, judges_.value());
+    check_site(stretch, stream, site, name_of(site), watch_, judges_.value());
   }
   stretch.copy(next, run.end, stream);
 }

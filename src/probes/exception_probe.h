@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "probes/atomic_sums.h"
 #include "probes/judges.h"
 #include "probes/screen_plan.h"
 #include "rewrite/rewriter.h"
@@ -22,6 +23,9 @@ class ExceptionProbe : public rewrite::Probe {
   bool wants(const rewrite::Block& block) const override { return !sites_in(block.first, block.end).empty(); }
   void instrument(const rewrite::Stretch& stretch) override;
 
+  // Puts its own observer first among them, if it needs one.
+  void add_observer(std::vector<rewrite::Observer*>& observers);
+
  private:
   // Instructions from `first` up to `end`, and the sites before them. The last run also has the sites before `end`.
   struct Run {
@@ -31,18 +35,19 @@ class ExceptionProbe : public rewrite::Probe {
   };
 
   std::span<const Site> sites_in(rewrite::Index first, rewrite::Index end) const;
-  uint32_t number_of(const Site& site) const { return numbers_[static_cast<size_t>(&site - sites_.data())]; }
+  SiteName name_of(const Site& site) const { return names_[static_cast<size_t>(&site - sites_.data())]; }
   void write_screen_with_second_look(const rewrite::Stretch& stretch, const Screen& screen, rewrite::Label careful);
   void write_screened(const rewrite::Stretch& stretch, const Run& run);
   void write_careful(const rewrite::Stretch& stretch, const Run& run, rewrite::Stream stream);
 
-  std::vector<uint32_t> numbers_;  // Of the watched sites, in the kernel's table.
-  std::vector<Site> sites_;
+  std::vector<Site> sites_;  // Those that are watched before their instructions.
+  std::vector<SiteName> names_;
   std::vector<bool> in_loop_;  // For each block.
   Watch watch_;
   bool screens_;
   const Bindings& bindings_;
   std::optional<Judges> judges_;
+  AtomicSums atomic_sums_{judges_};
 };
 
 }  // namespace nanscope::probes

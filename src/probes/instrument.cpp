@@ -106,6 +106,7 @@ std::vector<std::byte> Plan::build_twin(const Bindings& bindings) const {
 
   std::vector<rewrite::Observer*> observers;
   for (const std::shared_ptr<AddOn>& add_on : plan.add_ons) observers.push_back(add_on.get());
+  exceptions.add_observer(observers);
 
   const std::vector<rewrite::Listing> listings = rewrite::rewrite(code, probe, observers);
   if (plan.options.verify) rewrite::verify(code, listings);

@@ -33,7 +33,7 @@ ArgumentClasses classify_arguments(const Verdict& verdict, const Site& site, boo
   return classes;
 }
 
-void judge_by_result(const Verdict& verdict, const Site& site, const Watch& watch) {
+void judge_by_result(const Verdict& verdict, const Site& site) {
   const ArgumentClasses given = classify_arguments(verdict, site, site.role == Role::Underflow);
   const uint8_t element = is_packed(site.format) ? site.element : 0;
   const Number result = verdict.load(verdict.window().x, mailbox::kResult, {.format = site.format, .element = element});
@@ -49,10 +49,7 @@ void judge_by_result(const Verdict& verdict, const Site& site, const Watch& watc
       verdict.sight(Sighting::Infinity, lanes().where_finite(result).where(given.infinite));
       return verdict.sight(Sighting::Nan, lanes().where(result, Mod::NUM, result).where(given.nan));
     default:
-      if (site.role == Role::Flow)
-        verdict.sight(Sighting::Pole, verdict.no_lane(kMain).plus(given.nan).plus(given.infinite));
-      if (site.role == Role::Select && watch.subnormals)
-        verdict.sight(Sighting::Subnormal, lanes().where_subnormal(result));
+      verdict.sight(Sighting::Pole, verdict.no_lane(kMain).plus(given.nan).plus(given.infinite));
       verdict.sight(Sighting::Infinity, lanes().where_infinite(result));
       verdict.sight(Sighting::Nan, lanes().where_nan(result));
   }
@@ -65,6 +62,10 @@ void judge_by_class(const Verdict& verdict, const Site& site, const Watch& watch
     return verdict.sight(Sighting::Pole, verdict.no_lane(kMain).plus(given.nan).plus(given.infinite));
   if (subnormals) verdict.sight(Sighting::Subnormal, given.subnormal);
   if (watches_infinities(site, watch)) verdict.sight(Sighting::Infinity, given.infinite);
+  if (watch.chain_ends && site.role == Role::Store) {
+    const Number x = verdict.load(verdict.window().x, mailbox::argument(0), site.arguments.front());
+    verdict.sight(Sighting::Pole, verdict.every_lane(kMain).where(x, Mod::LT, 0).where(given.infinite));
+  }
   verdict.sight(Sighting::Nan, given.nan);
 }
 
@@ -87,6 +88,14 @@ std::string kind_of(const Site& site, const Watch& watch) {
 Judges::Judges(const rewrite::Workshop& workshop, const Watch& watch, const Bindings& bindings)
     : workshop_(workshop), watch_(watch), bindings_(bindings), window_(choose_window(workshop.analysis)) {}
 
+void Judges::call(rewrite::Emitter& code, const Site& site, SiteName name, sass::Operand lanes) {
+  const sass::Operand named = sass::reg(window_.site());
+  code.move(named.index, sass::imm(name.number | uint32_t{name.trail_bit} << kTrailBitShift));
+  code.emit(sass::Op::SEL, {}, {named, named, sass::imm(kNoSite), lanes});
+  code.call(for_site(site), window_.link);
+  rewrite::load_from_stack(code, sass::reg(window_.link, 2), mailbox::kLink);
+}
+
 rewrite::Label Judges::for_site(const Site& site) {
   const auto [judge, is_new] = judges_.try_emplace(kind_of(site, watch_));
   if (is_new) judge->second = write_judge(site);
@@ -94,7 +103,7 @@ rewrite::Label Judges::for_site(const Site& site) {
 }
 
 rewrite::Label Judges::write_judge(const Site& site) {
-  if (!publisher_) publisher_ = write_publisher(workshop_, window_, bindings_, watch_.mark);
+  if (!publisher_) publisher_ = write_publisher(workshop_, window_, bindings_, watch_);
 
   rewrite::Emitter code(workshop_, rewrite::Stream::Routines);
   const rewrite::Label entry = code.new_label();
@@ -104,13 +113,13 @@ rewrite::Label Judges::write_judge(const Site& site) {
 
   const Verdict verdict(code, window_);
   if (site.judgement == Judgement::Result) {
-    judge_by_result(verdict, site, watch_);
+    judge_by_result(verdict, site);
   } else if (site.role == Role::Birth || site.role == Role::Underflow || site.role == Role::Swallow) {
     judge_by_domain(verdict, site);
   } else {
     judge_by_class(verdict, site, watch_);
   }
-  code.jump(follows_fate(site.role) && !watch_.chain_ends ? publisher_->uncounted : publisher_->counted);
+  code.jump(publisher_->entry_for(site.role));
   return entry;
 }
 

@@ -14,6 +14,10 @@ std::array<std::pair<uint8_t, int>, 4> saved_pairs(const Window& window) {
 
 }  // namespace
 
+void Window::require_room(const rewrite::Point& point) const {
+  if (predicates() >= point.register_limit) throw Error("a probe needs more registers than the warp has");
+}
+
 Window choose_window(const rewrite::Analysis& analysis) {
   int next = 0;
   const auto take_pair = [&] {

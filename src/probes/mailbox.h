@@ -19,8 +19,12 @@ struct Window {
   uint8_t site() const { return link + 1; }
   uint8_t sighting() const { return state; }
   uint8_t predicates() const { return state + 1; }
+  // Throws Error if a warp has given some of them away at that point.
+  void require_room(const rewrite::Point& point) const;
 };
 
+// A site is named to a routine by its number, with its trail bit above that.
+inline constexpr uint32_t kTrailBitShift = 26;
 inline constexpr uint32_t kNoSite = ~0U;
 inline constexpr uint32_t kNoSighting = ~0U;
 

@@ -1,6 +1,8 @@
 #include "probes/publisher.h"
 
+#include <array>
 #include <cstddef>
+#include <utility>
 
 #include "probes/launch_key.h"
 #include "probes/routine_code.h"
@@ -20,36 +22,31 @@ using sass::pred;
 using sass::reg;
 using sass::SpecialRegister;
 
-constexpr uint8_t kCounted = 1;  // The site's executions are counted.
-constexpr uint8_t kFirst = 2;    // The first sighting in this launch.
+constexpr uint32_t kWarpsInMultiprocessor = 64;  // At most.
+
+constexpr uint8_t kAlways = 1;  // The sighting is published even if it is a repeat.
+constexpr uint8_t kFirst = 2;   // It is news in this launch, and no mere count.
 
 // An active lane speaks for its warp, and still has something to say.
 class PublisherWriter : RoutineCode {
  public:
-  PublisherWriter(const rewrite::Workshop& workshop, const Window& window, const Bindings& bindings)
-      : RoutineCode(workshop, window), bindings_(bindings) {}
+  PublisherWriter(const rewrite::Workshop& workshop, const Window& window, const Bindings& bindings, const Watch& watch)
+      : RoutineCode(workshop, window), bindings_(bindings), watch_(watch) {}
 
-  Publisher write(std::optional<uint8_t> mark) {
-    const Publisher entries{.counted = code_.new_label(), .uncounted = code_.new_label()};
-    const Label sighted = code_.new_label();
+  Publisher write() {
+    const Label start = code_.new_label();
+    const Label publish = code_.new_label();
+    Publisher entries{.start = start, .fate = start, .trap = start};
+    if (!watch_.chain_ends) {
+      entries.fate = code_.new_label();
+      entries.trap = code_.new_label();
+      write_fate(entries);
+      code_.jump(publish);
+    }
+    code_.bind(start);
+    write_start();
 
-    code_.bind(entries.uncounted);
-    leave_unless_sighted();
-    set(kCounted, false);
-    code_.jump(sighted);
-
-    code_.bind(entries.counted);
-    leave_unless_sighted();
-    set(kCounted, true);
-    if (mark) code_.emit(Op::UMOV, {}, {sass::ureg(*mark), imm(1)});
-
-    code_.bind(sighted);
-    drop_repeats();
-    leave_unless_active();
-    const Operand peers = reg(window_.y);
-    find_peers(peers, cell_);
-    elect_speakers(peers, peers, t1_);
-    count();
+    code_.bind(publish);
     leave_unless_active();
     reserve_slot();
     write_event();
@@ -58,14 +55,63 @@ class PublisherWriter : RoutineCode {
   }
 
  private:
-  void set(uint8_t predicate, bool value) {
-    compare(predicate, value ? Mod::EQ : Mod::NE, kZero, kZero, Mod::AND, kTrue);
+  void write_start() {
+    leave_unless_sighted();
+    if (watch_.mark) {
+      const Operand mark = sass::ureg(*watch_.mark);
+      const Operand no = sass::negated({.kind = sass::OperandKind::UniformPredicate, .index = sass::kPT});
+      code_.emit(Op::ULOP3, {Mod::LUT}, {mark, mark, imm(kSawStart), sass::ureg(sass::kURZ), imm(sass::kEither), no});
+    }
+    load_launch_key();
+    if (!watch_.chain_ends) extend_trail();
+    load_cell();
+    compare(kWork, Mod::LT, y0_, imm(records::kLargestCount));
+    drop_repeats(kWork);
+    find_peers(y0_, cell_);
+    elect_speakers(y0_, y0_, t1_);
+    count();
   }
+
+  void write_fate(const Publisher& entries) {
+    const Label sighted = code_.new_label();
+    code_.bind(entries.trap);
+    set(kAlways, true);
+    code_.jump(sighted);
+    code_.bind(entries.fate);
+    set(kAlways, false);
+
+    code_.bind(sighted);
+    leave_unless_sighted();
+    load_launch_key();
+    load_trail();
+    bit_or(t1_, y0_, imm(records::kIsTrail));
+    if (watch_.mark) {
+      code_.move(y0_.index, sass::ureg(*watch_.mark));
+      compare(kWork, Mod::LT, y0_, imm(kSkippedStart));
+      select(t1_, kWork, t1_, records::kAnyTrail);
+    }
+    load_cell();
+    code_.move(count_.index, t1_);
+    test_for_new_starts();
+    drop_repeats(kWork);
+    find_peers(y0_, cell_);
+    find_peers(y1_, count_);
+    bit_and(y0_, y0_, y1_);
+    elect_speakers(y0_, y0_, t1_);
+    add_trail_to_cell();
+  }
+
+  void set(uint8_t predicate, bool value) { compare(predicate, value ? Mod::EQ : Mod::NE, kZero, kZero); }
   void load_epoch(Operand result, uint8_t pair) {
     point(pair, bindings_.channel_state);
     load_cached(result, field(pair, offsetof(ChannelState, epoch)));
   }
   void load_grid_id(Operand result) { code_.move(result.index, grid_id(code_.sm())); }
+  void load_launch_key() {
+    load_grid_id(launch_);
+    load_epoch(t1_, window_.y);
+    make_launch_key(code_, launch_, t1_);
+  }
 
   void leave_unless_sighted() {
     compare(kActive, Mod::NE, reg(window_.site()), imm(kNoSite), Mod::AND, kTrue);
@@ -73,34 +119,100 @@ class PublisherWriter : RoutineCode {
     leave_unless_active();
   }
 
-  // Once a run has diverged, every warp comes here all the time. Cached loads can keep up with that; atomics cannot.
-  // A stale value only leads to the atomics, and those drop it from the cache. Leaves the cell's address in x.
-  void drop_repeats() {
-    multiply_add(cell_, reg(window_.site()), records::kSightings, reg(window_.sighting()));
+  // Leaves the trail's address in x, its starts in y0, and the thread's tag as its owner in t1.
+  void load_trail() {
+    read_warp_slot(y0_);
+    read_special(y1_, SpecialRegister::VIRTUALSMID);
+    multiply_add(y0_, y1_, kWarpsInMultiprocessor, y0_);
+    bit_and(y0_, y0_, imm(records::kMostResidentWarps - 1));
+    point(window_.x, bindings_.channel_state + offsetof(ChannelState, trails));
+    advance(window_.x, y0_, sizeof(ChannelState::trails[0]));
+    read_special(y1_, SpecialRegister::LANEID);
+    advance(window_.x, y1_, sizeof(records::Trail));
+
+    // Any large odd factors would do.
+    constexpr std::array<std::pair<SpecialRegister, uint32_t>, 3> kBlockHash{{{SpecialRegister::CTAID_X, 0x85ebca6b},
+                                                                              {SpecialRegister::CTAID_Y, 0xc2b2ae35},
+                                                                              {SpecialRegister::CTAID_Z, 0x27d4eb2f}}};
+    code_.move(t1_.index, launch_);
+    for (const auto& [coordinate, factor] : kBlockHash) {
+      read_special(y0_, coordinate);
+      multiply_add(t1_, y0_, factor, t1_);
+    }
+    static_assert(offsetof(records::Trail, starts) == 0 && sizeof(records::Trail) == sizeof(uint64_t));
+    load_cached(y_, field(window_.x, 0));
+    compare(kWork, Mod::EQ, y1_, t1_);
+    select(y0_, kWork, y0_, 0);
+  }
+
+  // As records::trail_bit has it. A site with no bit of its own gets the top one, which means nothing.
+  void extend_trail() {
+    load_trail();
+    shift_right(y1_, reg(window_.site()), kTrailBitShift);
+    compare(kWork, Mod::NE, reg(window_.sighting()), imm(static_cast<uint32_t>(records::Sighting::Nan)));
+    code_.emit(Op::IADD3, {}, {y1_, kTrue, kTrue, sass::negated(y1_), imm(arithmetic::kTrailBits - 1), kZero},
+               rewrite::when(kWork));
+    code_.emit(Op::SHF, {Mod::L, Mod::W, Mod::U32, Mod::HI}, {y1_, kZero, y1_, imm(1)});
+    bit_or(y1_, y1_, y0_);
+    compare(kWork, Mod::NE, y1_, y0_, Mod::AND, pred(kActive));
+    code_.move(y0_.index, y1_);
+    code_.move(y1_.index, t1_);
+    code_.emit(Op::STG, {Mod::E, Mod::k64}, {field(window_.x, 0), y_}, rewrite::when(kWork));
+  }
+
+  // Leaves the cell's address in x, and what it holds in y. Once a run has diverged, every warp comes here all the
+  // time. Cached loads can keep up with that; atomics cannot. A stale value only leads to the atomics.
+  void load_cell() {
+    static_assert(offsetof(Cell, count) == 0 && sizeof(Cell) == sizeof(uint64_t));
+    bit_and(cell_, reg(window_.site()), imm((1U << kTrailBitShift) - 1));
+    multiply_add(cell_, cell_, records::kSightings, reg(window_.sighting()));
     point(window_.x, bindings_.cells);
     advance(window_.x, cell_, sizeof(Cell));
-    load_grid_id(launch_);
-    load_epoch(t1_, window_.y);
-    load_cached(count_, field(window_.x, offsetof(Cell, count)));
-    load_cached(last_launch_, field(window_.x, offsetof(Cell, last_launch)));
+    load_cached(y_, field(window_.x, 0));
+  }
 
-    make_launch_key(code_, launch_, t1_);
-    compare(kWork, Mod::LT, count_, imm(records::kLargestCount), Mod::AND, pred(kCounted));
-    compare(kWork, Mod::NE, last_launch_, launch_, Mod::OR, pred(kWork));
+  // Keeps the lanes in which the predicate holds, or whose cell is from another launch.
+  void drop_repeats(uint8_t has_news) {
+    compare(kWork, Mod::NE, y1_, launch_, Mod::OR, pred(has_news));
     narrow_active(kWork);
+    leave_unless_active();
+  }
+
+  void test_for_new_starts() {
+    logic(sass::kFirstWithoutSecond, y0_, count_, y0_);
+    compare(kWork, Mod::NE, y0_, kZero, Mod::OR, pred(kAlways));
+  }
+
+  // Of the warps that find a cell from another launch, one clears it. A lane stays active if it then adds a start.
+  void add_trail_to_cell() {
+    const Operand cell = field(window_.x, 0);
+    const Operand key = t1_;
+    load(y_, cell, Mod::GPU);
+    code_.move(key.index, launch_);
+    code_.move(t0_.index, kZero);
+    compare(kWork, Mod::NE, y1_, key, Mod::AND, pred(kActive));
+    code_.emit(Op::ATOMG, {Mod::E, Mod::CAS, Mod::k64, Mod::STRONG, Mod::GPU}, {kTrue, y_, cell, y_, reg(window_.t, 2)},
+               rewrite::when(kWork));
+    code_.move(y0_.index, count_);
+    code_.move(y1_.index, kZero);
+    atomic(Mod::OR, y_, cell, y_);
+    test_for_new_starts();
+    compare(kWork, Mod::NE, y1_, key, Mod::OR, pred(kWork));
+    narrow_active(kWork);
+    set(kFirst, true);
   }
 
   // Leaves a lane active if its count is due, or its sighting is the launch's first.
   void count() {
     code_.move(t1_.index, imm(1));
     atomic(Mod::ADD, t1_, field(window_.x, offsetof(Cell, count)), t1_);
-    atomic(Mod::EXCH, last_launch_, field(window_.x, offsetof(Cell, last_launch)), launch_);
+    atomic(Mod::EXCH, y0_, field(window_.x, offsetof(Cell, last_launch)), launch_);
     add(count_, t1_, imm(1));
-    compare(kFirst, Mod::NE, last_launch_, launch_, Mod::AND, pred(kActive));
+    compare(kFirst, Mod::NE, y0_, launch_, Mod::AND, pred(kActive));
     bit_and(t1_, t1_, count_);
     compare(kWork, Mod::EQ, t1_, kZero, Mod::AND, kTrue);
     compare(kWork, Mod::LE, count_, imm(records::kExactCounts), Mod::OR, pred(kWork));
-    combine(kWork, kWork, kCounted, kFirst, sass::kBothOrThird);
+    combine(kWork, kWork, kFirst, sass::kPT, sass::kEither);
     narrow_active(kWork);
   }
 
@@ -135,7 +247,6 @@ class PublisherWriter : RoutineCode {
     point(window_.x, bindings_.channel + offsetof(Channel, ring));
     advance(window_.x, t1_, sizeof(Event));
     const auto put = [&](size_t offset, Operand data) { store(field(window_.x, offset), data); };
-    const Operand y0 = reg(window_.y);
 
     add(cell_, cell_, imm(bindings_.first_site * records::kSightings));
     put(offsetof(Event, cell), cell_);
@@ -148,8 +259,8 @@ class PublisherWriter : RoutineCode {
     constexpr uint32_t kSecondField = 1U << 16U;
     constexpr uint32_t kThreadZField = 1U << 26U;
     const auto add_field = [&](SpecialRegister source, uint32_t position) {
-      read_special(y0, source);
-      multiply_add(t1_, y0, position, t1_);
+      read_special(y0_, source);
+      multiply_add(t1_, y0_, position, t1_);
     };
     read_special(t1_, SpecialRegister::CTAID_X);
     put(offsetof(Event, block_x), t1_);
@@ -162,8 +273,8 @@ class PublisherWriter : RoutineCode {
     put(offsetof(Event, thread), t1_);
 
     const auto forward = [&](int slot, size_t offset) {
-      rewrite::load_from_stack(code_, reg(window_.y, 2), slot);
-      put(offset, reg(window_.y, 2));
+      rewrite::load_from_stack(code_, y_, slot);
+      put(offset, y_);
     };
     for (size_t i = 0; i < arithmetic::kMaxArguments; ++i) {
       forward(mailbox::argument(i), offsetof(Event, arguments) + i * sizeof(uint64_t));
@@ -178,17 +289,20 @@ class PublisherWriter : RoutineCode {
   }
 
   const Bindings& bindings_;
+  const Watch& watch_;
   const Operand cell_ = reg(window_.site());
   const Operand count_ = reg(window_.sighting());
   const Operand launch_ = t0_;
-  const Operand last_launch_ = reg(window_.y);
+  const Operand y_ = reg(window_.y, 2);
+  const Operand y0_ = reg(window_.y);
+  const Operand y1_ = reg(window_.y + 1);
 };
 
 }  // namespace
 
 Publisher write_publisher(const rewrite::Workshop& workshop, const Window& window, const Bindings& bindings,
-                          std::optional<uint8_t> mark) {
-  return PublisherWriter(workshop, window, bindings).write(mark);
+                          const Watch& watch) {
+  return PublisherWriter(workshop, window, bindings, watch).write();
 }
 
 }  // namespace nanscope::probes

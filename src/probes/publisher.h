@@ -4,20 +4,25 @@
 // warp comes back as converged as it went in. One lane speaks for all that saw the same thing.
 #pragma once
 
-#include <optional>
-
+#include "probes/conditions.h"
 #include "probes/instrument.h"
 #include "probes/mailbox.h"
 
 namespace nanscope::probes {
 
-// Each expects the window saved, and a sighting or kNoSighting in every lane. Both return through the link.
+// Each entry expects the window saved, and a sighting or kNoSighting in every lane. All return through the link.
 struct Publisher {
-  rewrite::Label counted;    // Also marks the warp, and publishes counts.
-  rewrite::Label uncounted;  // Publishes once a launch.
+  rewrite::Label start;  // Marks the warp, adds the site to the thread's trail, and publishes counts.
+  rewrite::Label fate;   // Publishes the thread's trail, if that has a start which is new in this launch.
+  rewrite::Label trap;   // Always publishes it: another warp's event may never be finished.
+
+  rewrite::Label entry_for(arithmetic::Role role) const {
+    return role == arithmetic::Role::Trap ? trap : (follows_fate(role) ? fate : start);
+  }
 };
 
+// Under --fast most starts are not watched, so there are no trails, and every site is counted.
 Publisher write_publisher(const rewrite::Workshop& workshop, const Window& window, const Bindings& bindings,
-                          std::optional<uint8_t> mark);
+                          const Watch& watch);
 
 }  // namespace nanscope::probes

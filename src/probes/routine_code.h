@@ -50,6 +50,18 @@ class RoutineCode {
     code_.emit(Op::S2R, {}, {result, sass::special(source)});
   }
 
+  void shift_right(Operand result, Operand value, uint32_t bits) {
+    code_.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI}, {result, kZero, sass::imm(bits), value});
+  }
+  // The warp's place in its multiprocessor.
+  void read_warp_slot(Operand result) {
+    constexpr uint32_t kWarpSlotShift = 8;
+    constexpr uint32_t kWarpSlotMask = 0x7f;
+    read_special(result, sass::SpecialRegister::VIRTID);
+    shift_right(result, result, kWarpSlotShift);
+    bit_and(result, result, sass::imm(kWarpSlotMask));
+  }
+
   void point(uint8_t pair, uint64_t address) { code_.move_wide(pair, address); }
   void advance(uint8_t pair, Operand index, size_t stride) {
     code_.emit(Op::IMAD, {Mod::WIDE, Mod::U32},
@@ -59,9 +71,14 @@ class RoutineCode {
     return sass::memory(sass::reg(pair, 2), static_cast<int32_t>(offset));
   }
   void load(Operand result, Operand address, Mod scope) {
+    if (result.count == 2)
+      return code_.emit(Op::LDG, {Mod::E, Mod::k64, Mod::STRONG, scope}, {kTrue, result, address},
+                        rewrite::when(kActive));
     code_.emit(Op::LDG, {Mod::E, Mod::STRONG, scope}, {kTrue, result, address}, rewrite::when(kActive));
   }
   void load_cached(Operand result, Operand address) {
+    if (result.count == 2)
+      return code_.emit(Op::LDG, {Mod::E, Mod::k64}, {kTrue, result, address}, rewrite::when(kActive));
     code_.emit(Op::LDG, {Mod::E}, {kTrue, result, address}, rewrite::when(kActive));
   }
   void store(Operand address, Operand data, uint8_t guard = kActive) {

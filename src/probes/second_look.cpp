@@ -64,6 +64,7 @@ class SecondLookWriter {
       std::erase_if(group, [&](const NanSource& source) { return source.site->role != role; });
       if (!group.empty()) require_repeats(group);
     }
+    code_.emit(Op::UMOV, {}, {sass::ureg(look_.mark), sass::imm(kSawStart | kSkippedStart)});
     leave_for(look_.passed);
     code_.bind(give_up_);
     leave_for(look_.failed);

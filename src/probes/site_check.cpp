@@ -1,6 +1,7 @@
 #include "probes/site_check.h"
 
 #include <algorithm>
+#include <array>
 
 #include "sass/logic_tables.h"
 #include "support/error.h"
@@ -48,6 +49,16 @@ Operand preview_uniform(Emitter& emitter, rewrite::Scratch& scratch, const sass:
   return result;
 }
 
+// Converts the instruction's integer to F16 or F32.
+Value preview_integer(Emitter& emitter, rewrite::Scratch& scratch, const sass::Instruction& instruction,
+                      Format format) {
+  auto modifiers = instruction.modifiers;
+  if (format != Format::F16) modifiers.erase(std::ranges::find(modifiers, Mod::F16));
+  const std::array operands{sass::reg(scratch.take_register()), instruction.source(0)};
+  emitter.emit(sass::encode(emitter.sm(), Op::I2F, {modifiers.data(), modifiers.size()}, operands));
+  return {operands.front(), format};
+}
+
 // Passing on is by far the commonest way to a non-finite result. Where it is cheap to tell, it needs no judge.
 boost::container::static_vector<Operand, arithmetic::kMaxArguments> arguments_that_pass_on(const Site& site) {
   boost::container::static_vector<Operand, arithmetic::kMaxArguments> found;
@@ -86,9 +97,7 @@ void filter(FailureFlag& flag, const Site& site, const std::optional<Value>& res
   if (!result || site.role == Role::Swallow) return test_all(quiet_conditions(site, watch));
 
   if (site.role != Role::Underflow) flag.test(is_finite(*result));
-  if (site.role == Role::Underflow || (site.role == Role::Select && watch.subnormals)) {
-    flag.test({Condition::Kind::NotSubnormal, *result});
-  }
+  if (site.role == Role::Underflow) flag.test({Condition::Kind::NotSubnormal, *result});
   drop_passed_nans(flag, site);
   if (site.role == Role::Flow) test_all(quiet_conditions(site, {}));
   if (site.role == Role::Underflow && site.flushes) {
@@ -133,6 +142,7 @@ void post(Emitter& stub, const Window& window, const Site& site, const std::opti
 
 Value preview_result(Emitter& emitter, rewrite::Scratch& scratch, const sass::Instruction& instruction,
                      const Site& site) {
+  if (site.from_integer) return preview_integer(emitter, scratch, instruction, site.format);
   const auto result = std::ranges::find_if(instruction.operands, [](const Operand& operand) {
     return operand.is_result && (operand.kind == OperandKind::Register || operand.kind == OperandKind::UniformRegister);
   });
@@ -160,13 +170,13 @@ Value preview_result(Emitter& emitter, rewrite::Scratch& scratch, const sass::In
   return {sass::reg(destination.index, destination.count), site.format, site.element};
 }
 
-void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, uint32_t number,
+void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, SiteName name,
                 const Watch& watch, Judges& judges) {
   const sass::Instruction& instruction = stretch.instruction(site.instruction);
   const rewrite::Point& point = stretch.point(site.instruction);
   const Window& window = judges.window();
   const Operand link = sass::reg(window.link, 2);
-  if (window.predicates() >= point.register_limit) throw Error("a probe needs more registers than the warp has");
+  window.require_room(point);
 
   Emitter emitter = stretch.before(site.instruction, stream);
   rewrite::Scratch scratch(emitter, point, instruction.reads | registers_of(site) | registers_of(Value{link}));
@@ -177,10 +187,12 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
   filter(flag, site, result, watch);
 
   if (flag.may_fail()) {
-    flag.keep_if(instruction.guard);
+    Site posted = site;
+    if (site.from_integer) posted.arguments = {preview_integer(emitter, scratch, instruction, Format::F32)};
+    if (!site.ignores_guard) flag.keep_if(instruction.guard);
+    flag.keep_if(site.chosen);
     if (watch.mark && follows_fate(site.role)) flag.keep_if_nonzero(*watch.mark);
 
-    const rewrite::Label judge = judges.for_site(site);
     const rewrite::Label stub_start = emitter.new_label();
     const rewrite::Label back = emitter.new_label();
     emitter.branch_if_any(flag.predicate(), stub_start, spare);
@@ -189,11 +201,8 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
     if (result && drop_passed_infinities(flag.continued_in(stub), site, *result))
       stub.branch_if_none(flag.predicate(), back, spare);
     rewrite::store_to_stack(stub, link, mailbox::kLink);
-    post(stub, window, site, result);
-    stub.move(window.site(), sass::imm(number));
-    stub.emit(Op::SEL, {}, {sass::reg(window.site()), sass::reg(window.site()), sass::imm(kNoSite), flag.so_far()});
-    stub.call(judge, window.link);
-    rewrite::load_from_stack(stub, link, mailbox::kLink);
+    post(stub, window, posted, result);
+    judges.call(stub, site, name, flag.so_far());
     stub.jump(back);
     emitter.bind(back);
   }

@@ -7,7 +7,7 @@
 
 namespace nanscope::probes {
 
-void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, uint32_t number,
+void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, SiteName name,
                 const Watch& watch, Judges& judges);
 
 // Runs a copy of the site's instruction into scratch registers, which leaves the operands as they are. It gives the

@@ -23,10 +23,6 @@ using sass::SpecialRegister;
 
 constexpr uint32_t kWordBytes = sizeof(uint64_t);
 
-// SR_VIRTID holds the warp's slot in its multiprocessor.
-constexpr uint32_t kWarpSlotShift = 8;
-constexpr uint32_t kWarpSlotMask = 0x7f;
-
 constexpr uint8_t kGuarded = 0;
 constexpr uint8_t kHasAddress = 1;
 constexpr uint8_t kLeader = 2;
@@ -154,9 +150,7 @@ class RoutineWriter : RoutineCode {
     add_field(y0_, SpecialRegister::TID_Y, records::kThreadYShift);
     add_field(y0_, SpecialRegister::TID_Z, records::kThreadZShift);
     if (!cores_) return code_.move(y1_.index, imm(kWritten));
-    read_special(y1_, SpecialRegister::VIRTID);
-    code_.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI}, {y1_, kZero, imm(kWarpSlotShift), y1_});
-    bit_and(y1_, y1_, imm(kWarpSlotMask));
+    read_warp_slot(y1_);
     add_field(y1_, SpecialRegister::VIRTUALSMID, records::kMultiprocessorShift);
     bit_or(y1_, y1_, imm(kWritten));
   }

@@ -4,8 +4,11 @@
 // ring has room for every resident warp to do the same, so a slot is never overwritten before the host has read it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+
+#include "arithmetic/flow_graph.h"
 
 namespace nanscope::records {
 
@@ -13,7 +16,9 @@ namespace nanscope::records {
 enum class Sighting : uint8_t {
   Nan,
   Infinity,
-  Pole,       // At a Birth: an infinity from x / 0, rsqrt(0) or log(0). At a Flow site: a finite result.
+  // At a Birth: an infinity from x / 0, rsqrt(0) or log(0). At a Flow site: a finite result. At a Store under --fast:
+  // -inf, which must not hide a +inf in the same launch.
+  Pole,
   Subnormal,  // At an Underflow site, also a flush to zero.
 };
 inline constexpr uint32_t kSightings = 4;
@@ -26,7 +31,7 @@ inline constexpr uint32_t kLargestCount = 1U << 20U;
 struct Event {
   uint32_t sequence;  // The slot's position since the channel began, plus 1.
   uint32_t cell;      // site * kSightings + sighting, where sites are numbered across the process.
-  uint32_t count;     // Warp executions of this cell so far, over all launches.
+  uint32_t count;     // Warp executions of this cell so far, over all launches; or a trail, with kIsTrail set.
   uint32_t grid_id;   // The low word of %gridid.
   uint32_t epoch;     // ChannelState::epoch at that moment.
   uint32_t block_x;
@@ -40,6 +45,23 @@ struct Event {
 };
 static_assert(sizeof(Event) == 64);
 
+// A site that follows a value's fate is not counted. It publishes the trail of the thread instead: the starts at which
+// that thread has met an exceptional value. It does so once a launch, and again for each start that is new to it.
+inline constexpr uint32_t kIsTrail = 1U << arithmetic::kTrailBits;
+inline constexpr uint32_t kAnyTrail = ~0U;
+
+constexpr bool has_trail(const Event& event) { return (event.count & kIsTrail) != 0; }
+constexpr uint32_t trail_of(const Event& event) { return has_trail(event) ? event.count : kAnyTrail; }
+// Only a NaN takes its site's own bit, so that it can be told from an infinity that the same site made.
+constexpr uint32_t trail_bit(uint8_t site_bit, Sighting sighting) {
+  if (site_bit >= arithmetic::kTrailBits) return kIsTrail;
+  return 1U << (sighting == Sighting::Nan ? site_bit : arithmetic::kTrailBits - 1U - site_bit);
+}
+// What two events of one cell and launch say together.
+constexpr uint32_t merged_count(const Event& a, const Event& b) {
+  return has_trail(a) ? a.count | b.count : std::max(a.count, b.count);
+}
+
 inline constexpr uint32_t kRingEvents = 1U << 16U;
 inline constexpr uint32_t kMostResidentWarps = 1U << 14U;
 
@@ -51,16 +73,23 @@ struct Channel {
   alignas(64) std::array<Event, kRingEvents> ring;
 };
 
+struct Trail {
+  uint32_t starts;
+  uint32_t owner;  // A hash of the launch and the block. With another's, the trail is empty.
+};
+
 // Device memory. Zero at first.
 struct ChannelState {
   uint32_t head;
   // Written by the host in stream order before a graph launch, since a graph's nodes keep their grid ids.
   uint32_t epoch;
+  // One for each lane of each place that the hardware has for a warp.
+  std::array<std::array<Trail, 32>, kMostResidentWarps> trails;
 };
 
 // Device memory, kSightings for each site of a twin. Zero at first.
 struct Cell {
-  uint32_t count;
+  uint32_t count;  // Or all the trails that were published in the last launch.
   uint32_t last_launch;
 };
 

@@ -88,6 +88,9 @@ void fields(auto& io, Is<SiteRecord> auto& r) {
 void fields(auto& io, Is<KernelRecord> auto& r) {
   io(r.name, r.sm.number, r.sites, r.flow.successors, r.flow.unwatched_stores, r.functions, r.stacks);
   io.added(r.chain_ends);
+  io.added(r.flow.crossings);
+  io.added(r.flow.guessed_stores);
+  io.added(r.flow.trail_bits);
 }
 
 // Numbers are unsigned LEB128: seven bits a byte, the lowest first.

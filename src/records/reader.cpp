@@ -76,7 +76,8 @@ void validate(const KernelRecord& kernel, const KernelEntry& entry) {
   }
   const auto is_node = [&](uint32_t node) { return node < kernel.flow.successors.size(); };
   const auto are_nodes = [&](const std::vector<uint32_t>& nodes) { return std::ranges::all_of(nodes, is_node); };
-  if (!std::ranges::all_of(kernel.flow.successors, are_nodes) || !are_nodes(kernel.flow.unwatched_stores)) {
+  if (!std::ranges::all_of(kernel.flow.successors, are_nodes) || !are_nodes(kernel.flow.unwatched_stores) ||
+      !are_nodes(kernel.flow.crossings)) {
     throw Error("a kernel's flow graph names a node that it does not have");
   }
 }

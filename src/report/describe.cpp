@@ -60,12 +60,11 @@ std::array<uint32_t, 3> thread_of(const records::Event& event) {
 
 // The halves of a packed instruction, and the accumulators of a matrix multiply, share their executions.
 void count_executions(const Lead& lead, Finding& finding) {
-  const Kernel& kernel = lead.witness.kernel();
-  std::map<std::pair<uint32_t, uint32_t>, uint32_t> by_instruction;
-  for (const uint32_t cell : lead.cells) {
-    const records::SiteRecord& site = kernel.site({.cell = cell});
-    uint32_t& count = by_instruction[{site.function, site.offset}];
-    count = std::max({count, kernel.count(cell), 1U});
+  std::map<std::tuple<const Kernel*, uint32_t, uint32_t>, uint32_t> by_instruction;
+  for (const auto& [kernel, cell] : lead.cells) {
+    const records::SiteRecord& site = kernel->site({.cell = cell});
+    uint32_t& count = by_instruction[{kernel, site.function, site.offset}];
+    count = std::max({count, kernel->count(cell), 1U});
   }
   for (const auto& [instruction, count] : by_instruction) {
     finding.count += count;
@@ -132,6 +131,9 @@ std::vector<Step> Describer::fate_of(const Witness& witness, const records::Laun
     step.place.instruction.clear();
   } else if (c.fate == Fate::Stored) {
     step.text = "stored to global memory";
+  } else if (c.fate == Fate::Trapped) {
+    step.what = Step::What::Trapped;
+    step.text = "the kernel tested it and died, in an assertion or a trap";
   } else if (c.fate == Fate::Swallowed) {
     step.what = Step::What::Swallowed;
     step.text = swallowing_words(witness.kernel().site(witness.launch->event(*c.end)));
@@ -200,6 +202,7 @@ std::vector<FlowStep> Describer::flow(const Launch& launch) {
   for (uint32_t i = 0; i < launch.pattern->sightings.size(); ++i) {
     const records::Event& event = launch.event(i);
     const records::SiteRecord& site = kernel.site(event);
+    if (site.role == Role::Trap) continue;
     FlowStep step = flow_step(site, event);
     if (!listed.emplace(site.function, site.offset, step.what, step.result).second) continue;
     step.place = place_of(launch, event, context);

@@ -58,7 +58,7 @@ std::string step_text(const Step& step, const Finding& finding, const Place& pre
   std::string text = step.text;
   if (!step.ranks.empty()) text += (step.what == Step::What::Received ? " by " : " on ") + ranks_text(step.ranks);
   if (!place.instruction.empty()) text += at_line(place.source, finding);
-  if (step.what == Step::What::Swallowed)
+  if (step.what == Step::What::Swallowed && finding.severity != Severity::Note)
     text += fmt::format(" ({}): the output may be finite but wrong", place.instruction);
   if (place.launch != previous.launch || !step.ranks.empty()) text += fmt::format(" ({})", launch_text(place));
   if (step.inferred) text += step.what == Step::What::Stored ? " [inferred from the code]" : " [inferred from order]";

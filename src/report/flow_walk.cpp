@@ -22,14 +22,15 @@ Class class_of(records::Sighting sighting) {
   return sighting == records::Sighting::Subnormal ? Class::Subnormal : Class::Infinity;
 }
 
-FlowWalk::FlowWalk(const Kernel& kernel, const Sightings& sightings, Class type, Direction direction)
+FlowWalk::FlowWalk(const Kernel& kernel, const Sightings& sightings, Class type, Direction direction, uint32_t starts)
     : kernel_(kernel),
       edges_(direction == Direction::Forward ? kernel.record.flow.successors : kernel.predecessors),
       type_(type),
       seen_(kernel.record.sites.size()),
       marks_(edges_.size(), kUnmarked) {
   for (const records::Event& event : sightings) {
-    if (class_of(sighting_of(event)) == type) seen_[kernel.site_number(event)] = true;
+    if (class_of(sighting_of(event)) == type && (trail_of(event) & starts) != 0)
+      seen_[kernel.site_number(event)] = true;
   }
 }
 

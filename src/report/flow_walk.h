@@ -16,15 +16,16 @@ class FlowWalk {
  public:
   enum class Direction : uint8_t { Forward, Backward };
 
-  FlowWalk(const Kernel& kernel, const Sightings& sightings, Class type, Direction direction);
+  // With `starts`, a site counts only if it saw the value in a thread whose trail has one of those.
+  FlowWalk(const Kernel& kernel, const Sightings& sightings, Class type, Direction direction,
+           uint32_t starts = records::kAnyTrail);
 
   // The start itself is marked only if it lies on a loop.
   void spread(uint32_t start, uint32_t mark);
   std::optional<uint32_t> mark_at(uint32_t node) const;
-
- private:
   bool lets_through(uint32_t node) const;
 
+ private:
   const Kernel& kernel_;
   const std::vector<std::vector<uint32_t>>& edges_;
   Class type_;

@@ -122,7 +122,7 @@ void History::add(const records::EventRecord& record) {
     add(records::ProblemRecord{records::Problem::LostEvents, "some events name a kernel that was not recorded"});
     return;
   }
-  kernel->count(event.cell) = std::max(kernel->count(event.cell), event.count);
+  if (!has_trail(event)) kernel->count(event.cell) = std::max(kernel->count(event.cell), event.count);
 
   const uint64_t number = record.launch == 0 ? kUnknownLaunch : record.launch;
   Launch& launch = launches_[{number, kernel->record.first_site}];
@@ -132,8 +132,13 @@ void History::add(const records::EventRecord& record) {
     std::ranges::sort(launch.own, {}, &records::Event::cell);
   }
   const auto known = find_cell(launch.own, event.cell);
-  if (known != launch.own.end() && known->cell == event.cell) return;
-  launch.own.insert(known, event);
+  if (known == launch.own.end() || known->cell != event.cell) {
+    launch.own.insert(known, event);
+  } else if ((trail_of(event) & ~trail_of(*known)) != 0) {
+    known->count = merged_count(*known, event);
+  } else {
+    return;
+  }
   launch.changed_ns = record.time_ns;
   if (!std::exchange(launch.is_stale, true)) stale_.push_back(&launch);
 }
@@ -153,7 +158,7 @@ void History::judge_stale_launches() {
 void History::judge(Launch& launch) {
   launch.is_stale = false;
   const auto signatures = [&](const Sightings& sightings) {
-    std::vector<uint64_t> all;
+    std::vector<Signature> all;
     all.reserve(sightings.size());
     for (const records::Event& event : sightings) all.push_back(signature_of(*launch.kernel, event));
     std::ranges::sort(all);

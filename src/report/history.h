@@ -94,7 +94,7 @@ class History {
   std::map<uint32_t, KernelSlot> kernels_;  // By first site.
   std::map<std::pair<uint64_t, uint32_t>, Launch> launches_;
   std::unordered_map<uint64_t, records::LaunchRecord> launch_records_;
-  std::map<std::vector<uint64_t>, std::weak_ptr<const Pattern>> patterns_;
+  std::map<std::vector<Signature>, std::weak_ptr<const Pattern>> patterns_;
   std::vector<Launch*> stale_;
   std::deque<Launch*> repeats_;  // Launches that showed a known pattern and still hold their own events.
   uint64_t events_ = 0;

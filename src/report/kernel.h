@@ -12,25 +12,38 @@ namespace nanscope::report {
 // A kernel that has events, made ready for diagnosis.
 struct Kernel {
   explicit Kernel(records::KernelRecord kernel);
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
 
   uint32_t site_number(const records::Event& event) const {
     return event.cell / records::kSightings - record.first_site;
   }
   const records::SiteRecord& site(const records::Event& event) const { return record.sites[site_number(event)]; }
+  // What the event's start adds to the trails of its threads.
+  uint32_t trail_bit(const records::Event& start) const;
   // The largest count that the event's cell has published in any launch.
   uint32_t& count(uint32_t cell) { return counts[cell - record.first_site * records::kSightings]; }
   uint32_t count(uint32_t cell) const { return counts[cell - record.first_site * records::kSightings]; }
 
   records::KernelRecord record;  // Its flow graph has a node for every site.
   std::string name;              // Demangled.
+  uint64_t code_hash;            // The same each time that its module is loaded.
   std::vector<std::vector<uint32_t>> predecessors;
+  std::vector<uint32_t> crossings;  // Nodes past which a value is not followed by its thread.
   // Sites on one source line share a number, from 1. It is 0 without line information.
   std::vector<uint32_t> lines;
-  std::vector<bool> is_users_line;  // By that number.
+  std::vector<const cubin::SourceFrame*> frames;  // By that number, as is the next.
+  std::vector<bool> is_users_line;
   std::vector<uint32_t> counts;
-  // Nodes whose silence means something: all, except under --fast, where only those on the way to a bulk store are.
+  // Nodes whose silence means something: all, except under --fast, where only those before a doubtful end are.
   std::vector<bool> is_watched;
 };
+
+// An entry whose value this launch may have made itself: it comes out of shared memory, a spill or the tensor cores.
+inline bool is_transit(const records::SiteRecord& site) {
+  using enum arithmetic::Source;
+  return site.source == Shared || site.source == Local || site.source == TensorCore;
+}
 
 inline records::Sighting sighting_of(const records::Event& event) {
   return static_cast<records::Sighting>(event.cell % records::kSightings);

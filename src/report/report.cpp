@@ -22,9 +22,9 @@ bool Report::is_complete() const {
 std::string_view name_of(Severity severity) { return pick(severity, "note", "warning", "error"); }
 std::string_view name_of(Kind kind) { return pick(kind, "nan", "inf", "div0", "subnormal"); }
 std::string_view name_of(Origin origin) { return pick(origin, "born", "loaded"); }
-std::string_view name_of(Fate fate) { return pick(fate, "discarded", "swallowed", "became", "stored"); }
+std::string_view name_of(Fate fate) { return pick(fate, "discarded", "swallowed", "became", "stored", "trapped"); }
 std::string_view name_of(Step::What what) {
-  return pick(what, "stored", "swallowed", "became", "last_seen", "received");
+  return pick(what, "stored", "swallowed", "became", "last_seen", "received", "trapped");
 }
 
 }  // namespace nanscope::report

@@ -17,7 +17,7 @@ namespace nanscope::report {
 enum class Severity : uint8_t { Note, Warning, Error };
 enum class Kind : uint8_t { Nan, Inf, Div0, Subnormal };
 enum class Origin : uint8_t { Born, Loaded };
-enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored };
+enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored, Trapped };
 
 using Frame = records::HostFrame;
 using Stack = std::vector<Frame>;
@@ -34,7 +34,7 @@ struct Place {
 
 // Something that happened to a finding's value afterwards.
 struct Step {
-  enum class What : uint8_t { Stored, Swallowed, Became, LastSeen, Received };
+  enum class What : uint8_t { Stored, Swallowed, Became, LastSeen, Received, Trapped };
   What what = What::Stored;
   std::string text;
   bool inferred = false;  // From the order of launches or from the code, rather than seen.

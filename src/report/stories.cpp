@@ -18,7 +18,9 @@ using LeadIndex = std::optional<size_t>;
 
 // What makes two candidates one finding.
 struct Key {
-  uint32_t kernel = 0;
+  std::string_view kernel;
+  uint64_t code = 0;  // Tells apart kernels of one name, where no line of the user's does.
+  std::string_view file;
   uint32_t line = 0;
   // Without a line, the operation and its format stand in for one.
   arithmetic::Operation operation{};
@@ -32,7 +34,7 @@ struct Key {
   uint32_t host_line = 0;
 
   auto tie() const {
-    return std::tie(kernel, line, operation, format, kind, origin, exact, suppressed, host_file, host_line);
+    return std::tie(kernel, code, file, line, operation, format, kind, origin, exact, suppressed, host_file, host_line);
   }
   bool operator<(const Key& other) const { return tie() < other.tie(); }
 };
@@ -58,16 +60,10 @@ bool is_worse(const Witness& a, const Witness& b) {
   return badness(a) > badness(b);
 }
 
-// Sites and lines are numbered within a process, so their names stand in for them here.
-uint64_t likeness_of(Key key, const Witness& witness) {
-  const records::KernelRecord& kernel = witness.kernel().record;
-  const cubin::SourceFrame* frame = device_line(kernel, witness.kernel().site_number(witness.event()));
-  key.kernel = 0;
-  key.line = frame == nullptr ? 0 : frame->line;
-  size_t hash = boost::hash_value(key.tie());
-  boost::hash_combine(hash, kernel.name);
-  if (frame != nullptr) boost::hash_combine(hash, frame->file);
-  return hash;
+// Ranks on different GPUs run different code.
+uint64_t likeness_of(Key key) {
+  key.code = 0;
+  return boost::hash_value(key.tie());
 }
 
 class LeadFinder {
@@ -99,7 +95,7 @@ class LeadFinder {
       if (lead_of_[i] && !witness.may_be_suppressed_value) {
         leads_[*lead_of_[i]].last_seen = witness;
       } else {
-        lead_of_[i] = fold(witness, site);
+        lead_of_[i] = fold(witness);
       }
     }
   }
@@ -136,9 +132,9 @@ class LeadFinder {
     return {};
   }
 
-  size_t fold(const Witness& witness, const records::SiteRecord& site) {
+  size_t fold(const Witness& witness) {
     const Candidate& c = *witness.candidate;
-    Key key = key_of(witness, site);
+    Key key = key_of(witness);
     // A rule also covers what was seen to follow from its finding, but not what is only inferred to.
     const bool follows_suppressed = c.cause && lead_of_[*c.cause] && leads_[*lead_of_[*c.cause]].is_suppressed;
     const records::LaunchContext* context = history_.context_of(*witness.launch);
@@ -148,10 +144,10 @@ class LeadFinder {
     const size_t index = entry->second;
     if (is_new) {
       leads_.push_back(
-          {.id = boost::hash_value(key.tie()), .likeness = likeness_of(key, witness), .is_suppressed = key.suppressed});
+          {.id = boost::hash_value(key.tie()), .likeness = likeness_of(key), .is_suppressed = key.suppressed});
     }
     Lead& lead = leads_[index];
-    lead.cells.insert(witness.launch->pattern->sightings[c.sighting].cell);
+    lead.cells.emplace(&witness.kernel(), witness.event().cell);
 
     if (is_new || is_worse(witness, lead.witness)) {
       const auto [cause, inferred] = cause_of(witness);
@@ -177,13 +173,16 @@ class LeadFinder {
     const Kernel& kernel = vague.witness.kernel();
     std::vector<uint32_t> chain = chain_of(kernel, vague.witness.event());
     std::ranges::sort(chain);
+    // In a fused kernel, the host's line depends on the instruction, which the inexact lead only guessed.
+    const records::LaunchContext* context = history_.context_of(*vague.witness.launch);
+    const bool is_fused = context != nullptr && !context->fused.empty();
     LeadIndex best;
     for (const auto& [other, i] : by_key_) {
       const Witness& witness = leads_[i].witness;
-      const bool fits = other.exact && other.suppressed == key.suppressed && other.host_line == key.host_line &&
-                        other.host_file == key.host_file && witness.launch->number > vague.witness.launch->number &&
+      const bool is_same_call = is_fused || (other.host_line == key.host_line && other.host_file == key.host_file);
+      const bool fits = other.exact && other.suppressed == key.suppressed && is_same_call &&
                         witness.candidate->severity >= std::max(vague.witness.candidate->severity, Severity::Warning) &&
-                        witness.kernel().record.name == kernel.record.name &&
+                        other.kernel == key.kernel && witness.kernel().code_hash == kernel.code_hash &&
                         std::ranges::binary_search(chain, witness.kernel().site_number(witness.event()));
       if (fits && (!best || leads_[i].order < leads_[*best].order)) best = i;
     }
@@ -214,25 +213,46 @@ class LeadFinder {
     }
   }
 
-  Key key_of(const Witness& witness, const records::SiteRecord& site) {
+  // The site whose line the finding shows. For an inexact one, that is the likeliest start.
+  uint32_t shown_site(const Witness& witness) {
     const Kernel& kernel = witness.kernel();
-    Key key{.kernel = kernel.record.first_site,
-            .line = kernel.lines[&site - kernel.record.sites.data()],
-            .kind = witness.candidate->kind,
-            .origin = witness.candidate->origin,
-            .exact = witness.candidate->exact};
+    const uint32_t own = kernel.site_number(witness.event());
+    if (witness.candidate->exact) return own;
+    const auto [entry, is_new] = likeliest_starts_.try_emplace(witness.event().cell, own);
+    if (is_new) {
+      const std::vector<uint32_t> chain = chain_of(kernel, witness.event());
+      if (!chain.empty()) entry->second = chain.front();
+    }
+    return entry->second;
+  }
+
+  const records::HostFrame* host_line(const Witness& witness, arithmetic::Operation operation) {
+    const records::LaunchContext* context = history_.context_of(*witness.launch);
+    if (context == nullptr) return nullptr;
+    const auto [entry, is_new] = host_lines_.try_emplace({context, operation});
+    if (is_new) entry->second = users_frame(*context, operation);
+    return entry->second;
+  }
+
+  Key key_of(const Witness& witness) {
+    const Kernel& kernel = witness.kernel();
+    const uint32_t number = shown_site(witness);
+    const records::SiteRecord& site = kernel.record.sites[number];
+    const Candidate& c = *witness.candidate;
+    Key key{.kernel = kernel.record.name, .kind = c.kind, .origin = c.origin, .exact = c.exact};
+    const bool is_users = kernel.is_users_line[kernel.lines[number]];
+    const records::HostFrame* host = is_users ? nullptr : host_line(witness, site.operation);
+    if (host != nullptr) {
+      key.host_file = host->file;
+      key.host_line = host->line;
+    } else if (const cubin::SourceFrame* frame = kernel.frames[kernel.lines[number]]) {
+      key.file = frame->file;
+      key.line = frame->line;
+    }
+    if (!is_users && host == nullptr) key.code = kernel.code_hash;
     if (key.line == 0 && site.role != Role::Entry) {
       key.operation = site.operation;
       key.format = site.format;
-    }
-    if (kernel.is_users_line[key.line]) return key;
-    if (const records::LaunchContext* context = history_.context_of(*witness.launch)) {
-      const auto [entry, is_new] = host_lines_.try_emplace({context, site.operation});
-      if (is_new) entry->second = users_frame(*context, site.operation);
-      if (entry->second != nullptr) {
-        key.host_file = entry->second->file;
-        key.host_line = entry->second->line;
-      }
     }
     return key;
   }
@@ -243,6 +263,7 @@ class LeadFinder {
   std::vector<Lead> leads_;
   std::map<Key, size_t> by_key_;
   std::map<std::pair<const records::LaunchContext*, arithmetic::Operation>, const records::HostFrame*> host_lines_;
+  std::map<uint32_t, uint32_t> likeliest_starts_;  // By the cell of an end.
   uint64_t clock_ = 0;
   uint64_t order_ = 0;
   Memory memory_;

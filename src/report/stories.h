@@ -9,6 +9,7 @@
 #include <functional>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "records/settings.h"
@@ -38,7 +39,7 @@ struct Lead {
   uint64_t order = 0;
   const Launch* start = nullptr;  // The witness's, or that of the inexact lead which this one replaced.
   uint64_t likeness = 0;          // As Finding has it.
-  std::set<uint32_t> cells;
+  std::set<std::pair<const Kernel*, uint32_t>> cells;
 
   bool is_suppressed = false;
   bool is_replaced = false;     // An inexact lead, whose start a later launch showed.

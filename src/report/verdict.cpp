@@ -6,8 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "arithmetic/limits.h"
 #include "report/chain.h"
-#include "report/flow_walk.h"
+#include "report/thread_walk.h"
 
 namespace nanscope::report {
 namespace {
@@ -30,7 +31,23 @@ struct Operands {
   bool zero_result = false;
   // Under --fast, what an end saw may be intended: a -inf as a mask, or a NaN that turns a clamp off.
   bool may_be_intended = false;
+  // It swallows an infinity by giving the value that it tends to, as 1 / x and tanh do.
+  bool takes_limit = false;
 };
+
+bool is_exponential(Operation operation) {
+  return (operation >= Operation::Exp && operation <= Operation::Expm1) || operation == Operation::Sinh ||
+         operation == Operation::Cosh;
+}
+
+bool takes_limit(const records::SiteRecord& site, const records::Event& event) {
+  if (site.operation == Operation::Divide && !site.arguments.empty()) {
+    const double numerator = read_scalar(event.arguments[0], site.arguments[0]).value;
+    return numerator * numerator < arithmetic::limits_of(site.format).largest();
+  }
+  return site.operation == Operation::Reciprocal || site.operation == Operation::Rsqrt ||
+         site.operation == Operation::Tanh || is_exponential(site.operation);
+}
 
 bool can_clamp(Operation operation) { return operation == Operation::MinMax || operation == Operation::Compare; }
 
@@ -43,6 +60,7 @@ Operands classify(const records::SiteRecord& site, const records::Event& event) 
     const auto is_computed = [](const Scalar& x) { return x.type == Class::Nan && x.bits != kHostNan; };
     operands.may_be_intended = std::ranges::none_of(arguments_of(site, event), is_computed);
   }
+  operands.takes_limit = site.role == Role::Swallow && takes_limit(site, event);
   if (site.role != Role::Birth && site.role != Role::Underflow) return operands;
   for (const Scalar& argument : arguments_of(site, event)) {
     operands.infinity |= argument.type == Class::Infinity;
@@ -122,33 +140,50 @@ class Judge {
     candidates_.push_back(c);
   }
 
-  // A value that comes out of shared memory, a spill or the tensor cores is news only if nothing here put it in.
-  void drop_transit(Class type) {
-    std::vector<uint32_t> transit;
-    FlowWalk reached = walk(type, Direction::Forward);
-    for (const uint32_t i : of_class(type)) {
-      const Source source = site(candidates_[i]).source;
-      if (source == Source::Shared || source == Source::Local || source == Source::TensorCore) {
-        transit.push_back(i);
-      } else if (!saturates(candidates_[i]) && !candidates_[i].flushed) {
-        reached.spread(node(candidates_[i]), i);
-      }
-    }
-    for (const uint32_t i : transit) {
-      dropped_[i] = reached.mark_at(node(candidates_[i])).has_value();
-      if (!dropped_[i]) reached.spread(node(candidates_[i]), i);
-    }
-    // One that arrived early may lie downstream of one that arrived later.
-    for (const uint32_t i : transit) dropped_[i] = reached.mark_at(node(candidates_[i])).value_or(i) != i;
+  Terminal start_of(uint32_t candidate) const {
+    const Candidate& c = candidates_[candidate];
+    return {node(c), candidate, kernel_.trail_bit(sightings_[c.sighting])};
   }
 
-  FlowWalk walk_back_from(Class type, auto&& is_end) const {
-    FlowWalk ends = walk(type, Direction::Backward);
+  Downstream downstream_of(Class type, const std::vector<uint32_t>& candidates) const {
+    std::vector<Terminal> starts(candidates.size());
+    std::ranges::transform(candidates, starts.begin(), [&](uint32_t i) { return start_of(i); });
+    return {kernel_, sightings_, type, starts};
+  }
+
+  Upstream upstream_of(Class type, const std::vector<Terminal>& ends) const {
+    return {kernel_, sightings_, type, ends};
+  }
+
+  std::optional<Terminal> end_of(uint32_t candidate, Upstream& ends) const {
+    const Terminal start = start_of(candidate);
+    return ends.end_of(start.node, start.trail);
+  }
+
+  // A value that comes out of shared memory, a spill or the tensor cores is news only if nothing here put it in.
+  void drop_transit(Class type) {
+    const auto transit = where(of_class(type), [&](const Candidate& c) { return is_transit(site(c)); });
+    if (transit.empty()) return;
+    Downstream reached = downstream_of(type, where(of_class(type), [&](const Candidate& c) {
+                                         return !is_transit(site(c)) && !saturates(c) && !c.flushed;
+                                       }));
+    std::vector<uint32_t> unexplained;
+    for (const uint32_t i : transit) {
+      dropped_[i] = reached.mark_at(node(candidates_[i])).has_value();
+      if (dropped_[i]) continue;
+      reached.spread(node(candidates_[i]), i);
+      unexplained.push_back(i);
+    }
+    // One that arrived early may lie downstream of one that arrived later.
+    for (const uint32_t i : unexplained) dropped_[i] = reached.mark_at(node(candidates_[i])).value_or(i) != i;
+  }
+
+  // Their marks are their sightings.
+  std::vector<Terminal> ends_where(auto&& is_end) const {
+    std::vector<Terminal> ends;
     for (uint32_t i = 0; i < sightings_.size(); ++i) {
       const records::Event& event = sightings_[i];
-      if (report::class_of(sighting_of(event)) == type && is_end(kernel_.site(event))) {
-        ends.spread(kernel_.site_number(event), i);
-      }
+      if (is_end(kernel_.site(event), event)) ends.push_back({kernel_.site_number(event), i, trail_of(event)});
     }
     return ends;
   }
@@ -157,60 +192,99 @@ class Judge {
     return site.role == Role::Store && site.space != arithmetic::Space::Shared;
   }
 
-  // Marks each node with a store that it reaches: one that saw the class, or else kUnwatched.
-  FlowWalk walk_back_from_stores(Class type) const {
-    FlowWalk stores = walk_back_from(type, is_global_store);
-    for (const uint32_t store : kernel_.record.flow.unwatched_stores) stores.spread(store, kUnwatched);
+  // The stores that saw the class, and then the bulk copies, which are marked kUnwatched.
+  std::vector<Terminal> stores_of(Class type) const {
+    std::vector<Terminal> stores = ends_where([&](const auto& site, const records::Event& event) {
+      return is_global_store(site) && report::class_of(sighting_of(event)) == type;
+    });
+    for (const uint32_t copy : kernel_.record.flow.unwatched_stores) stores.push_back({copy, kUnwatched});
     return stores;
   }
 
+  std::vector<Terminal> swallows_of(Class type) const {
+    return ends_where([&](const auto& site, const records::Event& event) {
+      return site.role == Role::Swallow && report::class_of(sighting_of(event)) == type;
+    });
+  }
+
+  // An exponential overflows so far beyond any other value that 1 / (1 + exp(x)) is still right. But a logarithm brings
+  // it back among them, and only tanh does not care.
+  std::vector<Terminal> swallows_that_harm_exponentials() const {
+    std::vector<Terminal> swallows = swallows_of(Class::Infinity);
+    std::erase_if(swallows,
+                  [&](const Terminal& end) { return kernel_.record.sites[end.node].operation == Operation::Tanh; });
+    Upstream after_logarithm = upstream_of(Class::Infinity, swallows);
+    std::erase_if(swallows, [&](const Terminal& end) {
+      return takes_limit(kernel_.record.sites[end.node], sightings_[end.mark]);
+    });
+    for (uint32_t number = 0; number < kernel_.record.sites.size(); ++number) {
+      const records::SiteRecord& site = kernel_.record.sites[number];
+      if (site.role != Role::Birth || !is_logarithm(site.operation)) continue;
+      if (const auto end = after_logarithm.end_of(number, records::kAnyTrail))
+        swallows.push_back({number, end->mark, end->trail});
+    }
+    return swallows;
+  }
+
   void find_own_fates(Class type) {
-    const FlowWalk stores = walk_back_from_stores(type);
-    const FlowWalk swallows = walk_back_from(type, [](const auto& site) { return site.role == Role::Swallow; });
+    Upstream traps =
+        upstream_of(type, ends_where([](const auto& site, const auto&) { return site.role == Role::Trap; }));
+    Upstream stores = upstream_of(type, stores_of(type));
+    Upstream swallows = upstream_of(type, swallows_of(type));
+    std::optional<Upstream> harmful_swallows;
 
     for (const uint32_t i : of_class(type)) {
       Candidate& c = candidates_[i];
       if (saturates(c)) {
-        settle(c, Fate::Swallowed, Severity::Warning, c.sighting);
-      } else if (const auto store = stores.mark_at(node(c))) {
-        settle(c, Fate::Stored, Severity::Error, store == kUnwatched ? std::nullopt : store);
-      } else if (const auto swallow = swallows.mark_at(node(c))) {
-        settle(c, Fate::Swallowed, site(c).source == Source::Literal ? Severity::Note : Severity::Warning, swallow);
+        settle(c, Fate::Swallowed, Severity::Warning, {.mark = c.sighting});
+      } else if (arithmetic::is_atomic_sum(site(c))) {
+        settle(c, Fate::Stored, Severity::Error, {.mark = c.sighting});
+      } else if (const auto trap = end_of(i, traps)) {
+        settle(c, Fate::Trapped, Severity::Error, *trap);
+      } else if (const auto store = end_of(i, stores)) {
+        settle(c, Fate::Stored, Severity::Error, *store);
+      } else if (const auto swallow = end_of(i, swallows)) {
+        settle(c, Fate::Swallowed, site(c).source == Source::Literal ? Severity::Note : Severity::Warning, *swallow);
+        if (c.kind != Kind::Inf || site(c).role != Role::Birth || !is_exponential(site(c).operation)) continue;
+        if (!harmful_swallows) harmful_swallows.emplace(upstream_of(type, swallows_that_harm_exponentials()));
+        const auto harmful = end_of(i, *harmful_swallows);
+        settle(c, Fate::Swallowed, harmful ? Severity::Warning : Severity::Note, harmful.value_or(*swallow));
       }
     }
   }
 
-  static void settle(Candidate& c, Fate fate, Severity severity, std::optional<uint32_t> end) {
+  static void settle(Candidate& c, Fate fate, Severity severity, const Terminal& end) {
     c.fate = fate;
     c.severity = c.supplied ? Severity::Note : severity;
-    c.end = end;
+    c.end = end.mark == kUnwatched ? std::nullopt : std::optional(end.mark);
+    c.trail = end.trail;
   }
 
-  // Joins each consequence to a cause that reaches it, and each cause to the worst consequence that it reaches.
+  // Joins each consequence to a cause that reaches it, and each cause to the worst consequence that it reaches. A
+  // consequence stands for the threads in which it met its fate.
   void link(Class type, const std::vector<uint32_t>& causes, std::vector<uint32_t> consequences) {
     if (causes.empty() || consequences.empty()) return;
-    FlowWalk forward = walk(type, Direction::Forward);
-    for (const uint32_t i : causes) {
-      if (!candidates_[i].supplied) forward.spread(node(candidates_[i]), i);
-    }
+    const Downstream from_causes = downstream_of(type, where(causes, [](const Candidate& c) { return !c.supplied; }));
     std::ranges::stable_sort(consequences, std::greater{}, [&](uint32_t i) { return candidates_[i].severity; });
-    FlowWalk backward = walk(type, Direction::Backward);
+    std::vector<Terminal> ends;
     for (const uint32_t i : consequences) {
-      backward.spread(node(candidates_[i]), i);
-      if (const auto cause = forward.mark_at(node(candidates_[i]))) {
-        candidates_[i].cause = cause;
-        candidates_[i].origin = Origin::Born;
+      Candidate& c = candidates_[i];
+      ends.push_back({node(c), i, c.trail});
+      if (const auto cause = from_causes.mark_at(node(c), c.trail)) {
+        c.cause = cause;
+        c.origin = Origin::Born;
       }
     }
+    Upstream to_consequences = upstream_of(type, ends);
     for (const uint32_t i : causes) {
-      Candidate& c = candidates_[i];
-      const auto consequence = backward.mark_at(node(c));
+      const auto consequence = end_of(i, to_consequences);
       if (!consequence) continue;
-      const Candidate& later = candidates_[*consequence];
+      Candidate& c = candidates_[i];
+      const Candidate& later = candidates_[consequence->mark];
       if (c.kind == Kind::Subnormal) {
-        settle(c, Fate::Became, Severity::Warning, later.sighting);
+        settle(c, Fate::Became, Severity::Warning, {.mark = later.sighting});
       } else if (c.fate != Fate::Stored && later.severity >= c.severity) {
-        settle(c, Fate::Became, later.severity, later.sighting);
+        settle(c, Fate::Became, later.severity, {.mark = later.sighting});
       }
     }
   }
@@ -289,9 +363,9 @@ class Judge {
     for (const uint32_t i : subnormals) {
       Candidate& c = candidates_[i];
       if (c.flushed) {
-        settle(c, Fate::Swallowed, Severity::Warning, c.sighting);
+        settle(c, Fate::Swallowed, Severity::Warning, {.mark = c.sighting});
       } else {
-        settle(c, stores.mark_at(node(c)) ? Fate::Stored : Fate::Discarded, Severity::Warning, std::nullopt);
+        settle(c, stores.mark_at(node(c)) ? Fate::Stored : Fate::Discarded, Severity::Warning, {.mark = kUnwatched});
       }
     }
 
@@ -304,6 +378,7 @@ class Judge {
 
   // Under --fast, an end that no watched start reaches stands for the start that was not watched.
   void add_unexplained_ends(Class type) {
+    const arithmetic::FlowGraph& flow = kernel_.record.flow;
     FlowWalk explained = walk(type, Direction::Forward);
     for (const uint32_t i : of_class(type)) {
       if (candidates_[i].severity != Severity::Note) explained.spread(node(candidates_[i]), i);
@@ -312,7 +387,10 @@ class Judge {
     for (uint32_t i = 0; i < kernel_.record.sites.size(); ++i) {
       if (can_give_birth(kernel_.record.sites[i]) && !kernel_.is_watched[i]) births.spread(i, i);
     }
-    const FlowWalk stores = walk_back_from_stores(type);
+    // A store that is sure of its format speaks for itself, and for the doubtful ones behind it.
+    std::vector<Terminal> doubtful = stores_of(type);
+    std::erase_if(doubtful, [&](const Terminal& end) { return end.mark != kUnwatched && !flow.is_guessed(end.node); });
+    Upstream doubtful_stores = upstream_of(type, doubtful);
 
     const auto first = static_cast<ptrdiff_t>(candidates_.size());
     for (uint32_t i = 0; i < sightings_.size(); ++i) {
@@ -321,11 +399,13 @@ class Judge {
       c.origin = births.mark_at(node(c)) ? Origin::Born : Origin::Loaded;
       const bool may_be_intended = classify(site(c), sightings_[i]).may_be_intended;
       c.supplied = type == Class::Infinity && c.origin == Origin::Loaded;
-      if (is_global_store(site(c)) || (site(c).role == Role::Store && stores.mark_at(node(c)) == kUnwatched)) {
-        settle(c, Fate::Stored, may_be_intended ? Severity::Warning : Severity::Error,
-               is_global_store(site(c)) ? std::optional(i) : std::nullopt);
+      const Terminal itself{.mark = i};
+      const std::optional<Terminal> store =
+          is_global_store(site(c)) ? itself : doubtful_stores.end_of(node(c), records::kAnyTrail);
+      if (site(c).role == Role::Store && !flow.is_guessed(node(c)) && store) {
+        settle(c, Fate::Stored, may_be_intended ? Severity::Warning : Severity::Error, *store);
       } else if (site(c).role == Role::Swallow && type == Class::Nan) {
-        settle(c, Fate::Swallowed, may_be_intended ? Severity::Note : Severity::Warning, i);
+        settle(c, Fate::Swallowed, may_be_intended ? Severity::Note : Severity::Warning, itself);
       } else {
         continue;
       }
@@ -361,13 +441,14 @@ class Judge {
 
 Verdict judge_launch(const Kernel& kernel, const Sightings& sightings) { return Judge(kernel, sightings).run(); }
 
-uint64_t signature_of(const Kernel& kernel, const records::Event& event) {
+Signature signature_of(const Kernel& kernel, const records::Event& event) {
   const Operands o = classify(kernel.site(event), event);
   uint64_t signature = event.cell;
-  for (const bool fact : {o.infinity, o.computed_infinity, o.zero, o.subnormal, o.zero_result, o.may_be_intended}) {
+  for (const bool fact :
+       {o.infinity, o.computed_infinity, o.zero, o.subnormal, o.zero_result, o.may_be_intended, o.takes_limit}) {
     signature = signature * 2 + (fact ? 1 : 0);
   }
-  return signature;
+  return {signature, trail_of(event)};
 }
 
 }  // namespace nanscope::report

@@ -1,11 +1,12 @@
 // What one launch shows by itself: where exceptional values started, and what became of each.
 //
 // The device publishes only starts and ends. They are joined through the kernel's flow graph, in which a choice or a
-// store to shared memory lets a value through only if it was seen to in this launch.
+// store to shared memory lets a value through only if it was seen to in this launch, and in the right thread.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "report/kernel.h"
@@ -23,15 +24,16 @@ struct Candidate {
   Origin origin = Origin::Born;
   Fate fate = Fate::Discarded;
   Severity severity = Severity::Note;
-  // The store, the swallowing instruction or the later birth. Nothing for a store that no site watches.
+  // The store, the swallowing instruction or the later birth. Nothing for a bulk copy, which no site watches.
   std::optional<uint32_t> end;
-  std::optional<uint32_t> cause;  // The earlier candidate that this one follows from.
-  bool exact = true;              // If not, `sighting` is where the value ended, and its start was not watched.
-  bool supplied = false;          // An infinity that the program loaded or wrote down, or a literal subnormal.
-  bool from_infinity = false;     // Born of an infinity that is not a literal.
-  bool from_zero = false;         // Born of a zero divisor, or of the logarithm of zero.
-  bool flushed = false;           // A subnormal that was turned into zero.
-  bool zero_over_zero = false;    // 0 * (1 / 0), which is how a fast division computes 0 / 0.
+  uint32_t trail = records::kAnyTrail;  // Of the threads in which it met that end.
+  std::optional<uint32_t> cause;        // The earlier candidate that this one follows from.
+  bool exact = true;                    // If not, `sighting` is where the value ended, and its start was not watched.
+  bool supplied = false;                // An infinity that the program loaded or wrote down, or a literal subnormal.
+  bool from_infinity = false;           // Born of an infinity that is not a literal.
+  bool from_zero = false;               // Born of a zero divisor, or of the logarithm of zero.
+  bool flushed = false;                 // A subnormal that was turned into zero.
+  bool zero_over_zero = false;          // 0 * (1 / 0), which is how a fast division computes 0 / 0.
 };
 
 // Causes come before their consequences; otherwise the order is that of arrival.
@@ -40,6 +42,7 @@ using Verdict = std::vector<Candidate>;
 Verdict judge_launch(const Kernel& kernel, const Sightings& sightings);
 
 // Equal for two events that `judge_launch` cannot tell apart.
-uint64_t signature_of(const Kernel& kernel, const records::Event& event);
+using Signature = std::pair<uint64_t, uint32_t>;
+Signature signature_of(const Kernel& kernel, const records::Event& event);
 
 }  // namespace nanscope::report

@@ -17,7 +17,9 @@ struct ApiCall {
 
   bool entering() const { return data.callbackSite == SANITIZER_API_ENTER; }
   // Both APIs return 0 for success.
-  bool succeeded() const { return !entering() && *static_cast<const int*>(data.functionReturnValue) == 0; }
+  bool succeeded() const { return !entering() && result() == CUDA_SUCCESS; }
+  bool failed() const { return !entering() && result() != CUDA_SUCCESS; }
+  CUresult result() const { return *static_cast<const CUresult*>(data.functionReturnValue); }
   // The driver's own copy of the arguments: on entry, a change here changes the call.
   template <class Arguments>
   Arguments& arguments() const {

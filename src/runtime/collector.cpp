@@ -86,7 +86,7 @@ void Collector::settle() {
 void Collector::start_over() {
   const std::scoped_lock lock(mutex_);
   if (finished_) return;
-  write(std::exchange(filter_, {}).finish());
+  write(std::exchange(filter_, {}).settle());
   const std::scoped_lock problems_lock(problems_mutex_);
   problems_.clear();
 }
@@ -117,7 +117,7 @@ void Collector::finish() {
   }
   finishing_.notify_one();
   thread_.join();
-  write(filter_.finish());
+  write(filter_.settle());
   for (Extension* extension : extensions_) extension->finish();
   writer_.write(coverage_.totals());
   writer_.write(records::ExitRecord{.time_ns = records::now_ns()});
@@ -153,9 +153,13 @@ bool Collector::drain(Feed& feed) {
   std::optional<Launch> launch;
   uint32_t launch_epoch = 0;
   uint32_t tail = channel.tail;
+  const bool skips_holes = feed.has_holes.exchange(false);
   for (uint32_t taken = 0; taken < records::kRingEvents; ++taken, ++tail) {
     records::Event& slot = channel.ring[tail % records::kRingEvents];
-    if (load(slot.sequence) != tail + 1) break;
+    if (load(slot.sequence) != tail + 1) {
+      if (skips_holes) continue;
+      break;
+    }
     const records::Event event = slot;
     if (!launch || launch->grid_id != event.grid_id || launch_epoch != event.epoch) {
       launch = feed.launches.find(event.grid_id, event.epoch).value_or(Launch{.grid_id = event.grid_id});

@@ -2,6 +2,7 @@
 // launch needs, so it goes on working while the program hangs in the driver.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <map>
@@ -26,6 +27,7 @@ namespace nanscope::runtime {
 struct Feed {
   Pages pages = Pages::zeroed(sizeof(records::Channel));
   LaunchLog launches;
+  std::atomic<bool> has_holes = false;  // A kernel has died, and some slots that its warps reserved stay empty.
 
   records::Channel& channel() const { return *reinterpret_cast<records::Channel*>(pages.bytes().data()); }
 };

@@ -71,6 +71,11 @@ void Context::unload_retired_twins() {
   }
 }
 
+CUresult Context::status() const {
+  const ContextScope scope(handle_);
+  return driver().cuStreamQuery(own_stream_);
+}
+
 uint32_t Context::begin_epoch(CUstream stream) {
   const uint32_t epoch = ++epoch_;
   check(driver().cuMemsetD32Async(state_address_ + offsetof(records::ChannelState, epoch), epoch, 1, stream),

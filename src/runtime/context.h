@@ -39,12 +39,14 @@ class Context {
   // Calls no driver function, so it is legal in a resource callback.
   void retire_twin(CUmodule module, DeviceRange cells);
 
-  // These four need an open channel, which a context with a twin has.
+  // The rest need an open channel, which a context with a twin has.
   Feed& feed() const { return *feed_; }
   CUdeviceptr channel_address() const { return channel_address_; }
   CUdeviceptr state_address() const { return state_address_; }
   // Eight bytes that nothing uses.
   CUdeviceptr scratch_address() const { return scratch_address_; }
+  // An error if one of the context's kernels has died.
+  CUresult status() const;
   // Starts a new epoch behind the stream's work so far, and gives its number.
   uint32_t begin_epoch(CUstream stream);
 

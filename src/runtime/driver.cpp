@@ -35,11 +35,14 @@ const Driver& driver() {
   return table;
 }
 
-void check(CUresult result, std::string_view action) {
-  if (result == CUDA_SUCCESS) return;
+std::string_view error_name(CUresult result) {
   const char* name = nullptr;
   driver().cuGetErrorName(result, &name);
-  throw Error("cannot {}: {}", action, name != nullptr ? name : "unknown CUDA error");
+  return name != nullptr ? name : "unknown CUDA error";
+}
+
+void check(CUresult result, std::string_view action) {
+  if (result != CUDA_SUCCESS) throw Error("cannot {}: {}", action, error_name(result));
 }
 
 bool is_capturing(CUstream stream) {

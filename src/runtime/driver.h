@@ -37,6 +37,8 @@ struct Driver {
 // The first call throws Error if the driver is missing or too old.
 const Driver& driver();
 
+std::string_view error_name(CUresult result);
+
 // Throws Error, as "cannot ACTION: CUDA_ERROR_...".
 void check(CUresult result, std::string_view action);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <utility>
 
 namespace nanscope::runtime {
@@ -29,11 +30,12 @@ News EventFilter::take(std::span<const Arrival> arrivals, uint64_t time_ns) {
   }
   bool new_cell = false;
   for (Place* place : touched) {
-    const size_t cells_before = place->kept_cells.size();
+    const size_t cells_before = place->kept_trails.size();
     for (auto sightings = place->open.rbegin(); sightings != place->open.rend(); ++sightings) {
+      if (!std::exchange(sightings->has_grown, false)) continue;
       if (sightings->kept || is_news(*place, *sightings)) keep(*place, *sightings, news);
     }
-    new_cell |= place->kept_cells.size() > cells_before;
+    new_cell |= place->kept_trails.size() > cells_before;
   }
   if (new_cell) catch_up(news);
   return in_order(std::move(news));
@@ -41,17 +43,11 @@ News EventFilter::take(std::span<const Arrival> arrivals, uint64_t time_ns) {
 
 News EventFilter::settle() {
   News news;
-  for (auto& [key, place] : places_) {
-    while (!place.open.empty()) close_oldest(place, news);
-  }
-  return in_order(std::move(news));
-}
-
-News EventFilter::finish() {
-  News news;
+  crowded_.clear();
   for (auto& [key, place] : places_) {
     while (!place.open.empty()) close_oldest(place, news);
     for (auto& [cells, sightings] : place.last_with) keep(place, sightings, news);
+    if (place.last) keep(place, *place.last, news);
   }
   return in_order(std::move(news));
 }
@@ -63,17 +59,25 @@ void EventFilter::add(Sightings& sightings, const records::EventRecord& record) 
     sightings.cells.insert(position, record.event.cell);
     sightings.events.insert(sightings.events.begin() + index, record);
     sightings.unwritten.insert(sightings.unwritten.begin() + index, true);
-  } else if (uint32_t& count = sightings.events[index].event.count; record.event.count > count) {
-    count = record.event.count;
+  } else if (records::Event& known = sightings.events[index].event; merged_count(known, record.event) != known.count) {
+    known.count = merged_count(known, record.event);
     sightings.unwritten[index] = true;
   }
+  sightings.has_grown = true;
 }
 
 // The launch may still be running, so part of a known set is no news yet.
 bool EventFilter::is_news(const Place& place, const Sightings& sightings) {
   const auto covers = [&](const auto& cells) { return std::ranges::includes(cells, sightings.cells); };
-  if (place.last_with.size() >= kMostSets) return !covers(place.kept_cells);
-  return std::ranges::none_of(place.last_with, [&](const auto& known) { return covers(known.first); }) &&
+  const auto has_new_start = [&](const records::EventRecord& record) {
+    const auto kept = place.kept_trails.find(record.event.cell);
+    return kept == place.kept_trails.end() || (trail_of(record.event) & ~kept->second) != 0;
+  };
+  if (std::ranges::any_of(sightings.events, has_new_start)) return true;
+  const bool is_known =
+      place.pairs ? !place.pairs->has_new_pair(sightings.cells)
+                  : std::ranges::any_of(place.last_with, [&](const auto& known) { return covers(known.first); });
+  return !is_known &&
          std::ranges::none_of(place.open, [&](const Sightings& other) { return other.kept && covers(other.cells); });
 }
 
@@ -86,7 +90,7 @@ void EventFilter::keep(Place& place, Sightings& sightings, News& news) {
     if (!sightings.unwritten[i]) continue;
     sightings.unwritten[i] = false;
     news.events.push_back(sightings.events[i]);
-    place.kept_cells.insert(sightings.cells[i]);
+    place.kept_trails[sightings.cells[i]] |= trail_of(sightings.events[i].event);
   }
 }
 
@@ -94,13 +98,21 @@ void EventFilter::close_oldest(Place& place, News& news) {
   Sightings sightings = std::move(place.open.back());
   place.open.pop_back();
   const auto known = place.last_with.find(sightings.cells);
-  const bool new_set = known == place.last_with.end() && place.last_with.size() < kMostSets;
-  if (sightings.kept || new_set || is_news(place, sightings)) keep(place, sightings, news);
+  const bool is_new_set =
+      known == place.last_with.end() && (!place.pairs || place.pairs->lacks_a_companion(sightings.cells));
+  if (sightings.kept || is_new_set || is_news(place, sightings)) keep(place, sightings, news);
+  if (place.pairs && sightings.kept) place.pairs->add(sightings.cells);
+
   if (known != place.last_with.end()) {
     known->second = std::move(sightings);
-  } else if (new_set) {
+  } else if (place.pairs) {
+    place.last = std::move(sightings);
+  } else {
     Cells cells = sightings.cells;
     place.last_with.emplace(std::move(cells), std::move(sightings));
+    if (place.last_with.size() < kMostSets) return;
+    place.pairs.emplace();
+    for (const auto& [set, last] : place.last_with) place.pairs->add(set);
   }
 }
 
@@ -112,7 +124,11 @@ EventFilter::Sightings& EventFilter::open(Place& place, const Launch& launch, Ne
     place.open.splice(place.open.begin(), place.open, found);
     return place.open.front();
   }
-  if (place.open.size() == kOpenLaunches) close_oldest(place, news);
+  if (place.open.size() >= kOpenLaunches) crowded_.push_back(&place);
+  if (crowded_.size() > kMoreOpenLaunches) {
+    close_oldest(*crowded_.front(), news);
+    crowded_.pop_front();
+  }
   return place.open.emplace_front(Sightings{.launch = launch, .kept = std::has_single_bit(++place.launches)});
 }
 

@@ -2,19 +2,22 @@
 //
 // A masked softmax publishes the same few cells in each of a million launches, and a diverged run does so in every
 // kernel. The report works out a value's fate from the cells that one launch saw together, so a launch is kept or
-// dropped whole. It is news if no kept launch of the same twin, from the same place on the host, had its set of cells.
+// dropped whole. It is news if no kept launch of the same twin, from the same place on the host, had its set of cells,
+// or if a trail in it has a start that is new to its cell. Where the sets are too many, pairs of cells stand for them.
 // Kept besides are each place's 1st, 2nd, 4th, 8th... launch, and the last with each set, which has the largest counts.
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <map>
-#include <set>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
 
 #include "records/records.h"
+#include "runtime/cell_pairs.h"
 #include "runtime/launch_log.h"
 
 namespace nanscope::runtime {
@@ -32,17 +35,17 @@ struct News {
 
 class EventFilter {
  public:
-  // Beyond this many sets at one place, only a launch with a new cell is news.
+  // The sets that one place remembers whole.
   static constexpr size_t kMostSets = 64;
-  // The launches of one place that can still be joined by more of their events.
+  // The launches of one place that can still be joined by more of their events, and how many more all places may have
+  // between them. That is twice as many kernels as a GPU runs at once.
   static constexpr size_t kOpenLaunches = 8;
+  static constexpr size_t kMoreOpenLaunches = 256;
 
   // A launch's events may come over many calls.
   News take(std::span<const Arrival> arrivals, uint64_t time_ns);
-  // For when every launch so far has ended: those that were held back in case more of their events came.
+  // For when every launch so far has ended: what was held back in case more events came, or a later launch replaced it.
   News settle();
-  // What was held back in case a later launch replaced it.
-  News finish();
 
  private:
   using Cells = std::vector<uint32_t>;  // Sorted.
@@ -54,23 +57,27 @@ class EventFilter {
     std::vector<bool> unwritten;               // For each cell.
     bool kept = false;
     bool announced = false;
+    bool has_grown = false;  // Since it was last asked whether it is news.
   };
 
   struct Place {
     uint64_t launches = 0;
-    std::list<Sightings> open;             // The one last heard from comes first.
-    std::map<Cells, Sightings> last_with;  // For each set that was kept.
-    std::set<uint32_t> kept_cells;
+    std::list<Sightings> open;                 // The one last heard from comes first.
+    std::map<Cells, Sightings> last_with;      // For each set that was kept.
+    std::optional<Sightings> last;             // The latest with any other set.
+    std::optional<CellPairs> pairs;            // Of all kept launches, once `last_with` is full.
+    std::map<uint32_t, uint32_t> kept_trails;  // By cell.
   };
 
   static void add(Sightings& sightings, const records::EventRecord& record);
   static bool is_news(const Place& place, const Sightings& sightings);
   static void keep(Place& place, Sightings& sightings, News& news);
   static void close_oldest(Place& place, News& news);
-  static Sightings& open(Place& place, const Launch& launch, News& news);
+  Sightings& open(Place& place, const Launch& launch, News& news);
   void catch_up(News& news);
 
   std::map<std::tuple<uint32_t, HostStackId, HostStackId>, Place> places_;
+  std::deque<Place*> crowded_;  // A place for each launch that it has open beyond kOpenLaunches.
   int catch_ups_ = 0;
 };
 

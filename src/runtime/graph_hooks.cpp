@@ -151,6 +151,7 @@ void replay(const ApiCall& call) {
     call.session.launcher.enter_replay(call.data.context, instance, named(stream, kDefault));
   } else {
     call.session.launcher.exit_replay(call.succeeded());
+    if (call.failed()) call.session.failures.note_refusal("a graph", "", call.result());
   }
 }
 

@@ -67,8 +67,10 @@ void dispatch(Session& session, Sanitizer_CallbackDomain domain, Sanitizer_Callb
     }
   } else if (domain == SANITIZER_CB_DOMAIN_DRIVER_API || domain == SANITIZER_CB_DOMAIN_RUNTIME_API) {
     const OwnCalls own;
-    for (const auto handle : handlers_for(domain, id))
-      handle({session, *static_cast<const Sanitizer_CallbackData*>(data)});
+    const ApiCall call{session, *static_cast<const Sanitizer_CallbackData*>(data)};
+    const Handlers& handlers = handlers_for(domain, id);
+    for (const auto handle : handlers) handle(call);
+    if (!handlers.empty() && call.failed()) session.failures.note_result(call.data.context, call.result());
   }
 }
 

@@ -72,9 +72,11 @@ Session* attached_session() { return attached() ? session : nullptr; }
 void wait_for_kernels(Session& own, std::chrono::seconds patience, std::string_view occasion) {
   const OwnCalls own_calls;
   for (const std::shared_ptr<Context>& context : own.registry.contexts()) {
-    if (context->has_channel() && !context->streams().wait(patience)) {
+    if (!context->has_channel()) continue;
+    if (!context->streams().wait(patience)) {
       own.collector.report(records::Problem::Other, std::string("a kernel was still running when ").append(occasion));
     }
+    own.failures.note_result(context->handle(), context->status());
   }
 }
 

@@ -1,4 +1,7 @@
 // Launches, the attributes that they depend on, and the streams that they run in.
+#include <fmt/ranges.h>
+
+#include "records/names.h"
 #include "runtime/api_hooks.h"
 
 namespace nanscope::runtime {
@@ -16,6 +19,19 @@ CUstream stream_of(const Arguments& arguments) {
   }
 }
 
+std::string shape_of(const LaunchKernel& launch) {
+  return fmt::format("<<<({}), ({}), {}>>>", fmt::join(launch.grid, ", "), fmt::join(launch.block, ", "),
+                     launch.shared_bytes);
+}
+
+std::string shape_of(const LaunchKernelEx& launch) {
+  if (launch.config == nullptr) return "";
+  const CUlaunchConfig& config = *launch.config;
+  return shape_of(LaunchKernel{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
+                               .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
+                               .shared_bytes = config.sharedMemBytes});
+}
+
 template <class Arguments, DefaultStream kDefault>
 void launch(const ApiCall& call) {
   if (call.entering()) {
@@ -23,7 +39,10 @@ void launch(const ApiCall& call) {
     arguments.function = call.session.launcher.enter_launch(call.data.context, arguments.function,
                                                             named(stream_of(arguments), kDefault));
   } else {
-    call.session.launcher.exit_launch(call.succeeded());
+    const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());
+    if (!call.failed()) return;
+    const std::string name = kernel != nullptr ? records::demangle(kernel->name) : "a kernel";
+    call.session.failures.note_refusal(name, " as " + shape_of(call.arguments<Arguments>()), call.result());
   }
 }
 

@@ -95,19 +95,18 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
   return twin->function;
 }
 
-void Launcher::exit_launch(bool succeeded) {
+const Kernel* Launcher::exit_launch(bool succeeded) {
   const Call ended = std::exchange(call, {});
-  if (ended.kernel == nullptr) return;
+  if (ended.kernel == nullptr) return nullptr;
   for (const auto& extension : extensions_) extension->exit_launch(ended.kernel, ended.stream, ended.started);
-  if (!succeeded) return;
-  if (!ended.started) {
-    note_capture(ended.stream, *ended.kernel, ended.stack);
-    return;
+  if (succeeded && !ended.started) note_capture(ended.stream, *ended.kernel, ended.stack);
+  if (succeeded && ended.started) {
+    if (ended.stream == CU_STREAM_PER_THREAD && ended.kernel->launches <= kMarkedLaunches) {
+      ended.kernel->context().streams().mark_this_thread();
+    }
+    if (tripwire_) break_on_error(ended.stream);
   }
-  if (ended.stream == CU_STREAM_PER_THREAD && ended.kernel->launches <= kMarkedLaunches) {
-    ended.kernel->context().streams().mark_this_thread();
-  }
-  if (tripwire_) break_on_error(ended.stream);
+  return ended.kernel;
 }
 
 void Launcher::note_capture(CUstream stream, Kernel& kernel, HostStackId stack) {

@@ -39,7 +39,8 @@ class Launcher {
 
   // Gives the function to launch instead.
   CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream);
-  void exit_launch(bool succeeded);
+  // Gives the kernel, if it is known.
+  const Kernel* exit_launch(bool succeeded);
   void enter_replay(CUcontext current, CUgraphExec instance, CUstream stream);
   void exit_replay(bool succeeded);
   // Calls no driver function.

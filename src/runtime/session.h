@@ -8,6 +8,7 @@
 #include "runtime/constants.h"
 #include "runtime/coverage.h"
 #include "runtime/extension.h"
+#include "runtime/failures.h"
 #include "runtime/graphs.h"
 #include "runtime/launcher.h"
 #include "runtime/registry.h"
@@ -25,6 +26,7 @@ struct Session {
   Coverage coverage;
   Collector collector{writer, coverage};
   Registry registry;
+  Failures failures{collector, registry, coverage};
   SymbolWatch symbols;
   TwinBuilder builder{settings, writer, coverage, collector, registry, symbols, extensions};
   Graphs graphs{registry};

@@ -67,13 +67,33 @@ TEST(LaunchLog, ThreadsThatShareAChainLoseNothing) {
 class Filter : public testing::Test {
  protected:
   // Each cell's count goes up by one.
-  void see(uint64_t launch, std::initializer_list<uint32_t> cells, HostStackId stack = HostStackId::Unknown) {
+  void see(uint64_t launch, const std::vector<uint32_t>& cells, HostStackId stack = HostStackId::Unknown) {
     std::vector<Arrival> arrivals;
     for (const uint32_t cell : cells) {
       arrivals.push_back({.event = {.sequence = ++sequence_, .cell = cell, .count = ++counts_[cell]},
                           .launch = {.number = launch, .stack = stack}});
     }
     keep(filter_.take(arrivals, sequence_));
+  }
+
+  void see_trail(uint64_t launch, uint32_t cell, uint32_t starts) {
+    const Arrival arrival{.event = {.sequence = ++sequence_, .cell = cell, .count = records::kIsTrail | starts},
+                          .launch = {.number = launch}};
+    keep(filter_.take({&arrival, 1}, sequence_));
+  }
+
+  // Each has another set of the cells from 0 to 15, and `more`. Gives the last one's number.
+  uint64_t see_endless_combinations(const std::vector<uint32_t>& more = {}) {
+    constexpr uint32_t kLaunches = 20'000;
+    constexpr uint32_t kScrambler = 40'503;
+    for (uint32_t launch = 1; launch <= kLaunches; ++launch) {
+      std::vector<uint32_t> cells = more;
+      for (uint32_t cell = 0; cell < 16; ++cell) {
+        if ((launch * kScrambler >> cell) % 2 == 1) cells.push_back(cell);
+      }
+      see(launch, cells);
+    }
+    return kLaunches;
   }
 
   void see_many(uint64_t first, uint64_t last, std::initializer_list<uint32_t> cells) {
@@ -96,7 +116,7 @@ class Filter : public testing::Test {
 
 TEST_F(Filter, ARecurringSetCostsLittleAndKeepsItsLargestCounts) {
   see_many(1, 1000, {4, 8});
-  keep(filter_.finish());
+  keep(filter_.settle());
 
   EXPECT_EQ(written_.size(), 11);  // 1, 2, 4 ... 512, and the last.
   EXPECT_THAT(written_[1000], ElementsAre(Pair(4, 1000), Pair(8, 1000)));
@@ -143,14 +163,53 @@ TEST_F(Filter, ANewExceptionComesWithTheLaunchesJustBeforeIt) {
 }
 
 TEST_F(Filter, EndlessCombinationsStopBeingNewsButNewCellsDoNot) {
-  uint64_t launch = 0;
-  for (uint32_t first = 0; first < 60; ++first) {
-    for (uint32_t second = 0; second < first; ++second) see(++launch, {first, second});
-  }
-  see(++launch, {1, 1000});
+  const uint64_t launch = see_endless_combinations() + 1;
+  see(launch, {1, 1000});
 
   EXPECT_LT(written_.size(), 2 * EventFilter::kMostSets + 60);
   EXPECT_EQ(written_[launch].size(), 2);
+}
+
+TEST_F(Filter, ABirthAndAStoreThatMeetAtLastAreNewsAfterEndlessCombinations) {
+  const uint64_t last = see_endless_combinations();
+  see(last + 1, {1, 100});
+  see(last + 2, {1, 200});
+  see(last + 3, {1, 100, 200});
+
+  EXPECT_EQ(written_[last + 3].size(), 3);
+}
+
+TEST_F(Filter, ACellWithoutItsUsualCauseIsNewsAfterEndlessCombinations) {
+  const uint64_t last = see_endless_combinations({100, 200});
+  see(last + 1, {200});
+  see(last + 2, {100, 200});
+  keep(filter_.settle());
+
+  EXPECT_TRUE(written_.contains(last + 1));
+}
+
+TEST_F(Filter, TheLastOfEndlessCombinationsIsKept) {
+  const uint64_t last = see_endless_combinations();
+  keep(filter_.settle());
+
+  EXPECT_TRUE(written_.contains(last));
+}
+
+TEST_F(Filter, ANewStartInATrailIsNews) {
+  for (uint64_t launch = 1; launch <= 20; ++launch) see_trail(launch, 4, 1);
+  see_trail(21, 4, 1);
+  see_trail(21, 4, 2);
+
+  EXPECT_THAT(written_[21], ElementsAre(Pair(4, records::kIsTrail | 3)));
+}
+
+TEST_F(Filter, ALaunchStaysWholeWhileAsManyOthersRunAsAGpuCan) {
+  see_many(1, 20, {4});
+  see_many(21, 40, {8});
+  see_many(41, 41 + 128, {4});
+  see(41, {8});
+
+  EXPECT_EQ(written_[41].size(), 2);
 }
 
 class Collecting : public testing::Test {
