@@ -64,7 +64,6 @@ class SecondLookWriter {
       std::erase_if(group, [&](const NanSource& source) { return source.site->role != role; });
       if (!group.empty()) require_repeats(group);
     }
-    code_.emit(Op::UMOV, {}, {sass::ureg(look_.mark), sass::imm(kSawStart | kSkippedStart)});
     leave_for(look_.passed);
     code_.bind(give_up_);
     leave_for(look_.failed);
@@ -124,6 +123,7 @@ class SecondLookWriter {
       if (flag.may_fail()) fail_unless_repeat(at_address(cell_offset(source) - first));
     }
     code_.branch_if_any(failed_, give_up_, failed_);
+    code_.emit(Op::UMOV, {}, {sass::ureg(look_.mark), sass::imm(kSawStart | kSkippedStart)});
     code_.bind(done);
   }
 

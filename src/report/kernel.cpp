@@ -9,6 +9,7 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "records/names.h"
+#include "report/inlined_calls.h"
 #include "report/paths.h"
 
 namespace nanscope::report {
@@ -32,6 +33,7 @@ Kernel::Kernel(records::KernelRecord kernel)
       counts(record.sites.size() * records::kSightings) {
   auto& successors = record.flow.successors;
   successors.resize(std::max(successors.size(), record.sites.size()));
+  add_inlined_calls(record);
   predecessors.resize(successors.size());
   for (uint32_t node = 0; node < successors.size(); ++node) {
     for (const uint32_t next : successors[node]) predecessors[next].push_back(node);

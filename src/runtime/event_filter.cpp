@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -94,16 +95,22 @@ void EventFilter::keep(Place& place, Sightings& sightings, News& news) {
   }
 }
 
+// For a launch that is probably over. Part of a known set is then news too: a cell has come without its cause.
+void EventFilter::keep_if_new_set(Place& place, Sightings& sightings, News& news) {
+  if (sightings.kept || place.last_with.contains(sightings.cells)) return;
+  if (place.pairs && !place.pairs->lacks_a_companion(sightings.cells)) return;
+  const auto stands_for_it = [&](const Sightings& other) { return other.kept && other.cells == sightings.cells; };
+  if (std::ranges::none_of(place.open, stands_for_it)) keep(place, sightings, news);
+}
+
 void EventFilter::close_oldest(Place& place, News& news) {
   Sightings sightings = std::move(place.open.back());
   place.open.pop_back();
-  const auto known = place.last_with.find(sightings.cells);
-  const bool is_new_set =
-      known == place.last_with.end() && (!place.pairs || place.pairs->lacks_a_companion(sightings.cells));
-  if (sightings.kept || is_new_set || is_news(place, sightings)) keep(place, sightings, news);
+  if (sightings.kept || is_news(place, sightings)) keep(place, sightings, news);
+  keep_if_new_set(place, sightings, news);
   if (place.pairs && sightings.kept) place.pairs->add(sightings.cells);
 
-  if (known != place.last_with.end()) {
+  if (const auto known = place.last_with.find(sightings.cells); known != place.last_with.end()) {
     known->second = std::move(sightings);
   } else if (place.pairs) {
     place.last = std::move(sightings);
@@ -124,7 +131,10 @@ EventFilter::Sightings& EventFilter::open(Place& place, const Launch& launch, Ne
     place.open.splice(place.open.begin(), place.open, found);
     return place.open.front();
   }
-  if (place.open.size() >= kOpenLaunches) crowded_.push_back(&place);
+  if (place.open.size() >= kOpenLaunches) {
+    keep_if_new_set(place, *std::next(place.open.begin(), kOpenLaunches - 1), news);
+    crowded_.push_back(&place);
+  }
   if (crowded_.size() > kMoreOpenLaunches) {
     close_oldest(*crowded_.front(), news);
     crowded_.pop_front();

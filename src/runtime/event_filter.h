@@ -72,6 +72,7 @@ class EventFilter {
   static void add(Sightings& sightings, const records::EventRecord& record);
   static bool is_news(const Place& place, const Sightings& sightings);
   static void keep(Place& place, Sightings& sightings, News& news);
+  static void keep_if_new_set(Place& place, Sightings& sightings, News& news);
   static void close_oldest(Place& place, News& news);
   Sightings& open(Place& place, const Launch& launch, News& news);
   void catch_up(News& news);

@@ -113,7 +113,9 @@ TEST_P(OnEachTarget, ABoundOfAClampIsNotSwallowed) {
 
 TEST_P(OnEachTarget, AChoiceBetweenDoublesIsJudgedOnTheHighWord) {
   const Compiled k = kernel("chosen");
-  ASSERT_THAT(k.each(Select, &Site::format), ElementsAre(Format::F64));
+  ASSERT_THAT(k.each(Select, &Site::format), ElementsAre(Format::F64, Format::F64));
+  const auto chosen = k.each(Select, &Site::chosen);
+  EXPECT_NE(chosen[0].negated, chosen[1].negated);
   const uint32_t select = k.with(Select)[0];
   const auto stores = k.with(Store);
   const auto store = std::ranges::find_if(stores, [&](uint32_t site) { return k.flows(select, site); });
@@ -160,8 +162,8 @@ TEST_P(OnEachTarget, SharedMemoryIsOnlyTransit) {
 TEST_P(OnEachTarget, AnIndexInSharedMemoryIsNotTakenForAFloat) {
   const Compiled k = kernel("shared_with_indices");
   EXPECT_THAT(k.each(Entry, &Site::source), ElementsAre(Source::Global));
-  ASSERT_THAT(k.found().flow.unwatched_stores, SizeIs(1));
-  EXPECT_TRUE(k.flows(k.with(Birth)[0], k.found().flow.unwatched_stores[0]));
+  ASSERT_THAT(k.found().flow.guessed_stores, testing::Not(IsEmpty()));
+  EXPECT_TRUE(k.flows(k.with(Birth)[0], k.found().flow.guessed_stores.back()));
 }
 
 TEST_P(OnEachTarget, ValuesFlowThroughShufflesAndCalls) {
@@ -182,8 +184,8 @@ TEST_P(OnEachTarget, ThreeExclusiveOrsAreASwap) {
 
 TEST_P(OnEachTarget, ValuesFlowThroughArraysOnTheStack) {
   const Compiled k = kernel("stack_array");
-  ASSERT_THAT(k.found().flow.unwatched_stores, SizeIs(1));
-  EXPECT_TRUE(k.flows(k.with(Birth).at(0), k.found().flow.unwatched_stores[0]));
+  ASSERT_THAT(k.found().flow.guessed_stores, testing::Not(IsEmpty()));
+  EXPECT_TRUE(k.flows(k.with(Birth).at(0), k.found().flow.guessed_stores.back()));
 }
 
 TEST_P(OnEachTarget, AnAtomicIsJudgedOnWhatGoesIn) {

@@ -28,7 +28,12 @@ void Scoreboards::issue(const sass::Instruction& instruction, Lanes lanes) {
   });
 
   const Queue queue = queue_of(instruction.op);
-  const uint8_t written_by = mask_of(instruction.control.write_barrier);
+  // Guards and uniform registers are read at issue.
+  static const auto general = sass::RegisterSet::range(sass::register_slot(0), sass::kGeneralRegisters);
+  // A generic atomic says whether it took the address as soon as it has read that.
+  const bool answers_early = instruction.op == sass::Op::ATOM && !instruction.writes.intersects(general);
+  const uint8_t written_by =
+      mask_of(instruction.control.write_barrier) | (answers_early ? mask_of(instruction.control.read_barrier) : 0);
   const uint8_t read_by = written_by | mask_of(instruction.control.read_barrier);
   for (InFlight& earlier : in_flight_) {
     const bool in_order = earlier.queue == queue;
@@ -50,8 +55,6 @@ void Scoreboards::issue(const sass::Instruction& instruction, Lanes lanes) {
   }
 
   if (queue == Queue::None || lanes == 0) return;
-  // Guards and uniform registers are read at issue.
-  static const auto general = sass::RegisterSet::range(sass::register_slot(0), sass::kGeneralRegisters);
   const auto same = [&](const InFlight& earlier) { return earlier.instruction == &instruction; };
   std::erase_if(in_flight_, same);
   in_flight_.push_back({.instruction = &instruction,

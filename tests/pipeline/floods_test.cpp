@@ -58,10 +58,14 @@ Input surprising_input(const Flood& flood, int trial) {
   return input;
 }
 
+// An end repeats itself for each new trail, and a warp that has skipped a start claims every trail at once.
 auto published(const Outcome& outcome) {
   std::vector<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, uint32_t>> events;
-  events.reserve(outcome.events.size());
-  for (const records::Event& e : outcome.events) events.emplace_back(e.cell, e.count, e.grid_id, e.block_x, e.thread);
+  std::set<std::pair<uint32_t, uint32_t>> ends;
+  for (const records::Event& e : outcome.events) {
+    if (!has_trail(e) || ends.emplace(e.cell, e.grid_id).second)
+      events.emplace_back(e.cell, has_trail(e) ? 0 : e.count, e.grid_id, e.block_x, e.thread);
+  }
   return events;
 }
 
@@ -75,7 +79,9 @@ TEST_P(Floods, HideNoEvent) {
   for (int trial = 0; trial < kTrials; ++trial) {
     const Input input = surprising_input(GetParam(), trial);
     const Outcome expected = careful.run(input);
-    EXPECT_EQ(published(screened.run(input)), published(expected)) << "trial " << trial;
+    const Outcome outcome = screened.run(input);
+    EXPECT_EQ(published(outcome), published(expected)) << "trial " << trial;
+    EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
     outcomes.insert(expected.cells());
   }
   EXPECT_GE(outcomes.size(), 5U);

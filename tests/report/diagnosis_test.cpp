@@ -74,11 +74,11 @@ TEST_F(Diagnosis, AnOverflowRanksBeforeTheNanThatItBecame) {
 }
 
 TEST_F(Diagnosis, AnInfinityDoesNotGetPastAReciprocal) {
-  const uint32_t exp = k.birth(Operation::Exp, 1, 10);
-  const uint32_t reciprocal = k.add({.role = Role::Swallow, .operation = Operation::Reciprocal}, 1, 11, {exp});
+  const uint32_t square = k.birth(Operation::Multiply, 2, 10);
+  const uint32_t reciprocal = k.add({.role = Role::Swallow, .operation = Operation::Reciprocal}, 1, 11, {square});
   k.bulk_store(reciprocal);
   run.write(k.record);
-  run.see(1, exp, Sighting::Infinity, {100});
+  run.see(1, square, Sighting::Infinity, {1e30F, 1e30F});
   run.see(1, reciprocal, Sighting::Infinity, {kInf});
   EXPECT_THAT(briefs(), ElementsAre("warning inf born swallowed :10"));
 }

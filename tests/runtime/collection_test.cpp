@@ -166,7 +166,7 @@ TEST_F(Filter, EndlessCombinationsStopBeingNewsButNewCellsDoNot) {
   const uint64_t launch = see_endless_combinations() + 1;
   see(launch, {1, 1000});
 
-  EXPECT_LT(written_.size(), 2 * EventFilter::kMostSets + 60);
+  EXPECT_LT(written_.size(), 2 * EventFilter::kMostSets + EventFilter::kMoreOpenLaunches);
   EXPECT_EQ(written_[launch].size(), 2);
 }
 

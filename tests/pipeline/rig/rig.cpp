@@ -78,6 +78,15 @@ std::vector<records::Event> drain(Loaded& loaded) {
   return events;
 }
 
+// By cell and launch.
+std::map<std::pair<uint32_t, uint32_t>, uint32_t> trails_of(const std::vector<records::Event>& events) {
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> trails;
+  for (const records::Event& event : events) {
+    if (has_trail(event)) trails[{event.cell, event.grid_id}] |= event.count;
+  }
+  return trails;
+}
+
 report::Report report_on(const records::KernelRecord& kernel, const std::vector<records::Event>& events,
                          const probes::Options& options, uint32_t launches) {
   records::Settings settings{.directory = fs::temp_directory_path() / "nanscope-rig-XXXXXX",
@@ -179,8 +188,17 @@ std::vector<std::string> Outcome::alarms() const {
 
 std::multiset<uint32_t> Outcome::cells() const {
   std::multiset<uint32_t> seen;
-  for (const records::Event& event : events) seen.insert(event.cell);
+  for (const records::Event& event : events) {
+    if (!has_trail(event)) seen.insert(event.cell);
+  }
+  for (const auto& [end, trail] : trails_of(events)) seen.insert(end.first);
   return seen;
+}
+
+bool Outcome::has_trails_of(const Outcome& other) const {
+  auto own = trails_of(events);
+  return std::ranges::all_of(trails_of(other.events),
+                             [&](const auto& end) { return (end.second & ~own[end.first]) == 0; });
 }
 
 std::vector<Bytes> run_original(const std::string& cubin, const std::string& kernel, const Input& input) {

@@ -46,8 +46,10 @@ struct Outcome {
 
   // The errors and warnings, each as "KIND FORMAT ORIGIN FATE line LINE".
   std::vector<std::string> alarms() const;
-  // Which sites saw what, and how often.
+  // Which sites saw what: a start as often as it was published, and an end once a launch.
   std::multiset<uint32_t> cells() const;
+  // Each end, in each launch, names all the starts that the other's does.
+  bool has_trails_of(const Outcome& other) const;
 };
 
 // Every failure is an Error.
