@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import SIMULATOR, line_of
+from harness import line_of
 
 HERE = Path(__file__).parent / "compat"
 KERNELS = HERE / "kernels.cuh"
@@ -26,7 +26,7 @@ def libraries(gpu):
 
 @pytest.fixture
 def program(gpu):
-    return gpu.compile(HERE / "scenarios.cu", "-ldl", *(["-DSIMULATED"] if SIMULATOR else []))
+    return gpu.compile(HERE / "scenarios.cu", "-ldl")
 
 
 @pytest.fixture
@@ -503,6 +503,7 @@ def test_no_line_information(gpu, preload, tmp_path):
     assert "INF found @ /unknown_path in [square]:0 [FP32]\n" in preload("detector", "", program=bare).stdout
 
 
+@simulated
 def test_graphs_extended_launches_an_early_exit_and_a_fault(preload):
     run = preload("nixnan", "other-ways leave")
     assert [error[3] for error in errors(run.stderr)] == announced(run.stderr) == ["boxed", "product"], run

@@ -16,7 +16,7 @@ FORMATS = {"f16": (5, 10), "bf16": (8, 7), "f32": (8, 23), "f64": (11, 52), "e4m
 
 @pytest.fixture(scope="module")
 def program(gpu):
-    return gpu.compile(PROGRAMS / "ranges.cu", *(["-DNO_GRAPHS"] if SIMULATOR else []))
+    return gpu.compile(PROGRAMS / "ranges.cu")
 
 
 def classify(format, bits):
@@ -114,6 +114,7 @@ def test_counts_say_what_they_lack(gpu, program):
     assert "bins, without 2 unchecked launches" in run.stderr
 
 
+@pytest.mark.simulated
 def test_graph_replays_count_and_the_graph_is_unchanged(gpu, program):
     run = gpu.run([program, "graph"], "--ranges", "--fast")
     assert run.stdout == "3 nodes\n", run

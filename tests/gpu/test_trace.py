@@ -326,17 +326,23 @@ def test_unoptimised_code_keeps_its_results(gpu, tmp_path):
     assert "\n# in wander(" in trace.text("kernel-3.txt")
 
 
-def test_graph_replays_are_told_apart_and_copies_show_both_ends(gpu, tmp_path):
+@pytest.mark.simulated
+def test_graph_replays_are_told_apart(gpu, program, tmp_path):
+    trace = Trace(gpu, tmp_path, [program, "graph"], "--launches", "2:6")
+    trace.assert_whole(2, 3, 4, 5, 6)
+    trace.assert_undisturbed([program, "graph"])
+    texts = [trace.text(f"kernel-{number}.txt") for number in range(2, 7)]
+    assert [len(re.findall(r" (REDG?|ATOMG)\.", text)) for text in texts] == [8, 7, 6, 5, 4], texts[0]
+
+
+def test_copies_show_both_ends(gpu, tmp_path):
     program = gpu.compile(FOLDER / "hardware.cu", "-lcublas")
-    trace = Trace(gpu, tmp_path, [program], "--launches", "2:7")
-    trace.assert_whole(2, 3, 4, 5, 6, 7)
+    trace = Trace(gpu, tmp_path, [program])
+    trace.assert_whole(1)
     trace.assert_undisturbed([program])
-    texts = [trace.text(f"kernel-{number}.txt") for number in range(2, 8)]
-    assert [len(re.findall(r" (REDG?|ATOMG)\.", text)) for text in texts[:5]] == [8, 7, 6, 5, 4], texts[0]
     if gpu_architecture() >= 80:
-        assert re.search(rf"LDGSTS.* ; to \w+ stride -16 ; from {trace.told['in']:#x} stride 32$", texts[5], re.M), (
-            texts[5]
-        )
+        text = trace.text("kernel-1.txt")
+        assert re.search(rf"LDGSTS.* ; to \w+ stride -16 ; from {trace.told['in']:#x} stride 32$", text, re.M), text
 
 
 def test_library_multiplies_keep_their_results(gpu, tmp_path):

@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "simulator/capture.h"
+
 using namespace nanscope::simulator;
 
 namespace {
@@ -84,11 +86,11 @@ CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxPushCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxPopCurrent(CUcontext*) { return CUDA_SUCCESS; }
 CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
 
 CUresult cuCtxSynchronize() {
   return SIMULATOR_CALL(cuCtxSynchronize, nullptr, [] {
     auto held = Machine::get().lock();
+    if (const CUresult error = check_wait_for_all()) return error;
     return Machine::get().wait_for_all(held);
   });
 }
@@ -113,26 +115,19 @@ CUresult cuStreamGetCtx(CUstream, CUcontext* context) { return answer(context, M
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return answer(id, reinterpret_cast<uintptr_t>(stream));
 }
-CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
-  return answer(status, CU_STREAM_CAPTURE_STATUS_NONE);
-}
 
 CUresult cuStreamQuery(CUstream stream) {
   const auto held = Machine::get().lock();
+  if (const CUresult error = check_query(stream)) return error;
   return Machine::get().query(Machine::get().end_of(stream));
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
   return SIMULATOR_CALL(cuStreamSynchronize, &stream, [&] {
     auto held = Machine::get().lock();
+    if (const CUresult error = check_query(stream)) return error;
     return Machine::get().wait(held, Machine::get().end_of(stream));
   });
-}
-
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
-  const auto held = Machine::get().lock();
-  Machine::get().enqueue(stream, [=] { function(data); });
-  return Machine::get().error;
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
@@ -144,18 +139,22 @@ CUresult cuEventDestroy(CUevent event) {
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   const auto held = Machine::get().lock();
+  if (const CUresult error = check_use(stream)) return error;
+  if (is_captured(stream)) return check_query(stream);  // A capture has no events here.
   *event = Machine::get().end_of(stream);
   return Machine::get().error;
 }
 
 CUresult cuEventQuery(CUevent event) {
   const auto held = Machine::get().lock();
+  if (const CUresult error = check_unsafe_call()) return error;
   return Machine::get().query(*event);
 }
 
 CUresult cuEventSynchronize(CUevent event) {
   return SIMULATOR_CALL(cuEventSynchronize, &event, [&] {
     auto held = Machine::get().lock();
+    if (const CUresult error = check_unsafe_call()) return error;
     return Machine::get().wait(held, *event);
   });
 }

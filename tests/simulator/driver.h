@@ -12,6 +12,8 @@
 
 namespace nanscope::simulator {
 
+inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
 template <class T, class Value>
 CUresult answer(T* place, Value value) {
   if (place != nullptr) *place = static_cast<T>(value);

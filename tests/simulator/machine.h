@@ -1,7 +1,7 @@
 // A stand-in for the NVIDIA driver, the CUDA runtime and the Sanitizer API, with the interpreter as its one GPU. So
 // whole programs run under the real injected library, on a machine with no GPU.
 //
-// It has one context, and no graphs or device printf. Streams run side by side, as they do on a GPU.
+// It has one context, and no device printf. Streams run side by side, as they do on a GPU.
 #pragma once
 
 #include <cuda.h>
@@ -32,8 +32,14 @@ struct CUevent_st {
 };
 
 struct CUfunc_st {
+  struct Parameter {
+    size_t offset;
+    size_t size;
+  };
+
   CUmodule module = nullptr;
   std::string name;
+  std::map<size_t, Parameter> parameters;  // By their ordinal.
   std::map<CUfunction_attribute, int> attributes;
 };
 
@@ -45,6 +51,8 @@ struct CUmod_st {
 struct CUctx_st {};
 
 namespace nanscope::simulator {
+
+inline constexpr unsigned kLargestBlock = 1024;
 
 // One mutex guards it all. A running kernel holds it too, and lets go now and then.
 class Machine {
@@ -73,6 +81,7 @@ class Machine {
   CUcontext context = new CUctx_st;
   std::set<CUmodule> modules;
   std::map<CUdeviceptr, size_t> allocations;
+  std::map<CUdeviceptr, size_t> pinned;  // The host's memory that the device can reach, with the allocations.
   size_t free_bytes;
   uint32_t grids = 0;
   CUresult error = CUDA_SUCCESS;  // Sticky: once the host has learnt of it, every call that needs the context gives it.

@@ -1,10 +1,11 @@
 // The driver API: memory. All of it is the host's, so managed and pinned memory need nothing more.
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <iterator>
 
+#include "simulator/capture.h"
 #include "simulator/driver.h"
-#include "support/error.h"
+#include "simulator/operation.h"
 
 using namespace nanscope::simulator;
 
@@ -25,31 +26,47 @@ std::byte* bytes_at(CUdeviceptr address, size_t size) {
                                   : Machine::get().device.bytes(address, size).data();
 }
 
-CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-
-CUresult in_stream(CUstream stream, bool waits, std::function<void()> work) {
-  Machine& machine = Machine::get();
-  auto held = machine.lock();
-  machine.enqueue(stream, std::move(work));
-  return waits ? machine.wait(held, machine.end_of(stream)) : machine.error;
+bool is_pageable(const void* memory) {
+  const auto held = Machine::get().lock();
+  const auto& pinned = Machine::get().pinned;
+  auto after = pinned.upper_bound(address_of(memory));
+  return after == pinned.begin() || address_of(memory) - std::prev(after)->first >= std::prev(after)->second;
 }
 
 CUresult perform(const Copy& copy, bool waits) {
-  return in_stream(copy.stream, waits, [copy] {
-    if (copy.size != 0) std::memcpy(bytes_at(copy.to, copy.size), bytes_at(copy.from, copy.size), copy.size);
-  });
+  return submit(copy.stream, copying(copy.to, copy.from, copy.size), waits);
 }
 
 }  // namespace
 
+Operation nanscope::simulator::copying(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  return {.type = CU_GRAPH_NODE_TYPE_MEMCPY, .work = [=] {
+            if (size != 0) std::memcpy(bytes_at(to, size), bytes_at(from, size), size);
+          }};
+}
+
+Operation nanscope::simulator::filling(CUdeviceptr to, unsigned value, unsigned element_bytes, size_t count) {
+  return {.type = CU_GRAPH_NODE_TYPE_MEMSET, .work = [=] {
+            std::byte* bytes = bytes_at(to, count * element_bytes);
+            if (element_bytes == 1) {
+              std::memset(bytes, static_cast<int>(value), count);
+              return;
+            }
+            for (size_t i = 0; i < count; ++i) std::memcpy(bytes + i * element_bytes, &value, element_bytes);
+          }};
+}
+
 CUresult cuMemHostRegister(void* memory, size_t size, unsigned) {
   const auto held = Machine::get().lock();
+  if (const CUresult error = check_unsafe_call()) return error;
+  Machine::get().pinned[address_of(memory)] = size;
   Machine::get().device.map({static_cast<std::byte*>(memory), size});
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemHostUnregister(void* memory) {
   const auto held = Machine::get().lock();
+  Machine::get().pinned.erase(address_of(memory));
   Machine::get().device.release(address_of(memory));
   return CUDA_SUCCESS;
 }
@@ -75,6 +92,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   Machine& machine = Machine::get();
   auto held = machine.lock();
   if (machine.error != CUDA_SUCCESS) return machine.error;
+  if (const CUresult error = check_unsafe_call()) return error;
   if (size > machine.free_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
   machine.free_bytes -= size;
   held.unlock();
@@ -113,7 +131,7 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
   const Copy copy{to, address_of(from), size, stream};
-  return SIMULATOR_CALL(cuMemcpyHtoDAsync_v2, &copy, [&] { return perform(copy, true); });  // As from pageable memory.
+  return SIMULATOR_CALL(cuMemcpyHtoDAsync_v2, &copy, [&] { return perform(copy, is_pageable(from)); });
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
@@ -125,10 +143,9 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstre
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
-  return in_stream(stream, false, [=] { std::memset(bytes_at(to, count), value, count); });
+  return submit(stream, filling(to, value, sizeof value, count));
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
-  return in_stream(stream, false,
-                   [=] { std::fill_n(reinterpret_cast<unsigned*>(bytes_at(to, count * sizeof value)), count, value); });
+  return submit(stream, filling(to, value, sizeof value, count));
 }

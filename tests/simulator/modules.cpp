@@ -1,4 +1,4 @@
-// The driver API: modules, their functions, and launches.
+// The driver API: modules and their functions.
 #include <elf.h>
 
 #include <algorithm>
@@ -6,8 +6,6 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <limits>
-#include <utility>
 
 #include "cubin/fatbin.h"
 #include "simulator/driver.h"
@@ -18,9 +16,6 @@ using namespace nanscope::simulator;
 
 namespace {
 
-constexpr int kLargestBlock = 1024;
-constexpr unsigned kDeepestBlock = 64;
-constexpr unsigned kTallestGrid = 65535;
 constexpr size_t kReservedShared = 1024;
 constexpr int kDefaultShared = 48 << 10;
 constexpr int kLargestShared = 227 << 10;
@@ -30,16 +25,6 @@ struct FatbinHeader {
   uint16_t version;
   uint16_t header_bytes;
   uint64_t content_bytes;
-};
-
-struct LaunchArguments {
-  CUfunction function;
-  std::array<unsigned, 3> grid;
-  std::array<unsigned, 3> block;
-  unsigned shared_bytes;
-  CUstream stream;
-  void** parameters;
-  void** extra;
 };
 
 std::span<const Elf64_Shdr> sections_of(const std::byte* image) {
@@ -83,7 +68,7 @@ std::vector<std::byte> cubin_at(const std::byte* image) {
 }
 
 // As EIATTR_KPARAM_INFO lays them out.
-std::vector<uint64_t> pack_parameters(const CUfunc_st& function, void** values) {
+void read_parameters(CUfunc_st& function) {
   constexpr uint8_t kSizedFormat = 4;
   constexpr uint8_t kParameterInfo = 0x17;
   constexpr unsigned kSizeShift = 18;
@@ -100,7 +85,6 @@ std::vector<uint64_t> pack_parameters(const CUfunc_st& function, void** values) 
   const auto sections = sections_of(image);
   const auto* names =
       reinterpret_cast<const char*>(image + sections[reinterpret_cast<const Elf64_Ehdr*>(image)->e_shstrndx].sh_offset);
-  std::vector<uint64_t> words;
   for (const Elf64_Shdr& section : sections) {
     if (names + section.sh_name != ".nv.info." + function.name) continue;
     for (size_t at = 0; at < section.sh_size;) {
@@ -108,55 +92,9 @@ std::vector<uint64_t> pack_parameters(const CUfunc_st& function, void** values) 
       std::memcpy(&record, image + section.sh_offset + at, std::min(sizeof record, section.sh_size - at));
       at += offsetof(Record, index) + (record.format == kSizedFormat ? record.bytes : 0);
       if (record.attribute != kParameterInfo) continue;
-      const size_t size = record.flags >> kSizeShift;
-      words.resize(std::max(words.size(), (record.offset + size) / sizeof(uint64_t) + 1));
-      std::memcpy(reinterpret_cast<char*>(words.data()) + record.offset, values[record.ordinal], size);
+      function.parameters[record.ordinal] = {.offset = record.offset, .size = record.flags >> kSizeShift};
     }
   }
-  return words;
-}
-
-bool fits_the_device(const LaunchArguments& call) {
-  const auto held = Machine::get().lock();
-  const auto [x, y, z] = call.block;
-  return std::ranges::min(call.grid) > 0 && std::max(call.grid[1], call.grid[2]) <= kTallestGrid &&
-         std::ranges::min(call.block) > 0 && z <= kDeepestBlock && uint64_t{x} * y <= kLargestBlock / z &&
-         std::cmp_less_equal(call.shared_bytes,
-                             call.function->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES]);
-}
-
-CUresult start(const LaunchArguments& call) {
-  if (!fits_the_device(call)) return CUDA_ERROR_INVALID_VALUE;
-  Machine& machine = Machine::get();
-  interpreter::Launch launch{.blocks = call.grid[0] * call.grid[1] * call.grid[2],
-                             .threads = call.block[0] * call.block[1] * call.block[2],
-                             .parameters = pack_parameters(*call.function, call.parameters),
-                             .dynamic_shared_bytes = call.shared_bytes,
-                             .grid_yz = {call.grid[1], call.grid[2]},
-                             .block_yz = {call.block[1], call.block[2]},
-                             .most_steps = std::numeric_limits<uint64_t>::max(),
-                             .take_turns = [&machine] { machine.take_turns(); }};
-  auto held = machine.lock();
-  if (machine.error != CUDA_SUCCESS) return machine.error;
-  launch.grid_id = ++machine.grids;
-  held.unlock();
-
-  Sanitizer_LaunchData data{};
-  data.context = machine.context;
-  data.stream = call.stream;
-  data.module = call.function->module;
-  data.function = call.function;
-  data.functionName = call.function->name.c_str();
-  std::tie(data.gridDim_x, data.gridDim_y, data.gridDim_z) = std::tuple_cat(call.grid);
-  std::tie(data.blockDim_x, data.blockDim_y, data.blockDim_z) = std::tuple_cat(call.block);
-  data.gridId = launch.grid_id;
-  notify(SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN, &data);
-
-  held.lock();
-  machine.enqueue(call.stream, [function = call.function, launch] {
-    interpreter::launch(function->module->loaded, function->name, launch);
-  });
-  return CUDA_SUCCESS;
 }
 
 void notify_module(int id, CUmodule module) {
@@ -207,6 +145,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   if (!id) return CUDA_ERROR_NOT_FOUND;
   const auto [entry, is_new] = module->functions.try_emplace(name, CUfunc_st{module, name});
   if (is_new) {
+    read_parameters(entry->second);
     const int shared = std::max(module->loaded.shared_bytes(name), kReservedShared) - kReservedShared;
     entry->second.attributes = {{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kLargestBlock},
                                 {CU_FUNC_ATTRIBUTE_NUM_REGS, cubin.function(*id).register_count},
@@ -246,12 +185,4 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
     }
     return answer(&function->attributes[attribute], value);
   });
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** parameters,
-                        void** extra) {
-  LaunchArguments call{
-      function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, parameters, extra};
-  return SIMULATOR_CALL(cuLaunchKernel, &call, [&] { return start(call); });
 }

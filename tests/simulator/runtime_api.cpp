@@ -1,9 +1,7 @@
 // The part of the CUDA runtime API that test programs use, with what nvcc's generated code calls.
-#include <cuda_runtime_api.h>
+#include "simulator/runtime_api.h"
 
 #include <utility>
-
-#include "simulator/driver.h"
 
 using namespace nanscope::simulator;
 
@@ -44,15 +42,6 @@ struct Configuration {
 thread_local Configuration configuration;
 thread_local cudaError_t last_error = cudaSuccess;
 
-// The two APIs number their errors alike.
-cudaError_t run(const std::function<CUresult()>& call) {
-  cuInit(0);
-  const auto error = static_cast<cudaError_t>(call());
-  if (error != cudaSuccess) last_error = error;
-  return error;
-}
-
-// Loads it at its first use.
 std::pair<CUmodule, const char*> find(const void* stand_in) {
   const std::scoped_lock lock(program().mutex);
   const auto [binary, name] = program().symbols.at(stand_in);
@@ -61,33 +50,54 @@ std::pair<CUmodule, const char*> find(const void* stand_in) {
   return {module, name};
 }
 
-CUresult with_function(const void* stand_in, const std::function<CUresult(CUfunction)>& use) {
-  const auto [module, name] = find(stand_in);
-  CUfunction function = nullptr;
-  if (module != nullptr && cuModuleGetFunction(&function, module, name) == CUDA_SUCCESS) return use(function);
-  const CUresult sticky = cuCtxSynchronize();
-  return sticky != CUDA_SUCCESS ? sticky : CUDA_ERROR_NOT_FOUND;
+// Why a module did not load.
+CUresult load_failure() {
+  const auto held = Machine::get().lock();
+  return Machine::get().error != CUDA_SUCCESS ? Machine::get().error : CUDA_ERROR_NOT_FOUND;
 }
 
-CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-
-cudaError_t copy_symbol(int call, const void* symbol, const std::function<CUresult(CUdeviceptr)>& copy) {
-  return run([&] {
-    return static_cast<CUresult>(call_api(SANITIZER_CB_DOMAIN_RUNTIME_API, call, nullptr, [&] {
-      const auto [module, name] = find(symbol);
-      CUdeviceptr address = 0;
-      cuModuleGetGlobal(&address, nullptr, module, name);
-      return copy(address);
-    }));
-  });
+CUresult copy_async(CUdeviceptr to, const void* from, size_t size, cudaMemcpyKind kind, CUstream stream) {
+  return kind == cudaMemcpyHostToDevice ? cuMemcpyHtoDAsync(to, from, size, stream)
+                                        : cuMemcpyDtoDAsync(to, address_of(from), size, stream);
 }
 
 }  // namespace
 
-#define SIMULATOR_FORWARD(function, parameters, call) \
-  cudaError_t function parameters {                   \
-    return run([&] { return call; });                 \
+namespace nanscope::simulator {
+
+// The two APIs number their errors alike.
+cudaError_t run(const std::function<CUresult()>& call) {
+  cuInit(0);
+  const auto error = static_cast<cudaError_t>(call());
+  if (error != cudaSuccess) last_error = error;
+  return error;
+}
+
+CUresult with_function(const void* stand_in, const std::function<CUresult(CUfunction)>& use) {
+  const auto [module, name] = find(stand_in);
+  if (module == nullptr) return load_failure();
+  CUfunction function = nullptr;
+  if (const CUresult error = cuModuleGetFunction(&function, module, name)) return error;
+  return use(function);
+}
+
+CUresult with_variable(const void* stand_in, const std::function<CUresult(CUdeviceptr)>& use) {
+  const auto [module, name] = find(stand_in);
+  if (module == nullptr) return load_failure();
+  CUdeviceptr address = 0;
+  if (const CUresult error = cuModuleGetGlobal(&address, nullptr, module, name)) return error;
+  return use(address);
+}
+
+const void* stand_in_of(CUfunction function) {
+  const std::scoped_lock lock(program().mutex);
+  for (const auto& [stand_in, symbol] : program().symbols) {
+    if (program().modules[symbol.binary] == function->module && symbol.name == function->name) return stand_in;
   }
+  return nullptr;
+}
+
+}  // namespace nanscope::simulator
 
 // clang-format off
 extern "C" {
@@ -126,6 +136,13 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** v
     });
   });
 }
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* how, const void* kernel, void** values) {
+  const CUlaunchConfig config{how->gridDim.x, how->gridDim.y, how->gridDim.z, how->blockDim.x, how->blockDim.y, how->blockDim.z,
+                              static_cast<unsigned>(how->dynamicSmemBytes), how->stream, nullptr, how->numAttrs};
+  return run([&] {
+    return with_function(kernel, [&](CUfunction function) { return cuLaunchKernelEx(&config, function, values, nullptr); });
+  });
+}
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   return run([&] {
     return with_function(kernel, [&](CUfunction function) {
@@ -151,21 +168,27 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind k
     return kind == cudaMemcpyHostToDevice ? cuMemcpyHtoD(address_of(to), from, size) : cuMemcpyDtoH(to, address_of(from), size);
   });
 }
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind, cudaStream_t stream) {
-  return run([&] {
-    return kind == cudaMemcpyHostToDevice ? cuMemcpyHtoDAsync(address_of(to), from, size, stream)
-                                          : cuMemcpyDtoHAsync(to, address_of(from), size, stream);
-  });
-}
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind) {
-  return copy_symbol(SANITIZER_CBID_RUNTIME_API_cudaMemcpyToSymbol, symbol,
-                     [&](CUdeviceptr address) { return cuMemcpyHtoD(address + offset, from, size); });
+  return SIMULATOR_RUNTIME_CALL(cudaMemcpyToSymbol, nullptr,
+                                with_variable(symbol, [&](CUdeviceptr address) { return cuMemcpyHtoD(address + offset, from, size); }));
+}
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind kind, cudaStream_t stream) {
+  const struct { const void* symbol; const void* from; size_t size; size_t offset; cudaMemcpyKind kind; cudaStream_t stream; }
+      call{symbol, from, size, offset, kind, stream};
+  return SIMULATOR_RUNTIME_CALL(cudaMemcpyToSymbolAsync, &call,
+                                with_variable(symbol, [&](CUdeviceptr address) { return copy_async(address + offset, from, size, kind, stream); }));
 }
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind) {
-  return copy_symbol(SANITIZER_CBID_RUNTIME_API_cudaMemcpyFromSymbol, symbol,
-                     [&](CUdeviceptr address) { return cuMemcpyDtoH(to, address + offset, size); });
+  return SIMULATOR_RUNTIME_CALL(cudaMemcpyFromSymbol, nullptr,
+                                with_variable(symbol, [&](CUdeviceptr address) { return cuMemcpyDtoH(to, address + offset, size); }));
+}
+cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
+  return SIMULATOR_RUNTIME_CALL(cudaGetSymbolAddress, &address,
+                                with_variable(symbol, [&](CUdeviceptr found) { return answer(address, reinterpret_cast<void*>(found)); }));
 }
 
+SIMULATOR_FORWARD(cudaGetFuncBySymbol, (cudaFunction_t* found, const void* kernel), with_function(kernel, [&](CUfunction function) { return answer(found, function); }))
+SIMULATOR_FORWARD(cudaMemcpyAsync, (void* to, const void* from, size_t size, cudaMemcpyKind kind, cudaStream_t stream), copy_async(address_of(to), from, size, kind, stream))
 SIMULATOR_FORWARD(cudaGetDeviceCount, (int* count), cuDeviceGetCount(count))
 SIMULATOR_FORWARD(cudaGetDevice, (int* device), cuCtxGetDevice(device))
 SIMULATOR_FORWARD(cudaSetDevice, (int device), device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE)

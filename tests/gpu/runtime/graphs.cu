@@ -310,6 +310,43 @@ void reader_swapped_out_and_back() {
   replay(instance);
 }
 
+// Node by node: fill the input, copy it to the constant, read that, write the constant again, and read it again.
+void constants_written_by_nodes() {
+  constexpr unsigned kBitsOfTwo = 0x40000000;
+  float* source = nullptr;
+  CHECK(cudaMallocHost(&source, sizeof(float)));
+  const cudaGraph_t graph = empty_graph();
+  cudaGraphNode_t nodes[6] = {};
+  const cudaMemsetParams fill{out + 2, 0, kBitsOfTwo, sizeof(float), 1, 1};
+  CHECK(cudaGraphAddMemsetNode(nodes, graph, nullptr, 0, &fill));
+  CHECK(cudaGraphAddMemcpyNodeToSymbol(nodes + 1, graph, nodes, 1, factor, out + 2, sizeof(float), 0,
+                                       cudaMemcpyDeviceToDevice));
+  Call call{use_factor, 3};
+  const cudaKernelNodeParams parameters = call.parameters();
+  CHECK(cudaGraphAddKernelNode(nodes + 2, graph, nodes + 1, 1, &parameters));
+  CHECK(
+      cudaGraphAddMemcpyNode1D(nodes + 3, graph, nodes + 2, 1, out + 1, out, sizeof(float), cudaMemcpyDeviceToDevice));
+  CHECK(cudaGraphAddMemcpyNodeToSymbol(nodes + 4, graph, nodes + 3, 1, factor, source, sizeof(float), 0,
+                                       cudaMemcpyHostToDevice));
+  CHECK(cudaGraphAddKernelNode(nodes + 5, graph, nodes + 4, 1, &parameters));
+  const cudaGraphExec_t instance = instantiate(graph);
+  for (const float value : {5.f, 7.f}) {
+    *source = value;
+    replay(instance, 2);
+  }
+  CHECK(cudaGraphExecDestroy(instance));
+}
+
+void child_replaced() {
+  const cudaGraph_t parent = empty_graph();
+  cudaGraphNode_t node = nullptr;
+  CHECK(cudaGraphAddChildGraphNode(&node, parent, nullptr, 0, write_then(use_factor, 5)));
+  const cudaGraphExec_t instance = instantiate(parent);
+  replay(instance);
+  CHECK(cudaGraphExecChildGraphNodeSetParams(instance, node, write_then(use_factor, 7)));
+  replay(instance);
+}
+
 void for_the_device() {
   const cudaGraph_t graph = capture([] { healthy<<<1, 1, 0, stream>>>(out, 2); });
   cudaGraphExec_t instance = nullptr;
@@ -321,9 +358,10 @@ void for_the_device() {
 int main(int argc, char** argv) {
   stream = new_stream();
   if (argc == 3 && strcmp(argv[1], "alone") == 0) {  // Each of these needs a process of its own.
-    return run_scenarios(argc - 1, argv + 1,
-                         {SCENARIO(address_taken_late), SCENARIO(reader_swapped_in),
-                          SCENARIO(reader_swapped_out_and_back), SCENARIO(for_the_device)});
+    return run_scenarios(
+        argc - 1, argv + 1,
+        {SCENARIO(address_taken_late), SCENARIO(reader_swapped_in), SCENARIO(reader_swapped_out_and_back),
+         SCENARIO(constants_written_by_nodes), SCENARIO(child_replaced), SCENARIO(for_the_device)});
   }
   return run_scenarios(argc, argv,
                        {SCENARIO(replays), SCENARIO(destroyed_graph), SCENARIO(node_by_node), SCENARIO(get_parameters),
