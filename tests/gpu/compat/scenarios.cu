@@ -72,7 +72,6 @@ void run_chains() {
 }
 
 void launch_in_other_ways() {
-#ifndef SIMULATED
   float* x = factors();
   cudaLaunchConfig_t config{};
   config.gridDim = 1;
@@ -87,7 +86,6 @@ void launch_in_other_ways() {
   CHECK(cudaStreamEndCapture(stream, &graph));
   CHECK(cudaGraphInstantiate(&instance, graph));
   for (int replay = 0; replay < 3; ++replay) CHECK(cudaGraphLaunch(instance, stream));
-#endif
 }
 
 void print_histogram() {

@@ -153,7 +153,6 @@ void streams_and_reset() {
   launch_hits<2>(new_output(), 40);  // Nothing waits for this one.
 }
 
-#ifndef NO_GRAPHS
 // hit<1> gets 7 * 2 * 100 hits, and hit<2> 7 * 10.
 void graph() {
   float* out = new_output();
@@ -173,7 +172,6 @@ void graph() {
   CHECK(cudaStreamSynchronize(stream));
   std::printf("%zu nodes\n", nodes);
 }
-#endif
 
 // The largest exponent climbs from 14 to 29.
 void climb(int launches) {
@@ -200,10 +198,8 @@ int main(int argc, char** argv) {
     killed();
   } else if (scenario == "streams_and_reset") {
     streams_and_reset();
-#ifndef NO_GRAPHS
   } else if (scenario == "graph") {
     graph();
-#endif
   } else if (scenario == "climb" && argc == 3) {
     climb(std::atoi(argv[2]));
   } else if (scenario == "flood" && argc == 4) {

@@ -1,4 +1,4 @@
-// What the simulator lacks: graphs, asynchronous copies, and a library's warpgroup multiplies.
+// What the simulator lacks: asynchronous copies, and a library's warpgroup multiplies.
 #include <cublas_v2.h>
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
@@ -6,13 +6,6 @@
 #include <string>
 
 #include "../programs/checked.h"
-
-extern "C" __global__ void count_down(unsigned* rounds) {
-  const unsigned count = *rounds;
-#pragma unroll 1
-  for (unsigned i = 0; i < count; ++i) atomicAdd(rounds + 1, i + 1);
-  *rounds = count - 1;
-}
 
 extern "C" __global__ void copy_async(const int4* in, int4* out) {
   __shared__ int4 tile[32];
@@ -23,20 +16,7 @@ extern "C" __global__ void copy_async(const int4* in, int4* out) {
   out[threadIdx.x] = tile[threadIdx.x];
 }
 
-// Launches 1 to 6 are three replays of two nodes. Launch n goes round 10 - n times.
-void replay_then_copy() {
-  unsigned* rounds = upload(std::vector<unsigned>{9, 0});
-  cudaStream_t stream = nullptr;
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t instance = nullptr;
-  CHECK(cudaStreamCreate(&stream));
-  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  for (int node = 0; node < 2; ++node) count_down<<<1, 1, 0, stream>>>(rounds);
-  CHECK(cudaStreamEndCapture(stream, &graph));
-  CHECK(cudaGraphInstantiate(&instance, graph));
-  for (int replay = 0; replay < 3; ++replay) CHECK(cudaGraphLaunch(instance, stream));
-  std::printf("%08x\n", checksum(rounds, 2 * sizeof(unsigned)));
-
+void copy() {
   std::vector<int4> values(64);
   for (int i = 0; i < 64; ++i) values[i] = {i, 1, 2, 3};
   int4* in = upload(values);
@@ -69,6 +49,6 @@ int main(int argc, char** argv) {
     multiply<__half>(handle, CUDA_R_16F);
     multiply<float>(handle, CUDA_R_32F);
   } else {
-    replay_then_copy();
+    copy();
   }
 }

@@ -14,6 +14,13 @@ extern "C" __global__ void fail(int* out) {
   out[0] = 1;
 }
 
+extern "C" __global__ void count_down(unsigned* rounds) {
+  const unsigned count = *rounds;
+#pragma unroll 1
+  for (unsigned i = 0; i < count; ++i) atomicAdd(rounds + 1, i + 1);
+  *rounds = count - 1;
+}
+
 extern "C" __global__ void find_windows(uint64_t* out) {
   out[0] = reinterpret_cast<uint64_t>(__cvta_shared_to_generic(out[0]));
   out[1] = reinterpret_cast<uint64_t>(__cvta_local_to_generic(out[1]));
@@ -101,10 +108,27 @@ void launch_stream(unsigned blocks, unsigned rounds) {
   tell("peak_with_parent", peak_bytes(getpid()) + peak_bytes(getppid()));
 }
 
+// Launches 1 to 6 are three replays of two nodes. Launch n goes round 10 - n times.
+void replay_graph() {
+  unsigned* rounds = upload(std::vector<unsigned>{9, 0});
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t instance = nullptr;
+  CHECK(cudaStreamCreate(&stream));
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int node = 0; node < 2; ++node) count_down<<<1, 1, 0, stream>>>(rounds);
+  CHECK(cudaStreamEndCapture(stream, &graph));
+  CHECK(cudaGraphInstantiate(&instance, graph));
+  for (int replay = 0; replay < 3; ++replay) CHECK(cudaGraphLaunch(instance, stream));
+  std::printf("%08x\n", checksum(rounds, 2 * sizeof(unsigned)));
+}
+
 int main(int argc, char** argv) {
   const std::string scenario = argc > 1 ? argv[1] : "each";
   if (scenario == "stream") {
     launch_stream(std::stoi(argv[2]), std::stoi(argv[3]));
+  } else if (scenario == "graph") {
+    replay_graph();
   } else if (scenario == "fail") {
     int* out = counting<int>("out", 16);
     first_column<<<1, 32>>>(out);
