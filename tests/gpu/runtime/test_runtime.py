@@ -24,7 +24,7 @@ def simulated(*scenarios: str) -> list:
         ("state", "-default-stream=per-thread"),
         ("launches", ""),
         ("launches", "-default-stream=per-thread"),
-        ("graphs", "-lcuda"),
+        pytest.param("graphs", "-lcuda", marks=pytest.mark.simulated),
         ("graphs", "-lcuda -G -default-stream=per-thread"),
     ],
 )
@@ -54,17 +54,20 @@ def test_a_launch_from_the_device_is_named(gpu: Gpu):
     assert places(run) == planted(source)
 
 
+@pytest.mark.simulated
 def test_each_replayed_node_is_a_launch_of_its_own(gpu: Gpu):
     run = gpu.undisturbed([gpu.compile(HERE / "graphs.cu", "-lcuda"), "replays"])
     assert counts(run) == (200, 200)
     assert [finding["launch"] for finding in run.errors] == [142]
 
 
+@pytest.mark.simulated
 def test_a_node_keeps_its_capture_stack_when_its_graph_is_destroyed(gpu: Gpu):
     (finding,) = gpu.run([gpu.compile(HERE / "graphs.cu", "-lcuda"), "destroyed_graph"]).errors
     assert "launch_the_faulty_one()" in [frame["function"] for frame in finding["capture_stack"]]
 
 
+@pytest.mark.simulated
 def test_launches_are_picked_inside_graphs_too(gpu: Gpu):
     run = same_output(gpu, [gpu.compile(HERE / "graphs.cu", "-lcuda"), "replays"], "--launches", "1:141")
     assert counts(run) == (141, 200)
@@ -74,12 +77,14 @@ def test_launches_are_picked_inside_graphs_too(gpu: Gpu):
 @pytest.mark.parametrize(
     ("scenario", "checked"), [("address_taken_late", 1), ("reader_swapped_in", 1), ("reader_swapped_out_and_back", 2)]
 )
+@pytest.mark.simulated
 def test_a_changed_instance_never_reads_stale_constants(gpu: Gpu, scenario: str, checked: int):
     run = same_output(gpu, [gpu.compile(HERE / "graphs.cu", "-lcuda"), "alone", scenario])
     assert counts(run) == (checked, 2)
     assert ("__constant__" in unchecked(run)) == (checked < 2)
 
 
+@pytest.mark.simulated
 def test_a_graph_that_the_device_may_launch_is_named(gpu: Gpu):
     run = same_output(gpu, [gpu.compile(HERE / "graphs.cu", "-lcuda"), "alone", "for_the_device"])
     assert "the device may launch a graph that holds _Z7healthyPff" in str(run.report)
