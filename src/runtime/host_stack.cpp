@@ -88,8 +88,8 @@ HostStackId locate_launch(const LaunchedKernel& kernel) {
   Position at = position(kernel.key);
   const FusionId fusion = fusion_of(kernel);
   at.key.add(static_cast<uint64_t>(fusion));
-  // One line may call several operators. Their kernels differ, or else the depth of their C++ frames does.
-  if (is_following_torch()) at.key.add(kernel.key).add(__builtin_frame_address(0));
+  // One line may call several operators. They may share a kernel, and even the depth of their C++ frames.
+  if (is_following_torch()) at.key.add(static_cast<uint64_t>(capture_native_stack(kernel.key)));
   if (const std::optional<HostStackId> known = host_table().find_place(at.key.value())) return *known;
 
   const std::string node_name = at.node ? at.node->name() : "";
