@@ -1,15 +1,8 @@
 set(NANSCOPE_TEST_CUBINS ${PROJECT_BINARY_DIR}/cubins)
 file(MAKE_DIRECTORY ${NANSCOPE_TEST_CUBINS})
 
-# A Python that has pytest.
+# A Python that has pytest, once `scripts/setup.sh --test` has run.
 set(NANSCOPE_TEST_PYTHON ${PROJECT_SOURCE_DIR}/.deps/test/bin/python)
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/.deps/test/bin/pytest)
-  message(STATUS "Installing pytest into .deps/test")
-  find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${Python3_EXECUTABLE} -m venv ${PROJECT_SOURCE_DIR}/.deps/test)
-  execute_process(COMMAND_ERROR_IS_FATAL ANY
-    COMMAND ${NANSCOPE_TEST_PYTHON} -m pip install --quiet --disable-pip-version-check pytest pytest-xdist)
-endif()
 
 # nanscope_test(NAME [LIBRARIES library...]) makes the current folder's *.cpp the GoogleTest program NAME_test.
 function(nanscope_test name)

@@ -6,8 +6,13 @@ cd "$(dirname "$0")/.."
 
 packages=(g++ make cmake ninja-build python3 python3-pip python3-venv libboost-dev libcli11-dev libfmt-dev nlohmann-json3-dev
   libzstd-dev liblz4-dev liblzma-dev libgtest-dev libgmock-dev)
-# The fuzzers need clang, the page's tests a browser, and completion's tests the shells.
-test_packages=(clang-19 libclang-rt-19-dev chromium fish zsh)
+# The fuzzers need clang, the page's tests a browser, completion's tests the shells, and the test of CPython's layout its
+# headers.
+test_packages=(clang-19 libclang-rt-19-dev chromium fish zsh python3-dev)
+test_wheels=(pytest==9.2.0 pytest-xdist==3.9.0)
+# Host stacks are tested on each CPython, and with PyTorch on the last. PyPI's PyTorch would bring gigabytes of CUDA.
+pythons=(3.9 3.10 3.11 3.12 3.13)
+torch_packages=(python=3.14 'pytorch=2.10.0=cpu_generic*')
 # Other versions format and warn differently.
 lint_packages=(git clang-format-14 clang-tidy-19)
 lint_wheels=(ruff==0.17.8 mypy==2.5.0)
@@ -31,21 +36,48 @@ install_packages() {
   "${as_root[@]}" apt-get install --yes --quiet=2 --no-install-recommends "${missing[@]}"
 }
 
-install_lint_wheels() {
-  local stamp=.deps/lint/installed
-  [[ -f $stamp && $(< $stamp) == "${lint_wheels[*]}" ]] && return
-  echo "Installing into .deps/lint: ${lint_wheels[*]}"
-  python3 -m venv .deps/lint
-  .deps/lint/bin/pip install --quiet --disable-pip-version-check "${lint_wheels[@]}"
-  echo "${lint_wheels[*]}" > $stamp
+# install_into FOLDER INSTALLER PACKAGE...
+install_into() {
+  local folder=$PWD/.deps/$1 installer=$2
+  shift 2
+  [[ -f $folder/installed && $(< "$folder/installed") == "$*" ]] && return
+  echo "Installing into ${folder#"$PWD"/}: $*"
+  "$installer" "$folder" "$@"
+  echo "$*" > "$folder/installed"
+}
+
+from_pypi() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+from_conda_forge() {
+  rm -rf "$1"  # It refuses a folder that an interrupted install left.
+  micromamba create --yes --override-channels --channel conda-forge --prefix "$@" > /dev/null  # --quiet hides errors too.
+}
+
+install_pythons() {
+  local version
+  if ! command -v micromamba > /dev/null; then
+    echo "Without micromamba, PyTorch and other versions of Python are not installed. The tests that need them will fail."
+    return
+  fi
+  install_into python/torch from_conda_forge "${torch_packages[@]}"
+  for version in "${pythons[@]}"; do
+    command -v "python$version" > /dev/null || install_into "python/$version" from_conda_forge "python=$version"
+  done
 }
 
 case "$*" in
   "") install_packages "${packages[@]}" ;;
-  --test) install_packages "${packages[@]}" "${test_packages[@]}" ;;
+  --test)
+    install_packages "${packages[@]}" "${test_packages[@]}"
+    install_into test from_pypi "${test_wheels[@]}"
+    install_pythons
+    ;;
   --lint)
     install_packages "${packages[@]}" "${lint_packages[@]}"
-    install_lint_wheels
+    install_into lint from_pypi "${lint_wheels[@]}"
     ;;
   *)
     echo "usage: $0 [--test | --lint]" >&2
