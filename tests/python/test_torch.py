@@ -1,15 +1,11 @@
-"""Operators and forward lines, with PyTorch on the CPU. Skipped without it."""
+"""Operators and forward lines, with PyTorch on the CPU."""
 
 import os
 import threading
 import unittest
 import weakref
 
-try:
-    import torch
-except ImportError:
-    raise unittest.SkipTest("no PyTorch") from None
-
+import torch
 from probe import NO_KERNEL, Context, launch, library, this_line
 
 library.probe_start()

@@ -23,10 +23,6 @@ using ::testing::Ne;
 
 class Target : public ::testing::TestWithParam<int> {
  protected:
-  void SetUp() override {
-    if (!std::filesystem::exists(NANSCOPE_NVDISASM)) GTEST_SKIP() << "nvdisasm is not installed";
-  }
-
   std::string compiled(const std::string& name, bool is_specific = true) const {
     return fmt::format("{}/{}.sm_{}{}.cubin", NANSCOPE_TEST_CUBINS, name, sm_.number,
                        is_specific && sm_.number >= 90 ? "a" : "");
