@@ -1,4 +1,6 @@
 // Screens and chain ends save time by not looking. On hostile inputs, they must see all that looking everywhere does.
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <random>
@@ -21,8 +23,8 @@ struct Kernel {
 
 void PrintTo(const Kernel& kernel, std::ostream* out) { *out << kernel.name; }
 
-// Tame values, but for a few near the edge of some range.
-Input hostile_input(interpreter::NumberFormat format, int trial) {
+// Near the edge of some range, and of either sign.
+double hostile_value(interpreter::NumberFormat format, std::mt19937& random) {
   const auto largest = static_cast<double>(format.decode(format.largest()));
   const std::vector<double> hostile{0,
                                     3,
@@ -37,19 +39,27 @@ Input hostile_input(interpreter::NumberFormat format, int trial) {
                                     largest,
                                     INFINITY,
                                     NAN};
+  const double value = hostile[random() % hostile.size()];
+  return random() % 2 == 0 ? value : -value;
+}
+
+std::vector<double> tame_values(std::mt19937& random) {
+  std::vector<double> values(kValues);
+  for (double& value : values) value = static_cast<double>(random() % 200) / 100 - 1;
+  return values;
+}
+
+// Tame values, but for a few hostile ones.
+Input hostile_input(interpreter::NumberFormat format, int trial) {
   constexpr std::array kScales{0.18F, 1.0F, 0.0F, 8.0F, -0.5F, 1e30F};
   std::mt19937 random(trial);
-  std::array<std::vector<double>, 3> columns;
-  for (std::vector<double>& values : columns) {
-    for (size_t i = 0; i < kValues; ++i) values.push_back(static_cast<double>(random() % 200) / 100 - 1);
-  }
+  std::array columns{tame_values(random), tame_values(random), tame_values(random)};
   // In one lane, so that they meet, and in any of the first rows.
   const size_t lane = random() % 32;
   for (int count = 0; count <= trial % 4; ++count) {
-    const double value = hostile[random() % hostile.size()];
     std::vector<double>& values = columns.at(random() % columns.size());
     const size_t row = random() % 2;
-    values.at(lane + 32 * row) = random() % 2 == 0 ? value : -value;
+    values.at(lane + 32 * row) = hostile_value(format, random);
   }
   return {.buffers = {column(format, columns[0]), column(format, columns[1]), column(format, columns[2]), Bytes(8192)},
           .scalars = {std::bit_cast<uint32_t>(kScales.at(random() % kScales.size()))}};
@@ -74,13 +84,15 @@ TEST_P(Screens, HideNoEvent) {
 TEST_P(Screens, ChainEndsMissNoError) {
   Rig exact("pipeline_screens", GetParam().name);
   Rig fast("pipeline_screens", GetParam().name, {.chain_ends = true});
+  int faulty = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
     const Input input = hostile_input(GetParam().format, trial);
     const Outcome expected = exact.run(input);
-    const bool has_error = expected.report.count(report::Severity::Error) > 0;
-    EXPECT_TRUE(!has_error || !fast.run(input).alarms().empty())
-        << fmt::format("trial {}: {}", trial, expected.alarms());
+    if (expected.report.count(report::Severity::Error) == 0) continue;
+    ++faulty;
+    EXPECT_FALSE(fast.run(input).alarms().empty()) << fmt::format("trial {}: {}", trial, expected.alarms());
   }
+  EXPECT_GT(faulty, kTrials / 10);
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -90,6 +102,43 @@ INSTANTIATE_TEST_SUITE_P(
                     Kernel{"products_f32", interpreter::kF32}, Kernel{"products_f64", interpreter::kF64},
                     Kernel{"gravity", interpreter::kF32}),
     testing::PrintToStringParamName());
+
+// See tests/gpu/programs/random_kernels.py. The first value counts the rounds of their loops, and so stays 1.
+Input hostile_input_of_random_kernel(uint32_t seed) {
+  constexpr uint32_t kThreads = 64;
+  constexpr int kHostileValues = 6;
+  std::mt19937 random(seed);
+  std::vector<double> values = tame_values(random);
+  for (int count = 0; count < kHostileValues; ++count) {
+    const size_t position = random() % (kThreads + kThreads / 2);  // Every kernel reads these.
+    values.at(position) = hostile_value(count % 2 == 0 ? interpreter::kF32 : interpreter::kF16, random);
+  }
+  values.front() = 1;
+  return {.buffers = {column(interpreter::kF32, values), Bytes(sizeof(float) * 4 * kThreads)}, .threads = kThreads};
+}
+
+class RandomScreens : public testing::TestWithParam<int> {};
+
+// Each of these kernels also has one planted error, which no input touches.
+TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
+  constexpr int kRandomTrials = 4;
+  const std::string kernel = fmt::format("random_{}", GetParam());
+  Rig screened("pipeline_random", kernel);
+  Rig careful("pipeline_random", kernel, {.screen = false});
+  Rig fast("pipeline_random", kernel, {.chain_ends = true});
+  int faulty = 0;
+  for (int trial = 0; trial < kRandomTrials; ++trial) {
+    const Input input = hostile_input_of_random_kernel(GetParam() * kRandomTrials + trial);
+    const Outcome expected = careful.run(input);
+    EXPECT_EQ(screened.run(input).cells(), expected.cells()) << "trial " << trial;
+    if (expected.report.count(report::Severity::Error) <= 1U) continue;
+    ++faulty;
+    EXPECT_GT(fast.run(input).alarms().size(), 1U) << fmt::format("trial {}: {}", trial, expected.alarms());
+  }
+  EXPECT_GT(faulty, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomScreens, testing::Range(0, 32));
 
 }  // namespace
 }  // namespace nanscope::pipeline
