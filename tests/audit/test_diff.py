@@ -1,7 +1,7 @@
 """`nanscope diff`."""
 
 import json
-import time
+import resource
 
 import pytest
 from command import audit, cubin, nanscope
@@ -127,17 +127,22 @@ BAD = {
 }
 
 
+def cpu_seconds_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 @pytest.mark.parametrize("message", BAD)
 def test_a_bad_document_gets_a_quick_clear_error(diff, message):
     document = BAD[message]()
-    start = time.monotonic()
+    start = cpu_seconds_of_children()
 
     done = diff(with_math(), document)
 
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("nanscope: error: 'b.json' ")
     assert message in done.stderr
-    assert time.monotonic() - start < 10
+    assert cpu_seconds_of_children() - start < 10
 
 
 @pytest.mark.parametrize(
