@@ -105,7 +105,8 @@ TEST(Story, AFloodIsCountedWithoutAnEventEachTime) {
   const Outcome outcome = run("floods", all(1e30), all(kRounds));
 
   ASSERT_FALSE(outcome.report.findings.empty());
-  EXPECT_LT(outcome.events.size(), 2 * kRounds);
+  // Two warps meet the multiply 10,000 times: the exact counts, then 2,048, 4,096 and 8,192. The store is seen once.
+  EXPECT_EQ(outcome.events.size(), records::kExactCounts + 3 + 1);
   EXPECT_TRUE(outcome.report.findings[0].count_is_lower_bound);
   EXPECT_GE(outcome.report.findings[0].count, records::kExactCounts);
 }

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <chrono>
+#include <ctime>
 #include <deque>
 #include <map>
 
@@ -170,14 +170,14 @@ TEST_F(Ranks, MergesAThousandInUnderTenSeconds) {
     rank.end(220);
   }
 
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();  // The CPU time of all threads, which a busy machine does not stretch.
   const Report report = merged();
   const size_t bytes = to_json(report).size() + summary_text(report, {}).size();
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 
-  fmt::print("merged {} ranks into {} bytes of report in {:.2f} s\n", kRanks, bytes, taken.count());
+  fmt::print("merged {} ranks into {} bytes of report in {:.2f} s of CPU\n", kRanks, bytes, seconds);
   EXPECT_THAT(briefs(report), ElementsAre("born :11 rank 613", "~> loaded :30 ranks 0-612, 614-1023"));
-  EXPECT_LT(taken.count(), 10);
+  EXPECT_LT(seconds, 10);
 }
 
 TEST(RanksText, CutsALongList) {
