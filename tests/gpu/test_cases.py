@@ -24,9 +24,13 @@ RUN_NUMBA = (
 )
 
 
+def expected(case: Path) -> dict:
+    return dict(re.findall(r"(\w+)=(\S+)", case.read_text().splitlines()[0]))
+
+
 def run_case(gpu, case: Path, result: str, *arguments: str, options=()):
     if case.suffix == ".cu":
-        command = [gpu.compile(case)]
+        command = [gpu.compile(case, *expected(case).get("nvcc", "").split())]
     else:
         command = [sys.executable, "-c", RUN_NUMBA, case] if case.name.startswith("numba") else [case]
     checks = ["--check", "all"] if "kind=subnormal" in case.read_text() else []
@@ -38,13 +42,14 @@ def run_case(gpu, case: Path, result: str, *arguments: str, options=()):
 
 @pytest.mark.parametrize("case", BUGGY, ids=lambda case: case.stem)
 def test_the_first_finding_is_the_cause(gpu, case):
-    kind, format = re.search(r"kind=(\w+) format=(\w+)", case.read_text()).groups()
+    expect = expected(case)
+    kind = expect["kind"]
     run = run_case(gpu, case, "bad")
 
-    assert 1 <= len(run.alarms) <= MOST_FINDINGS, run
+    assert 1 <= len(run.alarms) <= int(expect.get("findings", MOST_FINDINGS)), run
     first = run.alarms[0]
     assert first["kind"] in ({"inf", "div0"} if kind == "inf" else {kind}), run  # log(0) is either.
-    assert first["format"] == format, run
+    assert expect["format"] in ("any", first["format"]), run
     assert Path(first["file"]).name == case.name, run
     if not case.name.startswith("jax"):  # XLA does not always say which line a fused operation came from.
         assert first["line"] == line_of(case, "ORIGIN"), run

@@ -91,14 +91,15 @@ def test_a_fault_is_one_finding_at_its_line(gpu, program, arguments):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["unguarded_division 1 1 5 0 0", "rounded_by_hand 2 1 7 1e30 1", "atomic_half2 1000 0", "int_to_half 70000 0"]
+    "arguments",
+    ["unguarded_division 1 1 5 0 0", "rounded_by_hand 2 1 7 1e30 1", "atomic_half2 1000 0", "int_to_half 70000 0"],
 )
 def test_fast_mode_sees_it_too(gpu, program, arguments):
     assert len(gpu.undisturbed([program, *arguments.split()], "--fast").errors) == 1
 
 
 def test_under_fast_a_mask_does_not_hide_an_overflow_in_its_launch(gpu, program):
-    run = gpu.undisturbed([program, *"idle_lanes_beside_a_mask 1 -inf 100 1e30 1".split()], "--fast")
+    run = gpu.undisturbed([program, *["idle_lanes_beside_a_mask", "1", "-inf", "100", "1e30", "1"]], "--fast")
     assert len(run.errors) == 1, run
 
 

@@ -74,7 +74,9 @@ TEST_P(Screens, HideNoEvent) {
   for (int trial = 0; trial < kTrials; ++trial) {
     const Input input = hostile_input(GetParam().format, trial);
     const Outcome expected = careful.run(input);
-    EXPECT_EQ(screened.run(input).cells(), expected.cells()) << "trial " << trial;
+    const Outcome outcome = screened.run(input);
+    EXPECT_EQ(outcome.cells(), expected.cells()) << "trial " << trial;
+    EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
     eventful += expected.events.empty() ? 0 : 1;
   }
   EXPECT_GT(eventful, kTrials / 10);
@@ -130,7 +132,9 @@ TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
   for (int trial = 0; trial < kRandomTrials; ++trial) {
     const Input input = hostile_input_of_random_kernel(GetParam() * kRandomTrials + trial);
     const Outcome expected = careful.run(input);
-    EXPECT_EQ(screened.run(input).cells(), expected.cells()) << "trial " << trial;
+    const Outcome outcome = screened.run(input);
+    EXPECT_EQ(outcome.cells(), expected.cells()) << "trial " << trial;
+    EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
     if (expected.report.count(report::Severity::Error) <= 1U) continue;
     ++faulty;
     EXPECT_GT(fast.run(input).alarms().size(), 1U) << fmt::format("trial {}: {}", trial, expected.alarms());
