@@ -1,5 +1,6 @@
 # expect: kind=nan format=f32 findings=1
-# One of ten gradients is NaN. Nothing here is zero, so the only 0 / 0 is in lanes past the tensor's end, which store nothing.
+# One of ten gradients is NaN. Nothing here is zero, so the only 0 / 0 is in lanes past the tensor's end,
+# which store nothing.
 import sys
 
 import torch
