@@ -36,6 +36,7 @@ News EventFilter::take(std::span<const Arrival> arrivals, uint64_t time_ns) {
     new_cell |= place->kept_cells.size() > cells_before;
   }
   if (new_cell) catch_up(news);
+  unflushed_.merge(touched);
   return in_order(std::move(news));
 }
 
@@ -43,6 +44,20 @@ News EventFilter::settle() {
   News news;
   for (auto& [key, place] : places_) {
     while (!place.open.empty()) close_oldest(place, news);
+  }
+  return in_order(std::move(news));
+}
+
+News EventFilter::flush() {
+  News news;
+  for (Place* place : std::exchange(unflushed_, {})) {
+    for (auto sightings = place->open.rbegin(); sightings != place->open.rend(); ++sightings) {
+      const auto is_kept_twin = [&](const Sightings& other) { return other.kept && other.cells == sightings->cells; };
+      if (sightings->kept || place->last_with.contains(sightings->cells)) continue;
+      if (place->last_with.size() < kMostSets && std::ranges::none_of(place->open, is_kept_twin)) {
+        keep(*place, *sightings, news);
+      }
+    }
   }
   return in_order(std::move(news));
 }

@@ -41,6 +41,8 @@ class EventFilter {
   News take(std::span<const Arrival> arrivals, uint64_t time_ns);
   // For when every launch so far has ended: those that were held back in case more of their events came.
   News settle();
+  // The same, but they stay open, and those that only repeat a set stay held back.
+  News flush();
   // What was held back in case a later launch replaced it.
   News finish();
 
@@ -71,6 +73,7 @@ class EventFilter {
   void catch_up(News& news);
 
   std::map<std::tuple<uint32_t, HostStackId, HostStackId>, Place> places_;
+  std::set<Place*> unflushed_;
   int catch_ups_ = 0;
 };
 
