@@ -9,7 +9,7 @@ from nanscope._results import Finding, FindingsError, Report, UncheckedError, Un
 from nanscope._runtime import Extent
 from nanscope._setup import read_report
 
-_process_with_launches: int | None = None  # A forked child has none of its own yet.
+_process_with_checked_launches: int | None = None  # A forked child has none of its own yet.
 
 
 def report() -> Report:
@@ -28,18 +28,19 @@ def findings() -> list[Finding]:
 def check(*, allow_unchecked: bool = False) -> Report:
     """Raises FindingsError if there has been an error since the last check.
 
-    Otherwise it raises UncheckedError if a launch since then went unchecked, or if there has never been one.
-    `allow_unchecked` makes that a warning.
+    Otherwise it raises UncheckedError if a launch since then went unchecked, or if none has ever been checked. That is
+    only a warning with `allow_unchecked`, and for launches that you left out or allowed to go unchecked.
     """
-    global _process_with_launches
+    global _process_with_checked_launches
     latest = read_report(Extent.UNSETTLED)
-    if latest.launches > 0:
-        _process_with_launches = os.getpid()
+    if latest.launches_checked > 0:
+        _process_with_checked_launches = os.getpid()
     if latest.errors:
         raise FindingsError(latest)
-    if not latest.complete and not (latest._is_idle and _process_with_launches == os.getpid()):
-        if not allow_unchecked:
-            raise UncheckedError(latest)
+    has_failed = bool(latest._failures) or _process_with_checked_launches != os.getpid()
+    if has_failed and not allow_unchecked:
+        raise UncheckedError(latest)
+    if has_failed or not (latest.complete or latest._is_idle):
         warnings.warn(why_incomplete(latest), UncheckedWarning, stacklevel=2)
     return latest
 

@@ -86,6 +86,15 @@ class Report:
         return bool(self.json["complete"])
 
     @property
+    def _failures(self) -> list[str]:
+        """The problems, and each kernel that went unchecked though the user neither left it out nor allowed that."""
+        return [
+            entry["reason"] if entry["kernel"] == "*" else f"{entry['kernel']} was not checked: {entry['reason']}"
+            for entry in self.json["coverage"]["unchecked"]
+            if not entry["accepted"]
+        ]
+
+    @property
     def _is_idle(self) -> bool:
         return self.launches == 0 and not self.problems
 

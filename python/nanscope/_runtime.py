@@ -72,6 +72,13 @@ def close_region(region: int) -> None:
     library().nanscope_close_region(ctypes.c_uint64(region))
 
 
+def listen() -> bool:
+    """From now on, this process hears of those in its run that cannot keep records."""
+    function = library().nanscope_listen
+    function.restype = ctypes.c_bool
+    return bool(function())
+
+
 class Extent(enum.IntEnum):
     """As in src/runtime/self_report.h."""
 

@@ -68,6 +68,8 @@ def start(flags: list[str]) -> None:
     except OSError as error:
         raise Error(f"this installation of nanscope is broken: {error}") from None
     os.environ.update({**variables, _OPTIONS: shlex.join(flags)})
+    if not _runtime.listen():
+        warnings.warn("nanscope cannot hear of a child that fails to keep records", RuntimeWarning, stacklevel=3)
     _bootstrap.start()
     _enabling_process = os.getpid()
 
@@ -115,6 +117,9 @@ def _variables(flags: list[str]) -> dict[str, str]:
         raise Error(f"cannot run '{command()}': {error.strerror}") from None
     if done.returncode != 0:
         raise Error(os.fsdecode(done.stderr).strip().rpartition("nanscope: error: ")[2])
+    for line in os.fsdecode(done.stderr).splitlines():
+        if line.startswith("nanscope: warning: "):
+            warnings.warn(line, RuntimeWarning, stacklevel=4)
     assignments = (word.partition("=") for word in shlex.split(os.fsdecode(done.stdout)) if word != "export")
     return {name: value for name, _, value in assignments}
 

@@ -85,9 +85,17 @@ def _summary(report: Report) -> Summary:
     return {
         "launches": report.launches,
         "checked": report.launches_checked,
-        "problems": report.problems,
+        "problems": report._failures,
         "errors": len(report.errors),
     }
+
+
+def _unmatched() -> list[str]:
+    """The rules and patterns that have matched nothing. Reading the whole session again is slow, and seldom needed."""
+    variables = ("NANSCOPE_SUPPRESSIONS", "NANSCOPE_KERNELS", "NANSCOPE_SKIP_KERNELS", "NANSCOPE_ALLOW_UNCHECKED")
+    if not any(map(os.environ.get, variables)):
+        return []
+    return list(_setup.read_report(Extent.EVERYTHING).json["unmatched"])
 
 
 def _print_late_errors(process: int) -> None:
@@ -129,19 +137,23 @@ class _Judge:
 
 
 class _Totals:
-    """Says how much was checked. It fails a session that checked nothing, or has a fault that is no test's."""
+    """Says how much was checked. It fails a session whose check failed, or that has a fault of no test's."""
 
     def __init__(self) -> None:
         self.launches = self.launches_checked = 0
         self.problems: dict[str, None] = {}
         self.late_reports: list[str] = []
         self.excused_tests: dict[str, None] = {}
+        self.unmatched: list[str] | None = None  # In every worker that launched a kernel.
         self.ran_tests = False
 
     def _add(self, summary: Summary) -> None:
         self.launches += summary.get("launches", 0)
         self.launches_checked += summary.get("checked", 0)
         self.problems.update(dict.fromkeys(summary.get("problems", ())))
+        if "unmatched" in summary:
+            earlier = summary["unmatched"] if self.unmatched is None else self.unmatched
+            self.unmatched = [message for message in earlier if message in summary["unmatched"]]
         if "late_report" in summary:
             self.late_reports.append(summary["late_report"])
             self.problems["a kernel went wrong after the last test"] = None
@@ -169,6 +181,8 @@ class _Totals:
         if _setup.is_enabled():
             report = _take_report()
             summary = _summary(report) | ({"late_report": str(report)} if report.errors else {})
+            if self.launches + report.launches > 0:
+                summary["unmatched"] = _unmatched()
             self._add(summary)
             getattr(session.config, "workeroutput", {})["nanscope"] = summary
         if session.exitstatus == pytest.ExitCode.OK and self._failures():
@@ -179,6 +193,8 @@ class _Totals:
             terminalreporter.write_line(text)
         for test in self.excused_tests:
             terminalreporter.write_line(f"nanscope: warning: xfail hides an error in {test}", yellow=True)
+        for message in self.unmatched or ():
+            terminalreporter.write_line(f"nanscope: note: {message}")
         for failure in self._failures():
             terminalreporter.write_line(f"nanscope: error: {failure}", red=True)
         terminalreporter.write_line(f"nanscope: checked {self.launches_checked} of {self.launches} launches")

@@ -17,7 +17,6 @@ namespace nanscope::cli {
 namespace {
 
 constexpr std::array kPassedOn{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-constexpr int kSignalStatusBase = 128;
 
 void set_action(int signal, void (*handler)(int), struct sigaction* previous) {
   struct sigaction action {};

@@ -16,6 +16,8 @@
 
 namespace nanscope::cli {
 
+inline constexpr int kSignalStatusBase = 128;  // A shell adds it to the signal that killed a command.
+
 // How a program ended.
 struct Ending {
   int status = 0;

@@ -245,8 +245,8 @@ int parse_architecture(std::string_view text) {
 }
 
 int inspect(const InspectOptions& options, std::FILE* out) {
-  refuse_to_overwrite(options.json, {options.file});
-  empty_file(options.json);
+  std::optional<ReportFile> json;
+  if (!options.json.empty()) json = ReportFile(options.json, ReportFile::Content::Report, {options.file});
   const MachineCode code(options);
   const Selection selection = select_cubins(code.cubins(), options);
   std::vector<CubinOutcome> outcomes = inspect_cubins(selection.cubins, options);
@@ -272,7 +272,7 @@ int inspect(const InspectOptions& options, std::FILE* out) {
   const std::vector<std::string> problems = problems_of(code, selection, outcomes);
   for (const std::string& rule : options.require) failed |= !print_verdict(out, rule, audits, problems);
   std::fflush(out);  // The JSON may go to the same stream.
-  if (!options.json.empty()) write_file(options.json, report::audit_document(audits, problems));
+  if (json) json->write(report::audit_document(audits, problems));
   return failed ? 1 : 0;
 }
 

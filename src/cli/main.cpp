@@ -1,8 +1,14 @@
 // The command line, and nothing else.
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <exception>
 #include <map>
+#include <system_error>
 
 #include <CLI/CLI.hpp>
 
@@ -13,6 +19,7 @@
 #include "cli/replay.h"
 #include "cli/run.h"
 #include "cli/trace.h"
+#include "records/command.h"
 #include "support/error.h"
 
 namespace nanscope::cli {
@@ -167,10 +174,11 @@ void add_report(CLI::App& app, int& status) {
   const auto options = std::make_shared<ReplayOptions>();
   command.add_option("records", options->path, "A record file, or a folder of them")->type_name("PATH")->required();
   add_output_flags(command, options->output);
-  const SettingFlags flags(command, {"--all", "--suppressions"});
+  const SettingFlags flags(command, {"--all", "--suppressions", "--allow-unchecked"});
   command.callback([options, flags, &status] {
     const records::Settings settings = flags.read();
-    options->report = {.all = settings.all, .suppressions = settings.suppressions};
+    options->report = {
+        .all = settings.all, .suppressions = settings.suppressions, .allow_unchecked = settings.allow_unchecked};
     status = replay(*options);
   });
 }
@@ -254,7 +262,8 @@ int dispatch(std::vector<std::string> words) {
   }
   const auto is_named = [&](const CLI::App* command) { return command->check_name(words.front()); };
   if (!words.empty() && !words.front().starts_with('-') && app.get_subcommands(is_named).empty()) {
-    throw Error("unknown command '{0}': to check a program, write `nanscope run {0}`", words.front());
+    throw Error("unknown command '{0}': to check a program, write `nanscope run {0}`",
+                records::program_name(words.front()));
   }
   try {
     std::ranges::reverse(words);  // As CLI11 wants them.
@@ -269,12 +278,28 @@ int dispatch(std::vector<std::string> words) {
   return kOwnFailure;
 }
 
+// Or the next file that we open would take a closed stream's number, and get its output. A folder accepts no write, and
+// the program still finds the stream closed.
+void hold_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/", O_RDONLY | O_CLOEXEC);
+  }
+}
+
+void require_stdout_written() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
+  throw Error("cannot write to standard output: {}", std::generic_category().message(errno));
+}
+
 }  // namespace
 }  // namespace nanscope::cli
 
 int main(int argc, char** argv) {
   try {
-    return nanscope::cli::dispatch({argv + 1, argv + argc});
+    nanscope::cli::hold_closed_streams();
+    const int status = nanscope::cli::dispatch({argv + 1, argv + argc});
+    nanscope::cli::require_stdout_written();
+    return status;
   } catch (const std::exception& error) {
     nanscope::cli::print_failure(error.what());
     return nanscope::cli::kOwnFailure;

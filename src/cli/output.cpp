@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
-#include <filesystem>
+#include <system_error>
 
-#include "cli/report_files.h"
+#include <fmt/ranges.h>
+
 #include "report/html.h"
 #include "report/json.h"
 #include "report/sarif.h"
@@ -45,31 +47,51 @@ void print_failure(std::string_view message) {
   std::fputs(report::headline(Severity::Error, message, {.colour = wants_colour(stderr)}).c_str(), stderr);
 }
 
-Output::Output(OutputOptions options, std::initializer_list<std::string> inputs, bool all, std::FILE* stream)
-    : options_(std::move(options)), style_{.colour = wants_colour(stream), .all = all}, stream_(stream) {
-  for (const std::string* path : options_.paths()) refuse_to_overwrite(*path, inputs);
-  std::vector<std::string> emptied;
-  for (const std::string* path : options_.paths()) {
-    if (is_stream(*path)) continue;
-    empty_file(*path);
-    const auto is_same = [&](const std::string& other) { return std::filesystem::equivalent(*path, other); };
-    if (std::ranges::any_of(emptied, is_same)) throw Error("two reports cannot both be written to '{}'", *path);
-    emptied.push_back(*path);
+void print_warning(std::string_view message) {
+  std::fputs(report::headline(Severity::Warning, message, {.colour = wants_colour(stderr)}).c_str(), stderr);
+}
+
+Output::Output(const OutputOptions& options, std::initializer_list<std::string> inputs, bool all, std::FILE* stream)
+    : error_exit_code_(options.error_exit_code), style_{.colour = wants_colour(stream), .all = all}, stream_(stream) {
+  const auto claim = [&](const std::string& path, ReportFile::Content content) -> std::optional<ReportFile> {
+    if (path.empty()) return std::nullopt;
+    ReportFile file(path, content, inputs);
+    for (const auto* other : {&json_, &html_, &sarif_}) {
+      if (*other && file.is_same_file(**other)) throw Error("two reports cannot both be written to '{}'", path);
+    }
+    return file;
+  };
+  json_ = claim(options.json, ReportFile::Content::Report);
+  html_ = claim(options.html, ReportFile::Content::Report);
+  sarif_ = claim(options.sarif, ReportFile::Content::Report);
+  rules_ = claim(options.generated_suppressions, ReportFile::Content::Rules);
+}
+
+void Output::spare_files() {
+  rules_.reset();
+  for (auto* file : {&json_, &html_, &sarif_}) {
+    if (*file && (*file)->exists()) file->reset();
   }
 }
 
-void Output::write(const std::string& path, std::string_view text) const {
-  if (!write_file(path, text)) return;
+void Output::write(const ReportFile& file, std::string_view text) const {
+  const bool has_changed = file.has_changed();
+  file.write(text);
+  if (!has_changed) return;
   print(report::headline(Severity::Warning,
                          fmt::format("this report replaced what another run wrote to '{}' meanwhile: give each run its "
                                      "own file, or one --out DIR for `nanscope report DIR`",
-                                     path),
+                                     file.path()),
                          style_));
 }
 
 void Output::print(std::string_view text) const {
-  std::fwrite(text.data(), 1, text.size(), stream_);
-  std::fflush(stream_);
+  if (std::fwrite(text.data(), 1, text.size(), stream_) != text.size() || std::fflush(stream_) != 0)
+    print_error_ = errno;
+}
+
+void Output::require_printed() const {
+  if (print_error_ != 0) throw Error("cannot print the report: {}", std::generic_category().message(print_error_));
 }
 
 bool Output::is_new(const report::Finding& finding) const {
@@ -106,17 +128,33 @@ void Output::finish(const report::Report& report, report::Session& session) {
   }
   for (const auto& section : report.sections) print(section->text(style_));
   print(report::summary_text(report, style_));
-  if (!options_.json.empty()) write(options_.json, report::to_json(report));
-  if (!options_.html.empty()) write(options_.html, report::to_html(report, style_.all));
-  if (!options_.sarif.empty()) write(options_.sarif, report::to_sarif(report, style_.all));
-  if (!options_.generated_suppressions.empty()) write(options_.generated_suppressions, session.generate_suppressions());
+  if (error_exit_code_ &&
+      !std::ranges::all_of(report.coverage.unchecked, [&](const auto& entry) { return report.accepts(entry); })) {
+    print(report::headline(Severity::Warning,
+                           "unchecked kernels fail the check: to accept them, name them in --allow-unchecked", style_));
+  }
+
+  std::vector<std::string> failures;
+  const auto attempt = [&](const std::optional<ReportFile>& file, const auto& make_text) {
+    try {
+      if (file) write(*file, make_text());
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+  };
+  attempt(json_, [&] { return report::to_json(report); });
+  attempt(html_, [&] { return report::to_html(report, style_.all); });
+  attempt(sarif_, [&] { return report::to_sarif(report, style_.all); });
+  // A run that checked nothing does not show that the earlier rules are out of date.
+  if (rules_ && (report.checked_anything() || !rules_->exists())) {
+    attempt(rules_, [&] { return session.generate_suppressions(); });
+  }
+  if (!failures.empty()) throw Error("{}", fmt::join(failures, "; "));
 }
 
 std::optional<int> Output::exit_code(const report::Report& report, bool program_succeeded) const {
-  // A run that checked nothing must not pass in CI.
-  const bool is_blind = !report.checked_anything() || !report.gaps.empty();
-  const bool fails = report.count(Severity::Error) > 0 || (is_blind && program_succeeded);
-  return fails ? options_.error_exit_code : std::nullopt;
+  const bool fails = report.count(Severity::Error) > 0 || (report.check_failed() && program_succeeded);
+  return fails ? error_exit_code_ : std::nullopt;
 }
 
 }  // namespace nanscope::cli

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/report_files.h"
 #include "report/session.h"
 #include "report/text.h"
 
@@ -35,32 +36,38 @@ bool wants_colour(std::FILE* stream);
 
 // Prints an error of the command itself.
 void print_failure(std::string_view message);
+void print_warning(std::string_view message);
 
 class Output {
  public:
-  // Empties the files at once: a bad path fails before the program starts, and no stale report outlives a crash.
-  // None may be among the `inputs`.
-  Output(OutputOptions options, std::initializer_list<std::string> inputs, bool all, std::FILE* stream);
+  // Checks the files at once, so that a bad path fails before the program starts. None may be among the `inputs`.
+  Output(const OutputOptions& options, std::initializer_list<std::string> inputs, bool all, std::FILE* stream);
 
   // Prints the errors and warnings that are new, and whose launch has shown nothing new since `settled_ns`.
   // Returns whether it held one back.
   bool print_live(const report::Report& report, uint64_t settled_ns);
   void print_live(const report::Sections& sections) const;
-  // Prints the rest and the summary, and writes the files. Throws Error if one cannot be written.
+  // For a program that never started: `finish` then replaces no file, and writes no rules.
+  void spare_files();
+  // Prints the rest and the summary, and writes the files. Throws Error, after trying all, if one cannot be written.
   void finish(const report::Report& report, report::Session& session);
+  // Throws Error if some of the text could not be printed.
+  void require_printed() const;
 
   // What --error-exitcode makes of the program's status.
   std::optional<int> exit_code(const report::Report& report, bool program_succeeded) const;
 
  private:
   void print(std::string_view text) const;
-  void write(const std::string& path, std::string_view text) const;
+  void write(const ReportFile& file, std::string_view text) const;
   bool is_new(const report::Finding& finding) const;
   void print_finding(const report::Report& report, const report::Finding& finding);
 
-  OutputOptions options_;
+  std::optional<int> error_exit_code_;
+  std::optional<ReportFile> json_, html_, sarif_, rules_;
   report::TextStyle style_;
   std::FILE* stream_;
+  mutable int print_error_ = 0;
   std::set<std::pair<uint64_t, report::Severity>> printed_;
 };
 

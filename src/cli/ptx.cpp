@@ -8,12 +8,12 @@
 #include <sstream>
 
 #include "cli/inspect.h"
-#include "cli/report_files.h"
 #include "cli/temporary_folder.h"
 #include "cli/tool.h"
 #include "cubin/fatbin.h"
 #include "report/plain_text.h"
 #include "support/error.h"
+#include "trace/file.h"
 
 namespace nanscope::cli {
 namespace {
@@ -98,7 +98,9 @@ std::vector<std::byte> compile_ptx(std::string_view ptx, std::optional<int> sm) 
   const TemporaryFolder folder;
   const std::string input = folder.path() / "input.ptx";
   const std::string output = folder.path() / "output.cubin";
-  write_file(input, ptx);
+  trace::OutputFile file(input);
+  file.write(ptx);
+  file.close();
 
   std::vector<std::string> command{find_ptxas(), "-arch=" + target, "-lineinfo", input, "-o", output};
   ToolResult result = run_tool(command);

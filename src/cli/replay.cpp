@@ -9,13 +9,15 @@ int replay(const ReplayOptions& options) {
   report::Session session(options.path, options.report);
   Output output(options.output, {options.path, options.report.suppressions}, options.report.all, stdout);
   session.read_to_end();
-  const report::Report report = session.report();
+  report::Report report = session.report();
+  session.note_unmatched(report);
   if (report.processes.empty() && !report.gaps.empty()) throw Error("{}", report.gaps.front());
   if (report.processes.empty()) {
     throw Error("'{}' holds no record files (*{}): make some with `nanscope run --out DIR`", options.path,
                 records::kFileExtension);
   }
   output.finish(report, session);
+  output.require_printed();
   return output.exit_code(report, true).value_or(0);
 }
 

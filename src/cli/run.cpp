@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <system_error>
 #include <thread>
@@ -15,6 +16,9 @@
 #include "cli/installation.h"
 #include "cli/temporary_folder.h"
 #include "records/bin_file.h"
+#include "records/command.h"
+#include "records/lost_records.h"
+#include "records/reader.h"
 #include "report/plain_text.h"
 #include "report/suppressions.h"
 #include "support/error.h"
@@ -48,22 +52,38 @@ std::vector<std::string> variables(records::Settings settings, const std::string
   return all;
 }
 
-// Before the program starts.
-void refuse_bad_settings(const records::Settings& settings) {
-  if (!settings.bins.empty()) records::read_bin_file(settings.bins);
+// Before the program starts. Returns the warnings that it has printed.
+std::vector<std::string> check_settings(const records::Settings& settings) {
   if (settings.fast && (settings.flow || settings.memory || settings.checks.subnormal)) {
     throw Error("--fast checks only where values end, so it cannot go with --flow, --memory or --check subnormal");
   }
+  if (settings.bins.empty()) return {};
+  std::vector<std::string> warnings = records::read_bin_file(settings.bins).warnings;
+  for (const std::string& warning : warnings) print_warning(warning);
+  return warnings;
+}
+
+// Shells, mpirun and `timeout` turn the death of their child into a status.
+bool is_death(Ending ending) {
+  constexpr int kTimedOut = 124;
+  return ending.signal != 0 || ending.status == kTimedOut ||
+         (ending.status > kSignalStatusBase && ending.status < kSignalStatusBase + NSIG);
 }
 
 class Run {
  public:
   explicit Run(RunOptions options)
       : options_(std::move(options)),
+        warnings_(check_settings(options_.settings)),
         folder_(options_.settings.directory.empty() ? temporary_.emplace().path().string()
                                                     : writable_folder(options_.settings.directory)),
         run_(new_run_id()),
-        session_(folder_, {.all = options_.settings.all, .suppressions = options_.settings.suppressions, .run = run_}),
+        listener_(run_),
+        session_(folder_, {.all = options_.settings.all,
+                           .suppressions = options_.settings.suppressions,
+                           .run = run_,
+                           .allow_unchecked = options_.settings.allow_unchecked,
+                           .owns_folder = temporary_.has_value()}),
         output_(for_this_rank(options_.output), {options_.settings.suppressions, options_.settings.bins},
                 options_.settings.all, stderr) {}
 
@@ -79,11 +99,16 @@ class Run {
       ending = follow(child);
     }
     const size_t left_running = count_survivors();
+    hear_of_losses();
     session_.read_to_end();
+    if (stopped_ || is_death(ending)) session_.unsettle();
     report::Report report = session_.report();
+    report.notices.insert(report.notices.end(), warnings_.begin(), warnings_.end());
+    session_.note_unmatched(report);
     if (start_error != 0) {
-      report.gaps.push_back(
-          fmt::format("cannot run '{}': {}", options_.command[0], std::generic_category().message(start_error)));
+      output_.spare_files();
+      report.gaps.push_back(fmt::format("cannot run '{}': {}", records::program_name(options_.command[0]),
+                                        std::generic_category().message(start_error)));
       ending = {.status = start_error == ENOENT ? kNotFound : kNotExecutable};
     } else {
       explain(report, ending);
@@ -92,12 +117,14 @@ class Run {
       report.gaps.push_back(fmt::format("the program left {} running, whose later work is not in this report",
                                         report::counted(left_running, "process", "processes")));
     }
-    if (options_.conclude) options_.conclude(report);
+    if (options_.conclude && start_error == 0) options_.conclude(report);
     output_.finish(report, session_);
 
     if (options_.stop && (stopped_ || report.count(report::Severity::Error) > 0))
       return {.status = options_.output.error_exit_code.value_or(1)};
-    const auto code = output_.exit_code(report, ending.status == 0 && ending.signal == 0);
+    const bool succeeded = ending.status == 0 && ending.signal == 0;
+    const auto code = output_.exit_code(report, succeeded);
+    if (succeeded && !code) output_.require_printed();
     return code ? Ending{.status = *code} : ending;
   }
 
@@ -108,6 +135,7 @@ class Run {
     Clock::time_point next_report;
     while (true) {
       if (const auto ending = child.wait(caught_up ? kPollInterval : 0ms)) return *ending;
+      hear_of_losses();
       caught_up = session_.poll();
       output_.print_live(session_.sections());
       has_news |= session_.take_news();
@@ -118,6 +146,14 @@ class Run {
       if (options_.stop && report.count(report::Severity::Error) > 0) return stop(child);
       has_news = output_.print_live(report, records::now_ns() - kSettlingTime.count());
       next_report = start + (Clock::now() - start) * kRestPerReport;
+    }
+  }
+
+  void hear_of_losses() {
+    for (std::string& loss : listener_.take()) {
+      session_.add_loss(std::move(loss));
+      // An empty file needs no room, and keeps a later `nanscope report` from looking complete.
+      if (!temporary_) std::ofstream(fmt::format("{}/lost-{}{}", folder_, run_, records::kFileExtension));
     }
   }
 
@@ -145,13 +181,14 @@ class Run {
   }
 
   void explain(report::Report& report, Ending ending) const {
+    const bool has_lost_records = !report.gaps.empty();
     if (stopped_) {
       report.gaps.insert(report.gaps.begin(), "the program was stopped at its first error (--stop)");
     } else if (ending.signal != 0) {
       report.gaps.insert(report.gaps.begin(), fmt::format("the program was killed by signal {} ({})", ending.signal,
                                                           strsignal(ending.signal)));
     }
-    if (report.processes.empty()) {
+    if (report.processes.empty() && !has_lost_records) {
       report.gaps.push_back(refusal_ ? *refusal_ : why_no_records());
     } else if (report.coverage.launches == 0 && report.gaps.empty()) {
       report.gaps.emplace_back("the program used CUDA but launched no kernel, so nothing was checked");
@@ -159,9 +196,11 @@ class Run {
   }
 
   RunOptions options_;
+  std::vector<std::string> warnings_;
   std::optional<TemporaryFolder> temporary_;
   std::string folder_;  // For the record files.
   std::string run_;
+  records::LostRecordsListener listener_;
   report::Session session_;
   Output output_;
   std::optional<std::string> refusal_;  // Why kernels must not be rewritten here.
@@ -170,13 +209,10 @@ class Run {
 
 }  // namespace
 
-Ending run(RunOptions options) {
-  refuse_bad_settings(options.settings);
-  return Run(std::move(options)).go();
-}
+Ending run(RunOptions options) { return Run(std::move(options)).go(); }
 
 void print_environment(const records::Settings& settings) {
-  refuse_bad_settings(settings);
+  check_settings(settings);
   if (settings.directory.empty()) throw Error("name a folder for the record files with --out");
   if (!settings.suppressions.empty()) report::Suppressions::read(settings.suppressions);  // To refuse a bad file now.
   if (const auto failure = self_test_failure()) throw Error("{}", *failure);

@@ -5,6 +5,7 @@
 
 #include "cli/installation.h"
 #include "cli/temporary_folder.h"
+#include "cli/trace_folder.h"
 #include "support/error.h"
 #include "trace/summary.h"
 #include "trace/variables.h"
@@ -51,6 +52,7 @@ trace::FolderOptions choose_files(const TraceOptions& options) {
 
 Ending trace(TraceOptions options) {
   trace::FolderOptions files = choose_files(options);
+  if (!files.folder.empty()) require_only_own_traces(files);
   // Beside the traces if there are any, since TMPDIR is often small, or in memory.
   const TemporaryFolder spools(files.folder);
   files.request.spool_folder = spools.path();

@@ -1,9 +1,12 @@
 #include "records/bin_file.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <filesystem>
 #include <optional>
+
+#include <fmt/ranges.h>
 
 #include "records/placed_json.h"
 #include "support/text_file.h"
@@ -16,12 +19,27 @@ using Type = PlacedJson::Type;
 
 constexpr int kCounterBits = 64;
 
+constexpr auto kTypeNames = std::to_array<std::pair<std::string_view, std::string_view>>({{"half", "f16"},
+                                                                                          {"bfloat", "bf16"},
+                                                                                          {"bfloat16", "bf16"},
+                                                                                          {"float", "f32"},
+                                                                                          {"single", "f32"},
+                                                                                          {"double", "f64"}});
+
 // "FP32 " and "f32" are one key.
 std::string plain_key(std::string_view key) {
   std::string plain = lower_case(trimmed(key));
+  for (const auto& [type, format] : kTypeNames) {
+    if (plain == type) return std::string(format);
+  }
   if (plain.starts_with("fp")) plain.erase(1, 1);
   if (plain.starts_with("float")) plain.replace(0, std::string_view("float").size(), "f");
-  return plain == "bfloat16" ? "bf16" : plain;
+  return plain;
+}
+
+// JSON has no comments, so people write them as keys.
+bool is_remark(std::string_view key) {
+  return key.find_first_of("_/#$") == 0 || key == "comment" || key == "description" || key == "note";
 }
 
 class BinReader {
@@ -42,6 +60,9 @@ class BinReader {
       const auto* encoding = std::ranges::find(kEncodings, plain_key(entry.key), &Encoding::name);
       if (encoding != kEncodings.end()) read_format(*member(root, encoding->name), *encoding);
     }
+    std::vector<std::string_view> keys{"count", "doublings"};
+    for (const Encoding& encoding : kEncodings) keys.push_back(encoding.name);
+    note_unknown_keys(root, keys);
     if (!count_ && file_.bins.empty()) reject_missing_count(root);
     return std::move(file_);
   }
@@ -55,11 +76,26 @@ class BinReader {
     }
   }
 
-  [[noreturn]] void fail(size_t offset, std::string_view cause, BinFileError::Details details) const {
+  std::string placed(size_t offset, std::string_view message) const {
     const std::string_view before = std::string_view(text_).substr(0, offset);
-    throw BinFileError(fmt::format("{}:{}:{}: {}", file_name_, std::ranges::count(before, '\n') + 1,
-                                   before.size() - (before.rfind('\n') + 1) + 1, cause),
-                       std::move(details));
+    return fmt::format("{}:{}:{}: {}", file_name_, std::ranges::count(before, '\n') + 1,
+                       before.size() - (before.rfind('\n') + 1) + 1, message);
+  }
+
+  [[noreturn]] void fail(size_t offset, std::string_view cause, BinFileError::Details details) const {
+    throw BinFileError(placed(offset, cause), std::move(details));
+  }
+
+  // They are no error, since nixnan accepts them.
+  void note_unknown_keys(const PlacedJson& object, const std::vector<std::string_view>& known) {
+    constexpr size_t kMostWarnings = 16;
+    if (object.type != Type::Object) return;
+    for (const PlacedJson& entry : object.children) {
+      const std::string key = plain_key(entry.key);
+      if (std::ranges::count(known, key) > 0 || is_remark(key) || file_.warnings.size() == kMostWarnings) continue;
+      file_.warnings.push_back(placed(entry.offset, fmt::format(R"(the key "{}" is unknown, and has no effect: use {})",
+                                                                entry.key, fmt::join(known, ", "))));
+    }
   }
 
   [[noreturn]] void reject(const PlacedJson& value, Kind kind, std::string_view cause) const {
@@ -98,6 +134,7 @@ class BinReader {
     if (ranges == nullptr || ranges->type != Type::Array) {
       reject(value, Kind::Shape, fmt::format(R"("{}" must be a list of ranges, such as [[-3, 3]])", encoding.name));
     }
+    note_unknown_keys(value, {"ranges"});
     for (const PlacedJson& range : ranges->children) read_bin(range, encoding);
   }
 
@@ -118,6 +155,7 @@ class BinReader {
              fmt::format(R"(each range of "{}" must be two whole exponents, as in [[-3, 3]])", encoding.name));
     }
     check_range(value, encoding, *lowest, *highest);
+    note_unknown_keys(value, {"min", "max", "report_frequency"});
 
     const PlacedJson* own_count = member(value, "report_frequency");
     const std::optional<uint64_t> count = own_count != nullptr ? read_count(*own_count) : count_;

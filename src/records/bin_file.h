@@ -23,6 +23,7 @@ struct Bin {
 struct BinFile {
   std::vector<Bin> bins;  // In the file's order. A value goes to the first that holds it.
   uint32_t doublings = 0;
+  std::vector<std::string> warnings;  // "FILE:LINE:COLUMN: CAUSE", for each key that has no effect.
   bool operator==(const BinFile&) const = default;
 };
 

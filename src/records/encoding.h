@@ -52,6 +52,7 @@ struct StoredLaunch {
   uint32_t context = 0;
 };
 
+static_assert(sizeof(Status) == 32 && std::is_trivially_copyable_v<Status>);
 static_assert(sizeof(EventRecord) == 80 && std::is_trivially_copyable_v<EventRecord>);
 
 template <class T, class Record>
@@ -61,6 +62,8 @@ void fields(auto& io, Is<ProcessRecord> auto& r) {
   io(r.host, r.pid, r.start_ns, r.tool_version, r.arguments, r.settings);
   io.added(r.rank);
   io.added(r.world_size);
+  io.added(r.node);
+  io.added_raw(r.status);
 }
 void fields(auto& io, Is<DeviceRecord> auto& r) { io(r.ordinal, r.name, r.sm, r.driver_version); }
 void fields(auto& io, Is<HostFrame> auto& r) { io(r.module, r.offset, r.file, r.line, r.function); }
@@ -101,6 +104,7 @@ class Encoder {
  public:
   void operator()(const auto&... values) { (put(values), ...); }
   void added(const auto& value) { put(value); }
+  void added_raw(const auto& value) { raw(value); }
   void raw(const auto& value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
 
   std::string bytes;
@@ -133,6 +137,9 @@ class Decoder {
   // A last field, which keeps its default in a record that lacks it.
   void added(auto& value) {
     if (!rest_.empty()) get(value);
+  }
+  void added_raw(auto& value) {
+    if (!rest_.empty()) raw(value);
   }
   void raw(auto& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
 
@@ -174,6 +181,13 @@ class Decoder {
 
   std::string_view rest_;
 };
+
+// Where the status lies in a file that opens with this record. It is the record's last field so far.
+inline uint64_t status_position(const ProcessRecord& process) {
+  Encoder encoder;
+  encoder(process);
+  return kMagic.size() + sizeof kVersion + sizeof(RecordHeader) + encoder.bytes.size() - sizeof(Status);
+}
 
 template <class Record>
 ExtraRecord pack(const Record& record) {

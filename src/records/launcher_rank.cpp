@@ -31,9 +31,16 @@ std::optional<uint32_t> number_in(const char* variable) {
   return value != nullptr ? parse_number<uint32_t>(value) : std::nullopt;
 }
 
-}  // namespace
+// Lightning numbers the nodes, and the processes of each, but not those of the job.
+std::optional<LauncherRank> rank_by_node() {
+  const auto local = number_in("LOCAL_RANK");
+  const auto node = number_in("NODE_RANK");
+  const uint32_t world_size = number_in("WORLD_SIZE").value_or(0);
+  if (!local || !node || world_size <= 1 || uint64_t{*node} * (uint64_t{*local} + 1) + *local >= world_size) return {};
+  return LauncherRank{.rank = *local, .world_size = world_size, .node = *node};
+}
 
-std::optional<LauncherRank> launcher_rank() {
+std::optional<LauncherRank> rank_in_job() {
   for (const Variables& launcher : kLaunchers) {
     const auto rank = number_in(launcher.rank);
     if (!rank) continue;
@@ -43,6 +50,18 @@ std::optional<LauncherRank> launcher_rank() {
     return world_size == 1 ? std::nullopt : std::optional(LauncherRank{*rank, world_size});
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<LauncherRank> launcher_rank() {
+  const auto in_job = rank_in_job();
+  const auto by_node = rank_by_node();
+  return by_node && (!in_job || in_job->world_size != by_node->world_size) ? by_node : in_job;
+}
+
+std::optional<LauncherRank> self_made_rank() {
+  return number_in("LOCAL_RANK") == 0U && rank_by_node() ? launcher_rank() : std::nullopt;
 }
 
 }  // namespace nanscope::records

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <fstream>
 #include <system_error>
 
 #include "records/encoding.h"
@@ -81,7 +82,33 @@ void validate(const KernelRecord& kernel, const KernelEntry& entry) {
   }
 }
 
+struct PlacedStatus {
+  Status status;
+  uint64_t position = 0;
+};
+
+// The file must have a whole first record.
+PlacedStatus find_status(const std::string& path) {
+  constexpr uint64_t kFirstRecord = kMagic.size() + sizeof kVersion;
+  const InputFile file(path);
+  const auto header = raw<RecordHeader>(file.read(kFirstRecord, sizeof(RecordHeader)));
+  if (header.type != RecordType::Process) return {};
+  const auto process = decoded<ProcessRecord>(file.read(kFirstRecord + sizeof header, header.size));
+  return {process.status, status_position(process)};
+}
+
 }  // namespace
+
+Status Reader::status() const { return find_status(path_).status; }
+
+void unsettle(const std::string& path) {
+  const auto [status, position] = find_status(path);
+  if (status.state != Status::State::Settled) return;
+  const Status working{.state = Status::State::Working};
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  file.seekp(static_cast<std::streamoff>(position)).write(reinterpret_cast<const char*>(&working), sizeof working);
+  if (!file.flush()) throw Error("cannot write '{}': {}", path, std::generic_category().message(errno));
+}
 
 std::optional<std::string_view> Reader::bytes_at(uint64_t position, size_t size) {
   if (position < window_position_ || position + size > window_position_ + window_.size()) {

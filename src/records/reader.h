@@ -36,6 +36,10 @@ class Reader {
   std::optional<Record> next();
   KernelRecord load(const KernelEntry& entry) const;
 
+  // As it is now. Ask before reading on, so that the records which it vouches for are there.
+  Status status() const;
+  // How many bytes have been read.
+  uint64_t position() const { return position_; }
   // Whether the file ended inside its header or a record when `next` last gave nothing.
   bool is_cut() const { return is_cut_; }
   const std::string& path() const { return path_; }
@@ -53,5 +57,8 @@ class Reader {
   uint64_t window_position_ = 0;
   std::vector<std::shared_ptr<const LaunchContext>> contexts_;
 };
+
+// For a process that was idle when its run died: its file then reads as one that was cut short. Throws Error.
+void unsettle(const std::string& path);
 
 }  // namespace nanscope::records

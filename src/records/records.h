@@ -14,7 +14,23 @@ namespace nanscope::records {
 // Nanoseconds since 1970: the clock of every record.
 uint64_t now_ns();
 
-// The first record of a file. Writer writes it.
+// How far a file can be trusted if it has no ExitRecord. It alone is rewritten in place, so a full disk has room for it.
+struct Status {
+  enum class State : uint32_t {
+    Unknown,  // The file is of a release that kept no status.
+    Started,  // Nothing has been launched.
+    Working,  // A kernel may be running, or its events may not have been written.
+    Settled,  // Every launch has ended, and the file's first `bytes` hold all that they found.
+    Failed,   // A write failed with `error`, and nothing was written after it.
+  };
+  State state = State::Unknown;
+  int32_t error = 0;
+  uint64_t bytes = 0;
+  uint64_t launches = 0;  // When settled, these two may be newer than the last CoverageRecord.
+  uint64_t launches_checked = 0;
+};
+
+// The first record of a file. Writer writes it, and writes another if the process gets its rank late.
 struct ProcessRecord {
   std::string host;
   uint32_t pid = 0;
@@ -24,6 +40,8 @@ struct ProcessRecord {
   std::vector<std::string> settings;  // As to_environment gives them.
   std::string rank;                   // As its launcher numbered it, or empty.
   uint32_t world_size = 0;            // How many ranks its launcher started, or 0 if it did not say.
+  uint32_t node = 0;                  // If not 0, `rank` counts only the ranks of this node.
+  Status status;                      // Only the first record's is kept up: see Reader::status.
 };
 
 // One for each device that the process uses.
@@ -106,12 +124,12 @@ struct ProblemRecord {
 
 // A record whose fields another header lists. That header's struct names its kind as `kKind`.
 struct ExtraRecord {
-  enum class Kind : uint32_t { Ranges = 1, Bins, BinReport, Audit };
+  enum class Kind : uint32_t { Ranges = 1, Bins, BinReport, Audit, UsedPattern };
   Kind kind{};
   std::string payload;
 };
 
-// All events and the final coverage have been written. A file without one was cut short by a crash or a kill.
+// All events and the final coverage have been written. Without one, the file's Status says whether anything was lost.
 struct ExitRecord {
   uint64_t time_ns = 0;
 };

@@ -18,19 +18,6 @@ constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
 constexpr std::array<std::pair<std::string_view, bool Checks::*>, 4> kKinds{
     {{"nan", &Checks::nan}, {"inf", &Checks::inf}, {"div0", &Checks::div0}, {"subnormal", &Checks::subnormal}}};
 
-std::vector<std::string> split_list(std::string_view text) {
-  std::vector<std::string> items;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t end = std::min(text.find(',', start), text.size());
-    const std::string_view item = text.substr(start, end - start);
-    if (const size_t first = item.find_first_not_of(' '); first != std::string_view::npos) {
-      items.emplace_back(item.substr(first, item.find_last_not_of(' ') + 1 - first));
-    }
-    start = end + 1;
-  }
-  return items;
-}
-
 uint64_t parse_positive(std::string_view text) {
   const uint64_t value = parse_number<uint64_t>(text).value_or(0);
   if (value == 0) throw Error("'{}' is not a whole number of at least 1", text);
@@ -39,7 +26,7 @@ uint64_t parse_positive(std::string_view text) {
 
 void parse_checks(Settings& settings, std::string_view text) {
   Checks checks{.nan = false, .inf = false, .div0 = false, .subnormal = false};
-  const std::vector<std::string> items = split_list(text);
+  const std::vector<std::string> items = split_patterns(text);
   if (items.empty()) throw Error("no kind is given: choose from nan, inf, div0, subnormal and all");
   for (const std::string& item : items) {
     const std::string kind = lower_case(item);
@@ -84,7 +71,7 @@ std::string print_launches(const Settings& settings) {
 void assign(std::string& value, std::string_view text) { value = text; }
 void assign(uint64_t& value, std::string_view text) { value = parse_positive(text); }
 void assign(std::vector<std::string>& value, std::string_view text) {
-  value = split_list(text);
+  value = split_patterns(text);
   if (value.empty()) throw Error("no pattern is given");
 }
 void assign(bool& value, std::string_view text) {
@@ -125,6 +112,8 @@ constexpr std::array kSettings{
                               "Check only kernels whose name contains one of these"),
     plain<&Settings::skip_kernels>("--skip-kernels", "NANSCOPE_SKIP_KERNELS", "PATTERNS",
                                    "Do not check kernels whose name contains one of these"),
+    plain<&Settings::allow_unchecked>("--allow-unchecked", "NANSCOPE_ALLOW_UNCHECKED", "PATTERNS",
+                                      "Do not fail the check if these kernels cannot be checked"),
     Setting{"--launches", "NANSCOPE_LAUNCHES", "FROM:TO", "Check only these launches, counted from 1", parse_launches,
             print_launches},
     plain<&Settings::sample>("--sample", "NANSCOPE_SAMPLE", "N", "Check each kernel's first launch, then every Nth"),
@@ -152,11 +141,7 @@ void apply(Settings& settings, const Setting& setting, std::string_view text) {
 
 std::optional<std::string_view> Settings::reason_to_skip_kernel(const std::string& mangled_name) const {
   if (kernels.empty() && skip_kernels.empty()) return std::nullopt;
-  const std::string name = demangle(mangled_name);
-  const auto names_it = [&](const std::string& pattern) {
-    const std::string anywhere = "*" + pattern + "*";
-    return matches(anywhere, name) || (pattern.starts_with("_Z") && matches(anywhere, mangled_name));
-  };
+  const auto names_it = [&](const std::string& pattern) { return names_symbol(pattern, mangled_name); };
   if (std::ranges::any_of(skip_kernels, names_it)) return "left out by --skip-kernels";
   if (!kernels.empty() && std::ranges::none_of(kernels, names_it)) return "left out by --kernels";
   return std::nullopt;
@@ -166,6 +151,12 @@ std::optional<std::string_view> Settings::reason_to_skip_launch(uint64_t launch,
   if (launch < first_launch || launch > last_launch) return "left out by --launches";
   if ((launch_of_kernel - 1) % sample != 0) return "left out by --sample";
   return std::nullopt;
+}
+
+// Records keep only the words of a reason. The last two are those of the preloaded libraries.
+bool is_left_out(std::string_view reason) {
+  return reason.starts_with("left out by ") || reason == "the kernel lists leave it out" ||
+         reason == "SAMPLING leaves it out";
 }
 
 std::span<const Setting> all_settings() { return kSettings; }

@@ -39,6 +39,7 @@ struct Settings {
   std::string suppressions;  // A file, or empty.
   std::vector<std::string> kernels;
   std::vector<std::string> skip_kernels;
+  std::vector<std::string> allow_unchecked;
   uint64_t first_launch = 1;
   uint64_t last_launch = std::numeric_limits<uint64_t>::max();
   uint64_t sample = 1;
@@ -50,6 +51,9 @@ struct Settings {
 
   bool operator==(const Settings&) const = default;
 };
+
+// Whether a launch that went unchecked for this reason did so at the user's wish.
+bool is_left_out(std::string_view reason);
 
 // One option, as a flag and as a variable.
 struct Setting {

@@ -12,9 +12,11 @@
 #include <climits>
 #include <fstream>
 #include <system_error>
+#include <tuple>
 
+#include "records/command.h"
 #include "records/encoding.h"
-#include "records/launcher_rank.h"
+#include "records/lost_records.h"
 #include "records/reader.h"
 
 namespace nanscope::records {
@@ -38,6 +40,25 @@ std::string encoded(const auto& record) {
   return std::move(encoder.bytes);
 }
 
+void set_rank(ProcessRecord& process, const LauncherRank& place) {
+  process.rank = std::to_string(place.rank);
+  process.world_size = place.world_size;
+  process.node = place.node;
+}
+
+// Returns the errno of a failure, or 0.
+int write_at(int descriptor, std::string_view bytes, uint64_t position) {
+  // A write past the limit raises SIGXFSZ, which would kill the program.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && position + bytes.size() > limit.rlim_cur) return EFBIG;
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t written =
+        pwrite(descriptor, bytes.data() + done, bytes.size() - done, static_cast<off_t>(position + done));
+    if (written < 0 && errno != EINTR) return errno;
+    done += std::max<ssize_t>(written, 0);
+  }
+  return 0;
+}
+
 ProcessRecord this_process(const Settings& settings) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
@@ -46,12 +67,10 @@ ProcessRecord this_process(const Settings& settings) {
                         .start_ns = now_ns(),
                         .tool_version = NANSCOPE_VERSION,
                         .settings = to_environment(settings)};
-  if (const auto place = launcher_rank()) {
-    process.rank = std::to_string(place->rank);
-    process.world_size = place->world_size;
-  }
+  if (const auto place = launcher_rank()) set_rank(process, *place);
   std::ifstream command_line("/proc/self/cmdline");
   for (std::string argument; std::getline(command_line, argument, '\0');) process.arguments.push_back(argument);
+  process.arguments = program_and_script(process.arguments);
   return process;
 }
 
@@ -67,18 +86,25 @@ Writer::Writer(const std::string& directory, const ProcessRecord& process) { cre
 
 void Writer::create(const std::string& directory, const ProcessRecord& process) {
   if (directory.empty()) throw Error("NANSCOPE_OUT does not name a folder for the record files");
-  const std::string rank = process.rank.empty() ? "" : "-rank" + process.rank;
+  const std::string rank = process.rank.empty() || process.node != 0 ? "" : "-rank" + process.rank;
   // A pid comes twice after exec, and in a folder that several runs share.
   for (int attempt = 1; descriptor_ < 0; ++attempt) {
     path_ = fmt::format("{}/{}{}-{}{}{}", directory, process.host, rank, process.pid,
                         attempt == 1 ? "" : fmt::format("-{}", attempt), kFileExtension);
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (descriptor_ < 0 && errno != EEXIST) throw Error("cannot create '{}': {}", path_, last_error());
   }
+  process_ = process;
+  process_.status = {.state = Status::State::Started};
   Encoder header;
   header.bytes = kMagic;
   header.raw(kVersion);
-  append(header.bytes + framed(RecordType::Process, encoded(process)));
+  append(header.bytes + framed(RecordType::Process, encoded(process_)));
+  if (failure_.empty()) {
+    status_position_ = status_position(process_);
+  } else {
+    announce_lost_records(settings_from(process.settings).run, failure_);
+  }
 }
 
 Writer::~Writer() {
@@ -89,7 +115,38 @@ void Writer::write(const DeviceRecord& device) { append(framed(RecordType::Devic
 void Writer::write(const CoverageRecord& coverage) { append(framed(RecordType::Coverage, encoded(coverage))); }
 void Writer::write(const ProblemRecord& problem) { append(framed(RecordType::Problem, encoded(problem))); }
 void Writer::write(const ExtraRecord& extra) { append(framed(RecordType::Extra, encoded(extra))); }
-void Writer::write(const ExitRecord& exit) { append(framed(RecordType::Exit, encoded(exit))); }
+
+void Writer::write(const ExitRecord& exit) {
+  append(framed(RecordType::Exit, encoded(exit)));
+  mark_working();  // So a copy that lacks its end cannot pass for the file of an idle process.
+}
+
+void Writer::write(const LauncherRank& place) {
+  const std::scoped_lock lock(mutex_);
+  const std::string before = encoded(process_);
+  set_rank(process_, place);
+  if (const std::string now = encoded(process_); now != before) append_locked(framed(RecordType::Process, now));
+}
+
+void Writer::mark_working() { set_status({.state = Status::State::Working}); }
+
+void Writer::mark_settled(uint64_t launches, uint64_t launches_checked) {
+  set_status(
+      {.state = Status::State::Settled, .bytes = size_, .launches = launches, .launches_checked = launches_checked});
+}
+
+void Writer::set_status(const Status& status) {
+  const std::scoped_lock lock(status_mutex_);
+  if (status_position_ == 0) return;
+  const int error = write_at(descriptor_, {reinterpret_cast<const char*>(&status), sizeof status}, status_position_);
+  if (error != 0 || status.state == Status::State::Failed) status_position_ = 0;
+  if (error == 0) return;
+  // A full disk that copies on write refuses even this, and the old status may say Settled. Cutting the file needs no
+  // room, and no reader trusts a file that is cut.
+  status_error_ = error;
+  announce_lost_records(settings_from(process_.settings).run, write_failure(path_, error));
+  std::ignore = ftruncate(descriptor_, static_cast<off_t>(size_ - 1));
+}
 
 void Writer::write(const KernelRecord& kernel) {
   Encoder payload;
@@ -130,20 +187,15 @@ void Writer::append(std::string_view bytes) {
 }
 
 void Writer::append_locked(std::string_view bytes) {
+  if (status_error_ != 0 && failure_.empty()) failure_ = write_failure(path_, status_error_);
   if (descriptor_ < 0 || !failure_.empty()) return;
-  // A write past the limit raises SIGXFSZ, which would kill the program.
-  size_ += bytes.size();
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ > limit.rlim_cur) {
-    failure_ = fmt::format("cannot write '{}': it would pass the file size limit (ulimit -f)", path_);
+  const int error = write_at(descriptor_, bytes, size_);
+  if (error == 0) {
+    size_ += bytes.size();
+    return;
   }
-  while (!bytes.empty() && failure_.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-    } else if (errno != EINTR) {
-      failure_ = fmt::format("cannot write '{}': {}", path_, last_error());
-    }
-  }
+  failure_ = write_failure(path_, error);
+  set_status({.state = Status::State::Failed, .error = error});
 }
 
 }  // namespace nanscope::records

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <span>
@@ -8,6 +9,7 @@
 #include <unordered_map>
 
 #include "records/kernel.h"
+#include "records/launcher_rank.h"
 #include "records/records.h"
 #include "records/settings.h"
 
@@ -37,6 +39,13 @@ class Writer {
   void write(const ExtraRecord& extra);
   void write(const ExitRecord& exit);
 
+  // For a process that learns its rank after it started CUDA. Does nothing if the rank is the same.
+  void write(const LauncherRank& place);
+
+  // These two change the file's Status. They wait for no other write, so a launch may call them.
+  void mark_working();
+  void mark_settled(uint64_t launches, uint64_t launches_checked);
+
   const std::string& path() const { return path_; }
   // Empty while every write has worked.
   std::string failure() const;
@@ -45,13 +54,19 @@ class Writer {
   void create(const std::string& directory, const ProcessRecord& process);
   void append(std::string_view bytes);
   void append_locked(std::string_view bytes);
+  void set_status(const Status& status);
 
   std::string path_;
   int descriptor_ = -1;
-  uint64_t size_ = 0;
+  ProcessRecord process_;
+  std::atomic<uint64_t> size_ = 0;
   mutable std::mutex mutex_;
   std::string failure_;
   std::unordered_map<std::string, uint32_t> context_numbers_;  // By their encoding.
+
+  std::mutex status_mutex_;
+  uint64_t status_position_ = 0;  // 0 if there is no status to keep, or it is final.
+  std::atomic<int> status_error_ = 0;
 };
 
 }  // namespace nanscope::records

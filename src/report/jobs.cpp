@@ -9,17 +9,38 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "report/plain_text.h"
+#include "support/number.h"
 
 namespace nanscope::report {
+namespace {
+
+// A damaged file must not cost gigabytes.
+constexpr uint32_t kLargestWorld = 1U << 20U;
+
+}  // namespace
 
 std::vector<uint32_t> Job::missing_ranks() const {
-  // A damaged file must not cost gigabytes.
-  constexpr uint32_t kLargestWorld = 1U << 20U;
   std::vector<uint32_t> missing;
   for (uint32_t rank = 0; rank < std::min(world_size, kLargestWorld); ++rank) {
     if (!std::ranges::binary_search(ranks, rank)) missing.push_back(rank);
   }
   return missing;
+}
+
+void number_ranks(std::vector<Process>& processes) {
+  std::map<uint32_t, uint32_t> node_sizes;  // By world size.
+  for (Process& process : processes) {
+    process.rank = parse_number<uint32_t>(process.record.rank);
+    uint32_t& size = node_sizes.try_emplace(process.record.world_size, 1).first->second;
+    if (process.rank && *process.rank < kLargestWorld) size = std::max(size, *process.rank + 1);
+  }
+  for (Process& process : processes) {
+    const uint32_t world_size = process.record.world_size;
+    if (!process.rank || process.record.node == 0) continue;
+    uint32_t& size = node_sizes[world_size];
+    while (size < kLargestWorld && world_size % size != 0) ++size;
+    *process.rank += process.record.node * size;
+  }
 }
 
 // Launchers share no name for a job. But a folder that is used twice holds each rank under two runs of nanscope, and

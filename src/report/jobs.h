@@ -19,6 +19,10 @@ struct Job {
   std::vector<uint32_t> missing_ranks() const;
 };
 
+// Gives each process its rank in its job. Where a launcher counts node by node, a node's size is taken to be the
+// smallest that divides the job's and has room for the ranks that were seen.
+void number_ranks(std::vector<Process>& processes);
+
 // Processes without a rank are in none.
 std::vector<Job> find_jobs(const std::vector<Process>& processes);
 

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "records/command.h"
+
 namespace nanscope::report {
 namespace {
 
@@ -113,11 +115,12 @@ Json finding_json(const Finding& finding, size_t root) {
   return json;
 }
 
-Json unchecked_json(const records::UncheckedKernel& entry) {
+Json unchecked_json(const records::UncheckedKernel& entry, bool accepted) {
   Json json;
   json["kernel"] = entry.kernel;
   json["reason"] = entry.reason;
   json["launches"] = or_null(entry.launches);
+  json["accepted"] = accepted;
   return json;
 }
 
@@ -127,9 +130,10 @@ Json coverage_json(const Report& report) {
   json["launches_checked"] = report.coverage.launches_checked;
   json["sites"] = report.coverage.sites;
   json["sites_checked"] = report.coverage.sites_checked;
-  json["unchecked"] = list(report.coverage.unchecked, unchecked_json);
+  json["unchecked"] =
+      list(report.coverage.unchecked, [&](const auto& entry) { return unchecked_json(entry, report.accepts(entry)); });
   // Here too, so that a reader who looks only at this list does not take a broken run for a clean one.
-  for (const std::string& gap : report.gaps) json["unchecked"].push_back(unchecked_json({"*", gap}));
+  for (const std::string& gap : report.gaps) json["unchecked"].push_back(unchecked_json({"*", gap}, false));
   return json;
 }
 
@@ -148,8 +152,9 @@ Json process_json(const Process& process) {
   json["pid"] = process.record.pid;
   json["rank"] = process.rank ? Json(*process.rank) : Json();
   json["world_size"] = or_null(process.record.world_size);
-  json["command"] = process.record.arguments;
+  json["command"] = records::program_and_script(process.record.arguments);  // Older records hold every argument.
   json["exited"] = process.exited;
+  json["settled"] = process.settled;
   json["devices"] = list(process.devices, device_json);
   return json;
 }
@@ -161,6 +166,7 @@ Json json_tree(const Report& report) {
   json["schema"] = 1;
   json["complete"] = report.is_complete();
   json["checked_for_exceptions"] = report.probed;
+  json["check_failed"] = report.check_failed();
   std::map<uint64_t, size_t> positions;
   for (size_t i = 0; i < report.findings.size(); ++i) positions.emplace(report.findings[i].id, i);
   const auto convert = [&](const Finding& finding) { return finding_json(finding, positions[finding.story]); };
@@ -170,6 +176,7 @@ Json json_tree(const Report& report) {
   json["coverage"] = coverage_json(report);
   json["problems"] = report.gaps;
   json["notices"] = report.notices;
+  json["unmatched"] = report.unmatched;
   json["processes"] = list(report.processes, process_json);
   for (const auto& section : report.sections) section->add_to(json);
   return json;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "records/names.h"
+#include "records/settings.h"
+
 namespace nanscope::report {
 namespace {
 
@@ -17,6 +20,18 @@ size_t Report::count(Severity severity) const { return std::ranges::count(findin
 bool Report::is_complete() const {
   return probed && gaps.empty() && coverage.unchecked.empty() && coverage.launches > 0 &&
          coverage.launches_checked == coverage.launches;
+}
+
+bool Report::accepts(const records::UncheckedKernel& entry) const {
+  const auto names_it = [&](const std::string& pattern) {
+    return records::names_kernel(pattern.starts_with("_Z") ? records::demangle(pattern) : pattern, entry.kernel);
+  };
+  return records::is_left_out(entry.reason) || std::ranges::any_of(allow_unchecked, names_it);
+}
+
+bool Report::check_failed() const {
+  return !checked_anything() || !gaps.empty() ||
+         !std::ranges::all_of(coverage.unchecked, [&](const auto& entry) { return accepts(entry); });
 }
 
 std::string_view name_of(Severity severity) { return pick(severity, "note", "warning", "error"); }

@@ -103,6 +103,7 @@ struct Process {
   records::ProcessRecord record;
   std::vector<records::DeviceRecord> devices;
   bool exited = false;
+  bool settled = false;  // It did not exit, but all its launches had ended and nothing was lost.
   std::optional<uint32_t> rank;
   std::string run;  // Of the `nanscope run` that started it, if one did.
 };
@@ -114,6 +115,8 @@ struct Report {
   records::CoverageRecord coverage;  // Over all processes, with names demangled.
   std::vector<std::string> gaps;     // Why findings may be missing, other than unchecked kernels.
   std::vector<std::string> notices;
+  std::vector<std::string> unmatched;        // Those of the notices that name a rule or a pattern without a match.
+  std::vector<std::string> allow_unchecked;  // Patterns.
   std::vector<Process> processes;
   Sections sections;   // The session's own, so they go on changing as it reads.
   bool probed = true;  // False if a process had no exception checks: under --probe none, or with add-ons only.
@@ -125,6 +128,10 @@ struct Report {
   bool checked_anything() const { return probed && coverage.launches_checked > 0; }
   // Something ran, all of it was checked, and nothing was lost.
   bool is_complete() const;
+  // The user left it out, or allows it to go unchecked.
+  bool accepts(const records::UncheckedKernel& entry) const;
+  // Nothing was checked, findings may have been lost, or a kernel went unchecked that the user does not accept.
+  bool check_failed() const;
 };
 
 std::string_view name_of(Severity severity);

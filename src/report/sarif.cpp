@@ -7,9 +7,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "records/command.h"
 #include "report/jobs.h"
 #include "report/json.h"
 #include "report/painter.h"
+#include "report/paths.h"
 
 namespace nanscope::report {
 namespace {
@@ -66,7 +68,7 @@ Json physical_location(const Frame& frame) {
   Json json;
   json["artifactLocation"]["uri"] = (path.starts_with('/') ? "file://" : "") + percent_encoded(path);
   if (!path.starts_with('/')) json["artifactLocation"]["uriBaseId"] = kRoot;
-  if (frame.line != 0) json["region"]["startLine"] = frame.line;
+  json["region"]["startLine"] = std::max<uint32_t>(frame.line, 1);
   return json;
 }
 
@@ -78,11 +80,22 @@ Json location(const Frame& frame, const std::string& function) {
   return json;
 }
 
-Json code_flow(const Finding& finding) {
+// GitHub rejects the whole file if one result, or one step of its flow, names no file.
+Frame nearest_source(const Report& report, const Finding& finding) {
+  if (!finding.place.source.file.empty()) return finding.place.source;
+  for (const Stack* stack : {&finding.forward_stack, &finding.capture_stack, &finding.host_stack}) {
+    if (const Frame* frame = users_frame(*stack)) return *frame;
+  }
+  const std::vector<std::string> command =
+      records::program_and_script(report.processes.at(finding.process).record.arguments);
+  return {.file = command.empty() || command.back().empty() ? "unknown" : command.back()};
+}
+
+Json code_flow(const Finding& finding, const Frame& nearest) {
   Json steps = Json::array();
   const auto add = [&](const Place& place, const std::string& text, const std::vector<uint32_t>& ranks, bool inferred) {
     Json step;
-    step["location"] = location(place.source, place.kernel);
+    step["location"] = location(place.source.file.empty() ? nearest : place.source, place.kernel);
     step["location"]["message"] =
         message(fmt::format("{} ({}{}{})", text, ranks.empty() ? "" : ranks_text(ranks) + ", ", launch_text(place),
                             inferred ? ", inferred" : ""));
@@ -104,7 +117,7 @@ void add_stack(Json& result, std::string_view label, const Stack& stack) {
   if (json.contains("frames")) result["stacks"].push_back(std::move(json));
 }
 
-Json result_json(const Finding& finding) {
+Json result_json(const Finding& finding, const Frame& nearest) {
   Json json;
   json["ruleId"] = name_of(finding.kind);
   json["ruleIndex"] = static_cast<int>(finding.kind);
@@ -112,8 +125,8 @@ Json result_json(const Finding& finding) {
   json["message"] = message(
       fmt::format("{}{} ({}).{}", finding.message, finding.ranks.empty() ? "" : ", on " + ranks_text(finding.ranks),
                   launch_text(finding.place), finding.hint.empty() ? "" : " Hint: " + finding.hint + "."));
-  json["locations"][0] = location(finding.place.source, finding.place.kernel);
-  if (!finding.steps.empty()) json["codeFlows"][0] = code_flow(finding);
+  json["locations"][0] = location(nearest, finding.place.kernel);
+  if (!finding.steps.empty()) json["codeFlows"][0] = code_flow(finding, nearest);
   add_stack(json, "device", finding.device_stack);
   add_stack(json, "forward", finding.forward_stack);
   add_stack(json, "capture", finding.capture_stack);
@@ -153,7 +166,8 @@ Json invocation_json(const Report& report) {
   if (!report.probed) add(Severity::Error, "this run did not check for exceptions");
   for (const std::string& gap : report.gaps) add(Severity::Error, gap);
   for (const auto& entry : report.coverage.unchecked) {
-    add(Severity::Warning, fmt::format("{} was not checked: {}", short_name(entry.kernel), entry.reason));
+    add(report.accepts(entry) ? Severity::Warning : Severity::Error,
+        fmt::format("{} was not checked: {}", short_name(entry.kernel), entry.reason));
   }
   for (const std::string& notice : report.notices) add(Severity::Note, notice);
   json["properties"] = {{"complete", report.is_complete()},
@@ -180,7 +194,8 @@ std::string to_sarif(const Report& report, bool all) {
   run["results"] = Json::array();
   for (const Finding& finding : report.findings) {
     if (!finding.starts_story() || (levels[finding.story] == Severity::Note && !all)) continue;
-    run["results"].emplace_back(result_json(finding))["level"] = name_of(levels[finding.story]);
+    run["results"].emplace_back(result_json(finding, nearest_source(report, finding)))["level"] =
+        name_of(levels[finding.story]);
   }
 
   Json log;

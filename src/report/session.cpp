@@ -1,18 +1,25 @@
 #include "report/session.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <chrono>
-#include <csignal>
+#include <climits>
 #include <filesystem>
 #include <map>
+#include <set>
+#include <thread>
 #include <utility>
 
 #include <boost/container_hash/hash.hpp>
 
 #include "records/names.h"
+#include "records/used_pattern.h"
 #include "report/across_ranks.h"
+#include "report/generated_rules.h"
+#include "report/record_file.h"
 #include "support/error.h"
-#include "support/number.h"
 
 namespace nanscope::report {
 namespace {
@@ -24,17 +31,10 @@ using Clock = std::chrono::steady_clock;
 constexpr uint64_t kEventsInPoll = 1U << 18U;
 // Each of a thousand ranks may be watching one folder on a shared file system.
 constexpr std::chrono::milliseconds kRestPerListedFile{2};
+// A file is empty for a moment after it is made.
+constexpr std::chrono::milliseconds kTimeToWriteHeader{100};
 
-struct File {
-  explicit File(const std::string& path) : history(path) {}
-
-  History history;
-  std::optional<records::Settings> settings;  // Once its first record has been read.
-  std::optional<uint32_t> rank;
-  bool is_foreign = false;
-  bool end_is_forgotten = false;
-  std::string failure;
-};
+using File = RecordFile;
 
 void add_once(std::vector<std::string>& messages, std::string message) {
   if (std::ranges::find(messages, message) == messages.end()) messages.push_back(std::move(message));
@@ -63,14 +63,10 @@ class CoverageSum {
   std::map<std::pair<std::string, std::string>, uint64_t> unchecked_;
 };
 
-std::string unclean_exit(std::string_view who, size_t count) {
-  return fmt::format("{} did not exit cleanly, so {} last launches may be missing", who, count == 1 ? "its" : "their");
-}
-
-// Only for a process on this host.
-bool is_running(const File& file) {
-  const auto pid = static_cast<pid_t>(file.history.process().record.pid);
-  return pid > 0 && kill(pid, 0) == 0;
+bool is_of_this_host(const fs::path& file) {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return file.filename().string().starts_with(fmt::format("{}-", host.data()));
 }
 
 // Returns whether counts are only lower bounds.
@@ -84,31 +80,6 @@ bool add_problems(const File& file, Report& report) {
   }
   if (!file.failure.empty()) report.gaps.push_back(file.failure);
   return lost_counts;
-}
-
-// For the files that stop short of their process's end. They must come in the order of their ranks.
-void add_unfinished(const std::vector<const File*>& files, bool may_be_running, Report& report) {
-  std::vector<uint32_t> ranks;
-  for (const File* file : files) {
-    const History& history = file->history;
-    // A helper process that only started CUDA has nothing to lose.
-    const bool did_work = history.has_kernels() || (history.coverage() && history.coverage()->launches > 0);
-    const bool is_cut = history.reader().is_cut();
-    if (!file->failure.empty() || file->end_is_forgotten || (!is_cut && (history.process().exited || !did_work)))
-      continue;
-    const std::string process = fmt::format("process {}", history.process().record.pid);
-    if (may_be_running && is_running(*file)) {
-      report.gaps.push_back(process + " is still running, so its last launches may be missing");
-    } else if (is_cut) {
-      report.gaps.push_back(
-          fmt::format("'{}' is cut short, and was read up to its last whole record", history.reader().path()));
-    } else if (!file->rank) {
-      report.gaps.push_back(unclean_exit(process, 1));
-    } else if (ranks.empty() || ranks.back() != file->rank) {
-      ranks.push_back(*file->rank);
-    }
-  }
-  if (!ranks.empty()) report.gaps.push_back(unclean_exit(ranks_text(ranks), ranks.size()));
 }
 
 // A folder's report stands for the whole job. That of one run or one file stands only for the ranks in it.
@@ -163,34 +134,50 @@ struct Session::State {
     next_listing = Clock::now() + kRestPerListedFile * files.size();
   }
 
+  // Until it says whose it is, a file in a shared folder is ours only if this host made it during the run. Another
+  // host's may look empty for a while.
+  bool is_ours(const File& file) const {
+    if (file.settings) return !file.is_foreign;
+    if (options.run.empty() || options.owns_folder) return true;
+    return is_of_this_host(file.path()) && !earlier_files.contains(file.path());
+  }
+
   // By rank, and then by name.
-  std::vector<const File*> ordered_files() const {
-    std::vector<const File*> ordered;
-    for (const auto& [name, file] : files) {
-      if (!file.is_foreign) ordered.push_back(&file);
+  std::vector<const File*> ordered_files() {
+    std::vector<File*> ours;
+    std::vector<Process> processes;
+    for (auto& [name, file] : files) {
+      if (!is_ours(file)) continue;
+      ours.push_back(&file);
+      processes.push_back(file.history.process());
     }
-    std::ranges::stable_sort(ordered, {}, &File::rank);
-    return ordered;
+    number_ranks(processes);
+    for (size_t i = 0; i < ours.size(); ++i) ours[i]->rank = processes[i].rank;
+    std::ranges::stable_sort(ours, {}, &File::rank);
+    return {ours.begin(), ours.end()};
   }
 
   bool read(File& file) const {
     if (!file.settings) {
-      // Until it says whose it is, a file in a shared folder is not ours to complain about.
-      file.is_foreign = !options.run.empty();
       const records::ProcessRecord* process = file.history.identify();
       if (process == nullptr) return true;
+      file.end_is_forgotten = false;
       file.settings = records::settings_from(process->settings);
       file.settings->all = options.all;
-      file.rank = parse_number<uint32_t>(process->rank);
-      file.is_foreign = file.is_foreign && file.settings->run != options.run;
+      file.is_foreign = !options.run.empty() && file.settings->run != options.run;
     }
-    return file.is_foreign || file.history.read(kEventsInPoll);
+    if (file.is_foreign) return true;
+    if (!file.history.process().exited) file.status = file.history.reader().status();
+    return file.history.read(kEventsInPoll);
   }
 
   // Also those that came before any damage.
   void pass_on_extras(File& file) const {
     for (const records::ExtraRecord& extra : file.history.take_extras()) {
       try {
+        if (extra.kind == records::UsedPatternRecord::kKind) {
+          file.used_patterns.insert(records::unpack<records::UsedPatternRecord>(extra).pattern);
+        }
         for (const auto& section : sections) section->add(file.history.process().record, extra);
       } catch (const Error& error) {
         file.failure = fmt::format("'{}' is damaged: {}", file.history.reader().path(), error.what());
@@ -198,12 +185,16 @@ struct Session::State {
     }
   }
 
+  bool is_own(const File& file) const { return own_name == fs::path(file.path()).filename(); }
+
   Report report(const Suppressions& rules);
 
   std::string path;
   ReportOptions options;
   Suppressions suppressions;
   std::map<std::string, File> files;
+  std::set<std::string> earlier_files;  // Those that were there before the run.
+  std::vector<std::string> losses;
   Clock::time_point next_listing;
   std::optional<fs::path> own_name;  // Set if the report is made from inside the program.
   records::CoverageRecord own_coverage;
@@ -215,6 +206,9 @@ Session::Session(std::string path, ReportOptions options) : state_(std::make_uni
   if (!options.suppressions.empty()) state_->suppressions = Suppressions::read(options.suppressions);
   state_->path = std::move(path);
   state_->options = std::move(options);
+  state_->find_files();
+  state_->next_listing = {};
+  for (const auto& [name, file] : state_->files) state_->earlier_files.insert(name);
 }
 
 Session::~Session() = default;
@@ -237,6 +231,62 @@ void Session::read_to_end() {
   state_->next_listing = {};
   while (!poll()) {
   }
+  const auto is_being_made = [&](const auto& entry) {
+    const auto& [name, file] = entry;
+    if (file.settings || !file.failure.empty() || !state_->is_ours(file)) return false;
+    std::error_code error;
+    const fs::file_time_type made = fs::last_write_time(name, error);
+    return !error && std::chrono::abs(fs::file_time_type::clock::now() - made) < kTimeToWriteHeader;
+  };
+  if (std::ranges::none_of(state_->files, is_being_made)) return;
+  std::this_thread::sleep_for(kTimeToWriteHeader);
+  state_->next_listing = Clock::time_point::max();  // Or a stream of new processes would always have one such file.
+  while (!poll()) {
+  }
+  state_->next_listing = {};
+}
+
+void Session::add_loss(std::string message) { add_once(state_->losses, std::move(message)); }
+
+void Session::unsettle() {
+  for (auto& [path, file] : state_->files) {
+    if (!file.is_settled() || file.is_open()) continue;
+    try {
+      file.status.state = records::Status::State::Working;
+      records::unsettle(path);
+    } catch (const Error& error) {
+      file.failure = error.what();
+    }
+  }
+}
+
+void Session::note_unmatched(Report& report) const {
+  if (report.coverage.launches == 0) return;
+  for (const std::string& rule : state_->suppressions.unmatched()) {
+    report.unmatched.push_back(rule + " matched no error or warning");
+  }
+  std::map<std::pair<std::string_view, std::string>, bool> has_matched;  // By flag and pattern.
+  for (const File* file : state_->ordered_files()) {
+    // The records of 0.1.0 do not say which patterns were used.
+    if (!file->settings || file->history.process().record.status.state == records::Status::State::Unknown) continue;
+    const auto unchecked = (state_->is_own(*file) ? state_->own_coverage : file->coverage()).unchecked;
+    const auto look_for = [&](std::string_view flag, const std::vector<std::string>& patterns) {
+      for (const std::string& pattern : patterns) {
+        const auto is_named = [&](const auto& entry) { return records::names_symbol(pattern, entry.kernel); };
+        bool& matched = has_matched[{flag, pattern}];
+        matched = matched || file->used_patterns.contains(pattern) || std::ranges::any_of(unchecked, is_named);
+      }
+    };
+    look_for("--kernels", file->settings->kernels);
+    look_for("--skip-kernels", file->settings->skip_kernels);
+    look_for("--allow-unchecked", state_->options.allow_unchecked);
+  }
+  for (const auto& [key, matched] : has_matched) {
+    if (matched) continue;
+    report.unmatched.push_back(fmt::format("the pattern '{}' of {} matched no kernel that {}", key.second, key.first,
+                                           key.first == "--allow-unchecked" ? "went unchecked" : "was launched"));
+  }
+  report.notices.insert(report.notices.end(), report.unmatched.begin(), report.unmatched.end());
 }
 
 bool Session::take_news() {
@@ -253,8 +303,9 @@ void Session::set_own(const std::string& file, records::CoverageRecord coverage)
 void Session::forget() {
   for (auto& [path, file] : state_->files) {
     file.history.forget();
-    file.end_is_forgotten = file.settings && !is_running(file);
+    file.end_is_forgotten = !file.settings || !file.is_open();
   }
+  state_->losses.clear();
 }
 
 const Sections& Session::sections() const { return state_->sections; }
@@ -279,19 +330,20 @@ std::string Session::generate_suppressions() {
 }
 
 Report Session::State::report(const Suppressions& rules) {
-  Report report{.sections = sections};
+  Report report{.gaps = losses, .allow_unchecked = options.allow_unchecked, .sections = sections};
   CoverageSum coverage;
   std::vector<std::vector<Story>> stories;  // By process.
   std::vector<const File*> others;
   for (const File* file : ordered_files()) {
-    const bool is_own = own_name == fs::path(file->history.reader().path()).filename();
-    if (!is_own) others.push_back(file);
-    const bool lost_counts = add_problems(*file, report);
+    if (!is_own(*file)) others.push_back(file);
+    // Launches that only repeat a finding are held back until the exit.
+    const bool is_settled = !is_own(*file) && file->is_settled();
+    const bool lost_counts = add_problems(*file, report) || is_settled;
     if (!file->settings) continue;
     report.probed &= !file->settings->probe_none && !file->settings->add_ons_only;
     report.add_ons_only |= file->settings->add_ons_only;
     report.traced |= !file->settings->trace.empty();
-    coverage.add(is_own ? own_coverage : file->history.coverage().value_or(records::CoverageRecord{}));
+    coverage.add(is_own(*file) ? own_coverage : file->coverage());
 
     Stories told = tell_stories(file->history, {*file->settings, rules}, symbolizer);
     const uint64_t salt = boost::hash_value(file->history.reader().path());
@@ -307,9 +359,10 @@ Report Session::State::report(const Suppressions& rules) {
     report.suppressed += told.suppressed;
     Process& process = report.processes.emplace_back(file->history.process());
     process.rank = file->rank;
+    process.settled = is_settled;
     process.run = file->settings->run;
   }
-  add_unfinished(others, own_name.has_value(), report);
+  account_for_endings(others, own_name.has_value(), report);
 
   const std::vector<Job> jobs = find_jobs(report.processes);
   std::error_code ignored;

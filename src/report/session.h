@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "report/report.h"
 
@@ -13,6 +14,8 @@ struct ReportOptions {
   bool all = false;
   std::string suppressions;  // A file, or empty.
   std::string run;           // If not empty, files of other runs are passed over.
+  std::vector<std::string> allow_unchecked;
+  bool owns_folder = false;  // No other run writes there.
 };
 
 class Session {
@@ -29,6 +32,11 @@ class Session {
   // Whether the findings may have changed, other than in their counts, since the last call.
   bool take_news();
 
+  // Findings are missing for a reason that no file gives.
+  void add_loss(std::string message);
+  // The run's program has died. So its processes that ended while idle did not end well, in this report or a later one.
+  void unsettle();
+
   // For a process that reports on itself while it runs: its `file` has no end yet, and lags behind these totals.
   void set_own(const std::string& file, records::CoverageRecord coverage);
   // Later reports leave out the findings and problems that have been read so far. Coverage stays cumulative.
@@ -36,6 +44,8 @@ class Session {
 
   const Sections& sections() const;
   Report report();
+  // For the report of a whole run: names the rules and the patterns that have matched nothing.
+  void note_unmatched(Report& report) const;
   // Rules that would leave no error or warning.
   std::string generate_suppressions();
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "records/settings.h"
 #include "report/jobs.h"
 #include "report/painter.h"
 
@@ -79,8 +80,9 @@ std::string unchecked_list(const Report& report, const TextStyle& style) {
     const size_t shown = style.all ? kernels.size() : std::min(kernels.size(), kMostKernelsForReason);
     for (size_t i = 0; i < shown; ++i) {
       const uint64_t launches = kernels[i]->launches;
-      text += fmt::format("    {}{}\n", printable(short_name(kernels[i]->kernel)),
-                          launches == 0 ? "" : " (" + counted(launches, "launch", "launches") + ")");
+      text += fmt::format("    {}{}{}\n", printable(short_name(kernels[i]->kernel)),
+                          launches == 0 ? "" : " (" + counted(launches, "launch", "launches") + ")",
+                          !records::is_left_out(reason) && report.accepts(*kernels[i]) ? ", allowed" : "");
     }
     if (shown < kernels.size()) text += fmt::format("    ... and {} more: see --all\n", kernels.size() - shown);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 #include <system_error>
 
 #include "records/names.h"
@@ -14,7 +13,7 @@
 namespace nanscope::report {
 namespace {
 
-constexpr std::string_view kShape = "KIND:KERNEL or KIND:KERNEL@FILE[:LINE]";
+namespace fs = std::filesystem;
 
 // A comment's # comes first or after a blank, unlike the one in a lambda's name.
 std::string_view without_comment(std::string_view line) {
@@ -25,11 +24,17 @@ std::string_view without_comment(std::string_view line) {
   return trimmed(line);
 }
 
-// A pattern that matches `text`, with the characters that the syntax claims replaced.
-std::string pattern_for(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c == '@' || c == '#' || std::iscntrl(c) != 0; }, '?');
-  return text;
+// Either may be spelled with . or .., and from the working folder.
+bool names_file(const std::string& pattern, const std::string& file) {
+  const auto ends = [](const std::string& end, const std::string& path) {
+    return records::matches(end, path) || records::matches("*/" + end, path);
+  };
+  const auto whole = [](const fs::path& path) {
+    std::error_code ignored;
+    return fs::absolute(path, ignored).lexically_normal().string();
+  };
+  if (ends(pattern, file) || ends(fs::path(pattern).lexically_normal(), fs::path(file).lexically_normal())) return true;
+  return (pattern.starts_with("..") || pattern.starts_with('/')) && records::matches(whole(pattern), whole(file));
 }
 
 }  // namespace
@@ -37,7 +42,7 @@ std::string pattern_for(std::string text) {
 Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) throw Error("this is not text: save the file as UTF-8");
   const size_t colon = text.find(':');
-  if (colon == std::string_view::npos) throw Error("'{}' is not a rule: write {}", printable(text), kShape);
+  if (colon == std::string_view::npos) throw Error("'{}' is not a rule: write {}", printable(text), kRuleShape);
   Rule rule{.kind = lower_case(trimmed(text.substr(0, colon)))};
   constexpr auto kKinds = std::to_array<std::string_view>({"nan", "inf", "div0", "subnormal", "*"});
   if (std::ranges::count(kKinds, rule.kind) == 0) {
@@ -64,7 +69,9 @@ Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
 Suppressions::Suppressions(std::string_view text, std::string_view file_name) {
   for (const auto& [number, whole] : text_lines(text)) {
     try {
-      if (const std::string_view line = without_comment(whole); !line.empty()) rules_.push_back(parse_rule(line));
+      const std::string_view line = without_comment(whole);
+      if (line.empty()) continue;
+      rules_.emplace_back(parse_rule(line)).title = fmt::format("the rule '{}' ({}:{})", line, file_name, number);
     } catch (const Error& error) {
       throw Error("{}:{}: {}", file_name, number, error.what());
     }
@@ -75,33 +82,31 @@ Suppressions Suppressions::read(const std::string& path) {
   return {read_small_file(path, "the suppression file"), path};
 }
 
-bool Suppressions::cover(const Finding& finding) const {
-  return std::ranges::any_of(rules_, [&](const Rule& rule) {
-    if (rule.kind != "*" && rule.kind != name_of(finding.kind)) return false;
-    if (!records::matches("*" + rule.kernel + "*", finding.place.kernel)) return false;
-    const auto is_there = [&](const Frame& frame) {
-      return !frame.file.empty() && (rule.line == 0 || rule.line == frame.line) &&
-             (records::matches(rule.file, frame.file) || records::matches("*/" + rule.file, frame.file));
-    };
-    const auto has_it = [&](const Stack* stack) { return std::ranges::any_of(*stack, is_there); };
-    const std::array stacks{&finding.device_stack, &finding.host_stack, &finding.forward_stack, &finding.capture_stack};
-    return rule.file.empty() || is_there(finding.place.source) || std::ranges::any_of(stacks, has_it);
-  });
+bool Suppressions::Rule::covers(const Finding& finding) const {
+  if (kind != "*" && kind != name_of(finding.kind)) return false;
+  if (!records::names_kernel(kernel, finding.place.kernel)) return false;
+  const auto is_there = [&](const Frame& frame) {
+    return !frame.file.empty() && (line == 0 || line == frame.line) && names_file(file, frame.file);
+  };
+  const auto has_it = [&](const Stack* stack) { return std::ranges::any_of(*stack, is_there); };
+  const std::array stacks{&finding.device_stack, &finding.host_stack, &finding.forward_stack, &finding.capture_stack};
+  return file.empty() || is_there(finding.place.source) || std::ranges::any_of(stacks, has_it);
 }
 
-std::string suppressions_for(const Report& report) {
-  std::string text = fmt::format("# nanscope suppressions: {}, where * and ? are wildcards.\n", kShape);
-  std::set<std::string> written;
-  for (const Finding& finding : report.findings) {
-    if (finding.severity == Severity::Note) continue;
-    std::string rule = fmt::format("{}:{}", name_of(finding.kind), pattern_for(bare_name(finding.place.kernel)));
-    if (const Frame& source = finding.place.source; !source.file.empty()) {
-      rule += fmt::format("@{}:{}", pattern_for(std::filesystem::path(source.file).filename()),
-                          source.line == 0 ? "*" : std::to_string(source.line));
-    }
-    if (written.insert(rule).second) text += fmt::format("\n# {}\n{}\n", finding.message, rule);
+bool Suppressions::cover(const Finding& finding) const {
+  bool is_covered = false;
+  for (const Rule& rule : rules_) {
+    if ((!is_covered || !rule.has_matched) && rule.covers(finding)) is_covered = rule.has_matched = true;
   }
-  return text;
+  return is_covered;
+}
+
+std::vector<std::string> Suppressions::unmatched() const {
+  std::vector<std::string> titles;
+  for (const Rule& rule : rules_) {
+    if (!rule.has_matched) titles.push_back(rule.title);
+  }
+  return titles;
 }
 
 }  // namespace nanscope::report

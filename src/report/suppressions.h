@@ -10,6 +10,8 @@
 
 namespace nanscope::report {
 
+inline constexpr std::string_view kRuleShape = "KIND:KERNEL or KIND:KERNEL@FILE[:LINE]";
+
 class Suppressions {
  public:
   Suppressions() = default;
@@ -20,6 +22,8 @@ class Suppressions {
   void add(const Suppressions& more) { rules_.insert(rules_.end(), more.rules_.begin(), more.rules_.end()); }
   bool empty() const { return rules_.empty(); }
   bool cover(const Finding& finding) const;
+  // "the rule '...' (FILE:LINE)" for each that has covered nothing so far.
+  std::vector<std::string> unmatched() const;
 
  private:
   struct Rule {
@@ -27,13 +31,14 @@ class Suppressions {
     std::string kernel;
     std::string file;   // Empty for anywhere.
     uint32_t line = 0;  // 0 for any.
+    std::string title;
+    mutable bool has_matched = false;
+
+    bool covers(const Finding& finding) const;
   };
   static Rule parse_rule(std::string_view text);
 
   std::vector<Rule> rules_;
 };
-
-// A file that covers each of the report's errors and warnings.
-std::string suppressions_for(const Report& report);
 
 }  // namespace nanscope::report

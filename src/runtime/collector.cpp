@@ -83,6 +83,18 @@ void Collector::settle() {
   if (!finished_) write(filter_.settle());
 }
 
+std::optional<Coverage::Counts> Collector::flush() {
+  const std::scoped_lock lock(mutex_);
+  if (finished_) return std::nullopt;
+  for (const std::shared_ptr<Feed>& feed : feeds_) drain(*feed);
+  write(filter_.flush());
+  const Coverage::Counts counts = coverage_.counts();
+  if (counts.sites != flushed_.sites || counts.unchecked_entries != flushed_.unchecked_entries) {
+    writer_.write(coverage_.totals());
+  }
+  return flushed_ = counts;
+}
+
 void Collector::start_over() {
   const std::scoped_lock lock(mutex_);
   if (finished_) return;

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -51,6 +52,9 @@ class Collector {
   void collect();
   // The same once every launch has ended, so that nothing new is held back.
   void settle();
+  // Once every launch has ended: writes all that a report would miss if the process were killed now, but for counts.
+  // It is cheap enough for each of the program's waits. Gives nothing once the records have been finished.
+  std::optional<Coverage::Counts> flush();
   // From now on, an exception or a problem is written even if it repeats an earlier one.
   void start_over();
   // Writes each message once.
@@ -83,6 +87,7 @@ class Collector {
   Clock::time_point coverage_due_ = start_;
   uint64_t launches_written_ = 0;
   uint64_t coverage_records_ = 0;
+  Coverage::Counts flushed_;
 
   mutable std::mutex problems_mutex_;
   std::map<records::Problem, std::set<std::string>> problems_;

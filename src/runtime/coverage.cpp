@@ -27,4 +27,16 @@ records::CoverageRecord Coverage::totals() const {
   return totals;
 }
 
+Coverage::Counts Coverage::counts() const {
+  const std::scoped_lock lock(mutex_);
+  const uint64_t checked = checked_;
+  Counts counts{.launches = checked, .launches_checked = checked, .sites = sites_};
+  for (const auto& [key, tally] : unchecked_) {
+    const uint64_t launches = tally;
+    counts.launches += launches;
+    counts.unchecked_entries += launches != 0 ? 1 : 0;
+  }
+  return counts;
+}
+
 }  // namespace nanscope::runtime

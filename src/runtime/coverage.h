@@ -24,6 +24,15 @@ class Coverage {
 
   records::CoverageRecord totals() const;
 
+  struct Counts {
+    uint64_t launches = 0;
+    uint64_t launches_checked = 0;
+    uint64_t sites = 0;
+    size_t unchecked_entries = 0;
+  };
+  // The same without the list, which is slow to copy.
+  Counts counts() const;
+
  private:
   Tally checked_ = 0;
   mutable std::mutex mutex_;

@@ -14,6 +14,7 @@
 #include <memory>
 #include <typeinfo>
 
+#include "runtime/host_stack_count.h"
 #include "runtime/host_stack_hash.h"
 #include "runtime/host_stack_symbols.h"
 
@@ -60,7 +61,6 @@ struct NodeFields {
 };
 constexpr size_t kFieldsAfterSharedBase = 24;
 constexpr size_t kFieldsAfterIntrusiveBase = 16;
-constexpr size_t kIntrusiveCount = 8;
 
 struct Torch {
   uint64_t (*draw_number)();
@@ -90,12 +90,14 @@ bool nodes_are_intrusive(void* library) {
 }
 
 // The engine holds two references to a running node, so ours is never the last, nor one that concerns Python.
-void release(NodeReference& reference) {
-  if (torch.has_shared_nodes) {
+// Returns false if the reference cannot be given back. The node then lives on, which is all the harm done.
+bool release(NodeReference& reference) {
+  if (torch.has_shared_nodes) {  // Its layout is the standard library's, and the class's own symbols have said so.
     std::destroy_at(reinterpret_cast<std::shared_ptr<void>*>(reference.words.data()));
-  } else {
-    --std::atomic_ref(*reinterpret_cast<uint32_t*>(static_cast<char*>(reference.words[0]) + kIntrusiveCount));
+    return true;
   }
+  static IntrusiveCount count;
+  return count.release(reference.words[0], [] { torch.current_node(); });
 }
 
 }  // namespace
@@ -135,7 +137,10 @@ std::optional<AutogradNode> current_autograd_node() {
   const auto fields =
       field_at<NodeFields>(node, torch.has_shared_nodes ? kFieldsAfterSharedBase : kFieldsAfterIntrusiveBase);
   const char* type = field_at<const std::type_info* const*>(node, 0)[-1]->name();
-  release(reference);
+  if (!release(reference)) {
+    following = false;
+    return std::nullopt;
+  }
 
   // AccumulateGrad has no forward of its own. It runs as soon as its gradient has been computed.
   constinit thread_local HostStackId latest = HostStackId::Unknown;

@@ -10,9 +10,12 @@
 #include <thread>
 #include <utility>
 
+#include "records/lost_records.h"
 #include "runtime/guest.h"
 #include "runtime/hooks.h"
 #include "runtime/host_stack.h"
+#include "runtime/idle_watch.h"
+#include "runtime/process_notes.h"
 #include "runtime/session.h"
 
 namespace nanscope::runtime {
@@ -58,8 +61,8 @@ void wait_for_last_kernels() noexcept {
 }
 
 void add_extensions(const ExtensionMaker& front_end) {
-  for (const ExtensionMaker& make :
-       std::initializer_list<ExtensionMaker>{make_controls, make_ranges, make_audit, make_trace, front_end}) {
+  for (const ExtensionMaker& make : std::initializer_list<ExtensionMaker>{
+           make_controls, make_idle_watch, make_process_notes, make_ranges, make_audit, make_trace, front_end}) {
     if (auto extension = make ? make(*session) : nullptr) session->extensions.push_back(std::move(extension));
   }
   for (const auto& extension : session->extensions) session->collector.add(*extension);
@@ -114,6 +117,7 @@ void attach(const std::function<records::Settings()>& read_settings, const Exten
     std::at_quick_exit(finish_suddenly);
   } catch (const std::exception& error) {
     warn("this process runs unchecked", error.what());
+    if (const char* run = std::getenv("NANSCOPE_RUN")) records::announce_lost_records(run, error.what());
   }
 }
 

@@ -7,7 +7,9 @@
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
+#include "records/lost_records.h"
 #include "report/json.h"
 #include "report/session.h"
 #include "report/text.h"
@@ -40,10 +42,23 @@ records::CoverageRecord operator-(records::CoverageRecord now, const records::Co
   return now;
 }
 
+const records::LostRecordsListener* listener = nullptr;
+
 // Follows one record file, or one run's folder, as it grows.
 class Follower {
  public:
   Follower(const std::string& path, const report::ReportOptions& options) : records_(path, options) {}
+
+  // `losses` only ever grows.
+  void hear(const std::vector<std::string>& losses) {
+    for (; losses_heard_ < losses.size(); ++losses_heard_) records_.add_loss(losses[losses_heard_]);
+  }
+
+  report::Report read_everything(const Session* own) {
+    report::Report report = read(own);
+    records_.note_unmatched(report);
+    return report;
+  }
 
   report::Report read(const Session* own) {
     records_.read_to_end();
@@ -73,6 +88,7 @@ class Follower {
  private:
   report::Session records_;
   records::CoverageRecord settled_coverage_;
+  size_t losses_heard_ = 0;
 };
 
 std::string text_of(const report::Report& report, const report::TextStyle& style) {
@@ -89,9 +105,12 @@ std::string text_of(const report::Report& report, const report::TextStyle& style
 
 }  // namespace
 
+void listen_to_run() { listener = new records::LostRecordsListener(records::settings_from_environment().run); }
+
 SelfReport report_on_self(Extent extent, bool whole_run) {
   static std::mutex mutex;
   static auto& followers = *new std::map<std::pair<std::string, bool>, Follower>;
+  static auto& losses = *new std::vector<std::string>;
 
   Session* own = attached_session();
   const records::Settings settings = own != nullptr ? own->settings : records::settings_from_environment();
@@ -105,12 +124,18 @@ SelfReport report_on_self(Extent extent, bool whole_run) {
   const std::scoped_lock lock(mutex);
   if (own != nullptr) own->collector.settle();
   const std::string& path = whole_run ? settings.directory : own->writer.path();
-  const report::ReportOptions options{
-      .all = settings.all, .suppressions = settings.suppressions, .run = whole_run ? settings.run : ""};
+  const report::ReportOptions options{.all = settings.all,
+                                      .suppressions = settings.suppressions,
+                                      .run = whole_run ? settings.run : "",
+                                      .allow_unchecked = settings.allow_unchecked};
   const bool everything = extent == Extent::Everything || extent == Extent::EverythingAtExit;
   Follower& follower = followers.try_emplace({path, everything}, path, options).first->second;
-  report::Report report =
-      everything ? follower.read(own) : follower.read_unsettled(own, extent == Extent::UnsettledThenSettleAll);
+  if (whole_run && listener != nullptr) {
+    std::ranges::move(listener->take(), std::back_inserter(losses));
+    follower.hear(losses);
+  }
+  report::Report report = everything ? follower.read_everything(own)
+                                     : follower.read_unsettled(own, extent == Extent::UnsettledThenSettleAll);
   if (std::string failure = own != nullptr ? own->writer.failure() : ""; !failure.empty()) {
     report.gaps.push_back(std::move(failure));
   }

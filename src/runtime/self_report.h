@@ -22,6 +22,10 @@ struct SelfReport {
   std::string text;
 };
 
+// For the process that will report on the whole run, before it starts others: it then hears of those that cannot keep
+// records. Throws Error.
+void listen_to_run();
+
 // Waits for this process's kernels first. `whole_run` adds the run's other processes. Throws Error.
 SelfReport report_on_self(Extent extent, bool whole_run);
 

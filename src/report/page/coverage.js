@@ -25,7 +25,7 @@ function coverageView() {
     process.host,
     process.pid,
     process.devices.map((device) => `${device.name} (${device.architecture})`).join(", "),
-    process.exited ? "exited" : html("span.pill.warning", "cut short"),
+    process.exited ? "exited" : process.settled ? "idle" : html("span.pill.warning", "cut short"),
     html("code", cut(process.command.join(" "), 200)),
   ];
   return [

@@ -42,6 +42,13 @@ void nanscope_close_region(uint64_t region) noexcept try {
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the region stays open.
 }
 
+bool nanscope_listen() noexcept try {
+  runtime::listen_to_run();
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
 // Gives the report's JSON, or null after a failure. `text` is then the report as text, or what failed. Both last until
 // this thread's next call.
 const char* nanscope_report(runtime::Extent extent, bool whole_run, const char** text) noexcept {
