@@ -61,7 +61,7 @@ void account_for_endings(const std::vector<const RecordFile*>& files, bool is_li
   size_t idle = 0;
   for (const RecordFile* file : files) {
     if (!file->failure.empty() || file->end_is_forgotten) continue;
-    const bool is_cut = file->history.reader().is_cut();
+    const bool is_cut = !file->settings || file->history.reader().is_cut();
     if (!is_cut && (file->history.process().exited || !did_work(*file))) continue;
     if (is_live && file->is_settled()) continue;
 

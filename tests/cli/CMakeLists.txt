@@ -15,3 +15,7 @@ set_tests_properties(verify_libraries PROPERTIES LABELS full TIMEOUT 7200)
 
 add_test(NAME help COMMAND ${NANSCOPE_TEST_PYTHON} -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/help_test.py)
 set_tests_properties(help PROPERTIES ENVIRONMENT NANSCOPE=$<TARGET_FILE:nanscope>)
+
+add_test(NAME outputs COMMAND ${NANSCOPE_TEST_PYTHON} -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/outputs_test.py)
+set_tests_properties(outputs PROPERTIES
+  ENVIRONMENT "NANSCOPE=$<TARGET_FILE:nanscope>;NANSCOPE_FAKE_PROGRAM=$<TARGET_FILE:fake_program>")

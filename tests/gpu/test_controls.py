@@ -133,3 +133,16 @@ def test_doctor_fails_without_a_gpu(gpu, tmp_path):
 
     assert run.status == 1, run
     assert "no CUDA-capable device" in run.stdout
+
+
+@pytest.mark.simulated
+def test_patterns_that_match_no_launched_kernel_are_named(gpu):
+    program = [gpu.compile(Path(__file__).parent / "runtime" / "endings.cu"), "healthy_end"]
+    pasted = gpu.run(program).errors[0]["kernel"]
+    assert pasted == "overflow(float volatile*, float, Then)"
+
+    only = gpu.run(program, "--kernels", f"{pasted},underflow", "--skip-kernels", "gemm")
+    assert len(only.errors) == 1, only
+    assert [message.split("'")[1] for message in only.report["unmatched"]] == ["underflow", "gemm"], only
+    skipped = gpu.run(program, "--skip-kernels", pasted)
+    assert (skipped.errors, skipped.report["unmatched"]) == ([], []), skipped

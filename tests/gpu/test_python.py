@@ -40,7 +40,19 @@ def test_enable_checks_and_reports_at_exit(gpu, env):
 
 
 @pytest.mark.simulated
-@pytest.mark.parametrize("name", ["switches", "threads", "many_steps", "options", "too_late", "children"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "switches",
+        "threads",
+        "many_steps",
+        "options",
+        "too_late",
+        "children",
+        "idle_and_lost_children",
+        "unchecked_kernels",
+    ],
+)
 def test_scenario(gpu, env, name):
     run = gpu.plain([SCENARIOS, name], env=env)
     assert run.status == 0, run
@@ -109,6 +121,26 @@ def test_pytest_passes_only_what_was_checked(gpu, env):
     assert status("-k", "swallows", "--nanscope") == 0
     assert status("-k", "without_the_gpu", "--nanscope") == 1
     assert status("-k", "swallows or pauses", "--nanscope", "-W", "error::nanscope.UncheckedWarning") == 1
+
+
+@pytest.mark.simulator_only
+def test_pytest_fails_on_a_kernel_that_it_could_not_check(gpu, env, tmp_path):
+    # The child's kernel goes unchecked for a reason that is not the user's choice of kernels.
+    (tmp_path / "test_it.py").write_text(
+        "import device, os, subprocess, sys\n"
+        "def test_it():\n"
+        "    device.divide(1, 2)\n"
+        "    blind = {**os.environ, 'NANSCOPE_PROBE': 'none'}\n"
+        "    subprocess.run([sys.executable, '-c', 'import device; device.compare(1, 2)'], env=blind, check=True)\n"
+    )
+    command = [*PYTEST[:-1], tmp_path / "test_it.py", "--nanscope"]
+    env["PYTHONPATH"] += f":{FOLDER}"
+
+    failed = gpu.plain(command, env=env)
+    assert failed.status == 1 and "nanscope: error: compare was not checked" in failed.stdout, failed
+    allowed = gpu.plain(command, env=env | {"NANSCOPE_ALLOW_UNCHECKED": "compare,gemm"})
+    assert allowed.status == 0 and "'gemm' of --allow-unchecked matched no kernel" in allowed.stdout, allowed
+    assert gpu.plain([*PYTEST, "-k", "swallows or pauses", "--nanscope"], env=env).status == 0
 
 
 @pytest.mark.simulator_only

@@ -84,6 +84,15 @@ def test_tasks_that_are_numbered_as_srun_does(gpu, tmp_path):
     assert_rank_1_is_blamed(run.report, PLAIN_STEP, run)
 
 
+@pytest.mark.simulated
+def test_a_rank_0_that_starts_the_others_as_lightnings_does(gpu):
+    kernels = gpu.compile(Path(__file__).parent / "python" / "kernels.cu", "-cubin")
+    run = gpu.run([TORCH_STEP.with_name("self_launched.py")], env={"KERNELS": str(kernels)})
+
+    assert [(process["rank"], process["world_size"]) for process in run.report["processes"]] == [(0, 2), (1, 2)], run
+    assert {finding["kind"]: finding["ranks"] for finding in run.errors} == {"nan": [1], "div0": [0]}, run
+
+
 def mpi_library(mpirun: str) -> str | None:
     """The one that belongs to this mpirun, if it lies beside it."""
     beside = sorted(Path(mpirun).resolve().parents[1].glob("lib*/libmpi.so*"))

@@ -17,6 +17,15 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Kind = BinFileError::Kind;
 
+TEST(BinFile, TypesNameFormatsAndOtherKeysGetAWarning) {
+  const BinFile file = parse_bin_file(
+      R"({"count": 1, "half": [[1, 2]], "Double": [[3, 4]], "float": [{"min": 5, "max": 6, "every": 2}], "f61": [], "_why": 0})",
+      "b");
+  EXPECT_THAT(file.bins,
+              ElementsAre(Bin{Format::F16, {1, 2}, 1}, Bin{Format::F64, {3, 4}, 1}, Bin{Format::F32, {5, 6}, 1}));
+  EXPECT_THAT(file.warnings, ElementsAre(HasSubstr(R"("every" is unknown)"), HasSubstr(R"("f61" is unknown)")));
+}
+
 TEST(BinFile, ReadsTheSameHoweverItWasSaved) {
   const BinFile expected{.bins = {{Format::F32, {120, 128}, 256}, {Format::BF16, {-127, 0}, 256}}, .doublings = 7};
   std::string utf16 = "\xff\xfe";

@@ -201,6 +201,25 @@ TEST(LauncherRank, ComesFromTheInnermostLauncher) {
   EXPECT_EQ(rank_with({{"PMIX_RANK", "7"}}), "7 of 0");
 }
 
+TEST(LauncherRank, ComesFromLightningUnlessAnotherNumbersTheSameJob) {
+  std::map<std::string, std::string> variables{{"LOCAL_RANK", "1"}, {"WORLD_SIZE", "4"}};
+  EXPECT_EQ(rank_with(variables), "none");
+  variables.insert({{"NODE_RANK", "0"}, {"SLURM_PROCID", "0"}, {"SLURM_STEP_NUM_TASKS", "2"}});
+  EXPECT_EQ(rank_with(variables), "1 of 4");
+  variables.insert({"RANK", "3"});
+  EXPECT_EQ(rank_with(variables), "3 of 4");
+}
+
+TEST_F(Ranks, ThoseThatAreCountedNodeByNodeGetTheirPlaceInTheJob) {
+  // Two nodes of four, whose last ranks left no file.
+  for (uint32_t pid = 0; pid < 6; ++pid) {
+    Recording(scratch.path,
+              {.host = "h", .pid = pid, .rank = std::to_string(pid % 3), .world_size = 8, .node = pid / 3})
+        .end(1);
+  }
+  EXPECT_THAT(merged().gaps, ElementsAre(testing::StartsWith("no records from ranks 3, 7 of 8")));
+}
+
 TEST(LauncherRank, IsNoneForALoneProcessOrAStrayVariable) {
   EXPECT_EQ(rank_with({{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", "8"}}), "none");
   EXPECT_EQ(rank_with({{"RANK", "0"}, {"WORLD_SIZE", "1"}}), "none");

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include "records/command.h"
 #include "records/names.h"
 #include "records/reader.h"
 #include "records/recording.h"
@@ -154,6 +155,57 @@ TEST(Settings, KernelPatternsMatchAnywhereInTheDemangledName) {
   EXPECT_EQ(settings.reason_to_skip_kernel("sgemm_128_tn_v2"), std::nullopt);
   EXPECT_EQ(settings.reason_to_skip_kernel("_Z4normPd"), "left out by --kernels");
   EXPECT_EQ(settings.reason_to_skip_kernel("slow_gemm_tn"), "left out by --skip-kernels");
+}
+
+TEST(Settings, PatternsSplitOnlyAtCommasBetweenNames) {
+  using Patterns = std::vector<std::string>;
+  for (const Patterns& patterns : {Patterns{"a", "b"},
+                                   {"gemm<float, (bool)1>(float*, int)", "relu"},
+                                   {"gemm<float,4>", "norm(float", "relu<half>"},
+                                   {"each<4, Add<float, {lambda(int, int)#1}, std::arr...", "cut<a,...", "relu"}}) {
+    const Settings settings{.skip_kernels = patterns};
+    EXPECT_EQ(settings_from(to_environment(settings)).skip_kernels, patterns);
+  }
+  EXPECT_EQ(split_patterns("f(int), g"), (Patterns{"f(int)", "g"}));
+}
+
+TEST(Names, APastedNameSelectsItsKernelAndNoOverload) {
+  EXPECT_TRUE(names_kernel("scale(float*)", "scale(float*)"));
+  EXPECT_FALSE(names_kernel("scale(float*)", "scale(float*, int)"));
+  EXPECT_FALSE(names_kernel("scale(float*)", "scale(float const*)"));
+  EXPECT_TRUE(names_kernel("scale(*)", "scale(float*, int)"));
+  EXPECT_TRUE(names_kernel("gemm<float*>", "void gemm<float, 4>(int)"));
+  EXPECT_TRUE(names_kernel("gemm<float,4>", "void gemm<float, 4>(int)"));
+  const std::string lengthy = "void at::native::each<4, at::native::(anonymous namespace)::Add<c10::Half, char*>, " +
+                              std::string(90, 'T') + ">(int, char**)";
+  for (const std::string& name : {lengthy, "__main__::angle[abi:v1](bool, float*)"s}) {
+    ASSERT_EQ(name.find(short_name(name)), std::string::npos);
+    EXPECT_EQ(split_patterns(short_name(name)).size(), 1);
+    EXPECT_TRUE(names_kernel(short_name(name), name)) << name;
+  }
+}
+
+TEST(Command, OnlyTheProgramAndItsScriptAreNamed) {
+  using Words = std::vector<std::string>;
+  for (const auto& [given, named] : std::vector<std::pair<Words, Words>>{
+           {{"./solver", "secret.py"}, {"./solver"}},
+           {{"python_tool", "secret.py"}, {"python_tool"}},
+           {{"/bin/python3.13t", "-uB", "train", "secret.py"}, {"/bin/python3.13t", "train"}},
+           {{"python", "-X", "secret.py", "-Wsecret", "-uW", "secret", "--", "a.py"}, {"python", "a.py"}},
+           {{"python", "-c", "secret", "secret.py"}, {"python"}},
+           {{"python", "-ucsecret", "secret.py"}, {"python"}},
+           {{"python", "-", "secret.py"}, {"python"}},
+           {{"python", "--new-option", "secret.py"}, {"python"}},
+           {{"python", "-um", "pytest", "secret.py"}, {"python", "-m", "pytest"}},
+           {{"python", "-mpytest", "-k", "secret"}, {"python", "-m", "pytest"}},
+           {{"python", "/bin/torchrun", "--rdzv-id", "secret", "a.py"}, {"python", "/bin/torchrun"}},
+           {{"julia", "run.jl", "secret"}, {"julia", "run.jl"}},
+           {{"bash", "-c", "secret"}, {"bash"}},
+           {{"worker --token secret"}, {"worker"}},
+           {{"TOKEN=secret", "prog"}, {"TOKEN=..."}}}) {
+    EXPECT_EQ(program_and_script(given), named);
+    EXPECT_EQ(program_and_script(named), named) << "it is applied to records twice";
+  }
 }
 
 TEST(Settings, LaunchRangeIsInclusiveAndSamplingStartsAtTheFirst) {

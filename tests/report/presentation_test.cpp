@@ -2,6 +2,7 @@
 #include <link.h>
 
 #include "report/fixture.h"
+#include "report/generated_rules.h"
 #include "report/plain_text.h"
 #include "report/suppressions.h"
 #include "report/symbols.h"
@@ -136,11 +137,12 @@ bool covers(const std::string& text) { return Suppressions(text, "rules").cover(
 
 TEST(Suppressions, MatchKindKernelAndAnyFrame) {
   for (const char* rule : {"inf:*", "*:gemm", "inf:ns::g?mm<{lambda()#1}", "inf:*@net.py", "inf:*@my model/*.py:12",
-                           "inf:*@train.py:40"}) {
+                           "inf:*@train.py:40", "inf:*@./net.py:12", "inf:*@src/./my model//net.py",
+                           "inf:*@/src/x/../train.py", "inf:ns::gemm<{lambda()#1}>(float*)"}) {
     EXPECT_TRUE(covers(rule)) << rule;
   }
-  for (const char* rule :
-       {"", "# inf:*", "nan:*", "inf:softmax", "inf:*@et.py", "inf:*@net.py:1", "inf:*@train.py:12"}) {
+  for (const char* rule : {"", "# inf:*", "nan:*", "inf:softmax", "inf:*@et.py", "inf:*@net.py:1", "inf:*@train.py:12",
+                           "inf:*@./et.py", "inf:*@../net.py"}) {
     EXPECT_FALSE(covers(rule)) << rule;
   }
 }

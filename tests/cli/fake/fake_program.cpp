@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdio>
 #include <span>
+#include <vector>
 
 #include "records/recording.h"
 
@@ -34,16 +35,33 @@ int main(int argc, char** argv) {
   const uint32_t store = kernel.store(19, {divide});
   run.write(kernel.record);
 
+  KernelSketch bare("_Z4barePf", 100);  // It has no source lines.
+  const uint32_t multiply = bare.birth(Operation::Multiply, 2, 0);
+  const uint32_t bare_store = bare.store(0, {multiply});
+  run.write(bare.record);
+
   uint64_t launches = 0;
+  std::vector<records::UncheckedKernel> unchecked;
+  const auto write_coverage = [&] {
+    run.write(records::CoverageRecord{
+        .launches = launches + unchecked.size(), .launches_checked = launches, .unchecked = unchecked});
+  };
   for (const std::string_view word : std::span(argv + 1, argc - 1)) {
     if (word == "launch") ++launches;
     if (word == "nan") run.see(launches, divide, Sighting::Nan, {0, 0});
     if (word == "store") run.see(launches, store, Sighting::Nan);
+    if (word == "overflow") {
+      run.see(launches, multiply, Sighting::Infinity, {3e38F, 2});
+      run.see(launches, bare_store, Sighting::Infinity);
+    }
+    if (word == "refuse") unchecked.push_back({"_Z4gemmIfLi4EEvPT_i", "unknown sm_90 form of F2F", 1});
+    if (word == "skip") unchecked.push_back({"_Z4reluPf", "left out by --sample", 1});
     if (word == "lose") run.write(records::ProblemRecord{records::Problem::LostEvents, "events were lost"});
     if (word == "crash") raise(SIGKILL);
     if (word == "count-signals") count_signals();
     if (word == "hang") sleep(60);
-    run.write(records::CoverageRecord{.launches = launches, .launches_checked = launches});
+    write_coverage();
   }
-  run.end(launches);
+  write_coverage();
+  run.write(records::ExitRecord{});
 }

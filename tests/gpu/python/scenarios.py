@@ -72,11 +72,9 @@ def switches():
 
     nanscope.pause()
     device.divide(0, 0)
-    assert "nanscope.pause()" in str(raised(nanscope.UncheckedError, nanscope.check))
-    device.divide(0, 0)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert not nanscope.check(allow_unchecked=True).complete
+        assert "nanscope.pause()" in str(nanscope.check())
         nanscope.findings()
     assert [warning.category for warning in caught] == [nanscope.UncheckedWarning] * 2, caught
     nanscope.resume()
@@ -141,6 +139,35 @@ def children():
         subprocess.run([sys.executable, "-c", f"import device, os; {code}"], cwd=Path(__file__).parent, check=True)
         assert len(errors()) == 1
     nanscope.check()
+
+
+def idle_and_lost_children():
+    nanscope.enable()
+    folder = Path(__file__).parent
+    work = "import device; device.divide(1, 2); device.call('cuCtxSynchronize'); print(flush=True); input()"
+    with subprocess.Popen(
+        [sys.executable, "-c", work], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as idle:
+        idle.stdout.readline()
+        assert nanscope.check().launches_checked == 1
+        idle.kill()
+    assert nanscope.report().complete
+
+    homeless = {**os.environ, "NANSCOPE_OUT": str(folder / "missing")}
+    subprocess.run([sys.executable, "-c", "import device; device.divide(0, 0)"], cwd=folder, env=homeless, check=True)
+    assert "cannot create" in str(raised(nanscope.UncheckedError, nanscope.check))
+    nanscope.check()
+    assert not nanscope.report().complete
+
+
+def unchecked_kernels():
+    """Under --probe none, every kernel is one that could not be checked."""
+    nanscope.enable(probe="none", allow_unchecked="compare")
+    device.compare(1, 2)
+    assert nanscope.report()._failures == []
+    device.divide(1, 2)
+    assert nanscope.report()._failures == ["divide was not checked: --probe none inserts no checks"]
+    raised(nanscope.UncheckedError, nanscope.check)
 
 
 globals()[sys.argv[1]]()

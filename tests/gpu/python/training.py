@@ -1,5 +1,7 @@
 """The Python package with PyTorch, whose backward pass runs on a thread of its own."""
 
+import warnings
+
 import nanscope
 import torch
 
@@ -48,7 +50,8 @@ assert found == [("nan", ("replay",))], found
 
 nanscope.pause()
 graph.replay()
-try:
-    raise AssertionError(nanscope.check())
-except nanscope.UncheckedError as error:
-    assert "nanscope.pause()" in str(error), error
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    paused = nanscope.check()
+assert "nanscope.pause()" in str(paused) and not paused.findings, paused
+assert [warning.category for warning in caught] == [nanscope.UncheckedWarning], caught
