@@ -9,6 +9,7 @@
 
 #include "compat/log.h"
 #include "compat/nixnan_bins.h"
+#include "records/bin_file.h"
 #include "runtime/ranges.h"
 
 namespace nanscope::compat {
@@ -60,6 +61,7 @@ class Nixnan : public Tool {
   Nixnan() : Tool({KernelList("kernel_whitelist.txt"), KernelList("kernel_blacklist.txt")}) {
     if (lists_launches_ || bin_file_.empty()) return;
     if (const std::optional<BinRefusal> refusal = check_bin_file(bin_file_)) refuse(*refusal);
+    for (const std::string& warning : records::read_bin_file(bin_file_).warnings) Log(stderr, kPrefix).print(warning);
   }
 
   records::Settings settings() const override {
