@@ -19,6 +19,7 @@
 #include "records/command.h"
 #include "records/lost_records.h"
 #include "records/reader.h"
+#include "records/run_id.h"
 #include "report/plain_text.h"
 #include "report/suppressions.h"
 #include "support/error.h"
@@ -216,7 +217,8 @@ void print_environment(const records::Settings& settings) {
   if (settings.directory.empty()) throw Error("name a folder for the record files with --out");
   if (!settings.suppressions.empty()) report::Suppressions::read(settings.suppressions);  // To refuse a bad file now.
   if (const auto failure = self_test_failure()) throw Error("{}", *failure);
-  for (const std::string& variable : variables(settings, writable_folder(settings.directory), new_run_id())) {
+  const std::string id = std::string(records::kUnwitnessedRun) + new_run_id();
+  for (const std::string& variable : variables(settings, writable_folder(settings.directory), id)) {
     fmt::print("{}\n", shell_export(variable));
   }
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/api_hooks.h"
+#include "runtime/main_program.h"
 #include "runtime/streams.h"
 
 namespace nanscope::runtime {
@@ -50,7 +51,8 @@ class IdleWatch final : public Extension {
   // Ranges, traces and the front ends write some of their results only at the exit.
   explicit IdleWatch(Session& session)
       : session_(session),
-        can_settle_(!session.settings.add_ons_only && !session.settings.ranges && session.settings.bins.empty()) {
+        can_settle_(!session.settings.add_ons_only && !session.settings.ranges && session.settings.bins.empty() &&
+                    !is_unwitnessed_main_program(session.settings.run)) {
     watch = this;
   }
 

@@ -59,6 +59,12 @@ def test_scenario(gpu, env, name):
 
 
 @pytest.mark.simulated
+def test_the_records_of_a_killed_program_say_so_though_it_was_idle(gpu, env, tmp_path):
+    gpu.plain([SCENARIOS, "killed", tmp_path / "records"], env=env)
+    assert "did not exit cleanly" in gpu.plain([gpu.nanscope, "report", tmp_path / "records"]).stdout
+
+
+@pytest.mark.simulated
 def test_the_same_under_run(gpu, env):
     del env["PYTHONPATH"]
     run = gpu.run([SCENARIOS, "checks"], env=env)

@@ -6,6 +6,7 @@
 #include "runtime/controls.h"
 #include "runtime/guest.h"
 #include "runtime/injection.h"
+#include "runtime/main_program.h"
 #include "runtime/nvtx.h"
 #include "runtime/regions.h"
 #include "runtime/self_report.h"
@@ -43,6 +44,7 @@ void nanscope_close_region(uint64_t region) noexcept try {
 }
 
 bool nanscope_listen() noexcept try {
+  runtime::become_main_program();
   runtime::listen_to_run();
   return true;
 } catch (const std::exception&) {

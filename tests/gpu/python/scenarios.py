@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -158,6 +159,13 @@ def idle_and_lost_children():
     assert "cannot create" in str(raised(nanscope.UncheckedError, nanscope.check))
     nanscope.check()
     assert not nanscope.report().complete
+
+
+def killed():
+    nanscope.enable(out=sys.argv[2])
+    device.divide(1, 2)
+    device.call("cuCtxSynchronize")
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def unchecked_kernels():

@@ -1,4 +1,4 @@
-"""Starts its other rank as Lightning's DDP does: after CUDA has started, and with no RANK. KERNELS is as for device.py."""
+"""Starts its other rank as Lightning's DDP does: after CUDA has started, and with no RANK."""
 
 import os
 import subprocess

@@ -65,6 +65,15 @@ def test_a_main_program_that_dies_idle_is_still_named(gpu: Gpu, tmp_path: Path, 
 
 
 @simulated
+@pytest.mark.parametrize("is_helper", [False, True])
+def test_under_env_only_a_helper_may_die_idle(gpu: Gpu, tmp_path: Path, is_helper: bool):
+    start = """sh -c '"$0" after_an_event; true' "$2" """ if is_helper else '"$2" after_an_event'
+    script = f'eval "$("$0" env --out "$1")"; {start}; true'
+    gpu.plain(["sh", "-c", script, gpu.nanscope, tmp_path / "records", gpu.compile(IDLE)])
+    assert replayed(gpu, tmp_path / "records")["complete"] == is_helper
+
+
+@simulated
 def test_no_shortened_copy_of_an_idle_helpers_file_is_complete(gpu: Gpu, tmp_path: Path):
     as_helper(gpu, "after_an_overflow", "--out", tmp_path / "records")
     (file,) = (tmp_path / "records").iterdir()

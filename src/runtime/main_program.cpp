@@ -1,0 +1,34 @@
+#include "runtime/main_program.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include <fmt/format.h>
+
+#include "records/run_id.h"
+
+namespace nanscope::runtime {
+namespace {
+
+pid_t enabling_process = 0;
+
+bool parent_started_with(const std::string& assignment) {
+  std::ifstream environment(fmt::format("/proc/{}/environ", getppid()));
+  for (std::string variable; std::getline(environment, variable, '\0');) {
+    if (variable == assignment) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void become_main_program() { enabling_process = getpid(); }
+
+bool is_unwitnessed_main_program(const std::string& run) {
+  if (std::getenv("NANSCOPE_ENABLED_WITH") != nullptr) return enabling_process == getpid();
+  return run.starts_with(records::kUnwitnessedRun) && !parent_started_with("NANSCOPE_RUN=" + run);
+}
+
+}  // namespace nanscope::runtime
