@@ -14,7 +14,7 @@ namespace nanscope::records {
 // Nanoseconds since 1970: the clock of every record.
 uint64_t now_ns();
 
-// How far a file can be trusted if it has no ExitRecord. It alone is rewritten in place, so a full disk has room for it.
+// How far a file without an ExitRecord can be trusted. It is rewritten in place, so a full disk has room for it.
 struct Status {
   enum class State : uint32_t {
     Unknown,  // The file is of a release that kept no status.
