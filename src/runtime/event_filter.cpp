@@ -39,6 +39,16 @@ News EventFilter::take(std::span<const Arrival> arrivals, uint64_t time_ns) {
     new_cell |= place->kept_trails.size() > cells_before;
   }
   if (new_cell) catch_up(news);
+  unflushed_.merge(touched);
+  return in_order(std::move(news));
+}
+
+News EventFilter::flush() {
+  News news;
+  for (Place* place : std::exchange(unflushed_, {})) {
+    auto sightings = place->open.begin();
+    for (size_t n = 0; n < std::min(place->open.size(), kOpenLaunches); ++n) keep_if_new_set(*place, *sightings++, news);
+  }
   return in_order(std::move(news));
 }
 

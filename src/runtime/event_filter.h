@@ -12,6 +12,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -46,6 +47,8 @@ class EventFilter {
   News take(std::span<const Arrival> arrivals, uint64_t time_ns);
   // For when every launch so far has ended: what was held back in case more events came, or a later launch replaced it.
   News settle();
+  // The same, but they stay open, and those that only repeat a set stay held back.
+  News flush();
 
  private:
   using Cells = std::vector<uint32_t>;  // Sorted.
@@ -79,6 +82,7 @@ class EventFilter {
 
   std::map<std::tuple<uint32_t, HostStackId, HostStackId>, Place> places_;
   std::deque<Place*> crowded_;  // A place for each launch that it has open beyond kOpenLaunches.
+  std::set<Place*> unflushed_;
   int catch_ups_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include "runtime/controls.h"
 #include "runtime/guest.h"
 #include "runtime/injection.h"
+#include "runtime/main_program.h"
 #include "runtime/nvtx.h"
 #include "runtime/regions.h"
 #include "runtime/self_report.h"
@@ -40,6 +41,14 @@ uint64_t nanscope_open_region(const char* label) noexcept try {
 void nanscope_close_region(uint64_t region) noexcept try {
   runtime::regions().close(region);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the region stays open.
+}
+
+bool nanscope_listen() noexcept try {
+  runtime::become_main_program();
+  runtime::listen_to_run();
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
 // Gives the report's JSON, or null after a failure. `text` is then the report as text, or what failed. Both last until
