@@ -111,7 +111,10 @@ bool Output::print_live(const report::Report& report, uint64_t settled_ns) {
     const bool is_first_error = finding.severity == Severity::Error && &finding == report.findings.data();
     if (printed_.size() >= kMostDiagnostics && !is_first_error) break;
     if (finding.changed_ns > settled_ns) return true;
-    print_finding(report, finding);
+    // Only the summary can say where the value was last seen.
+    report::Finding so_far = finding;
+    std::erase_if(so_far.steps, [](const report::Step& step) { return step.what == report::Step::What::LastSeen; });
+    print_finding(report, so_far);
   }
   return false;
 }

@@ -19,6 +19,13 @@ std::string story_line(const Finding& finding, const Painter& paint) {
                      printable(finding.message + ranks), paint.faint(fmt::format("({})", launch_text(place))));
 }
 
+std::string last_seen_line(const Step& step, const Painter& paint) {
+  const Frame& source = step.place.source;
+  return fmt::format("probably {}{} {}", step.text,
+                     source.file.empty() ? "" : " at " + paint.bold(file_and_line(source)),
+                     paint.faint(fmt::format("({})", launch_text(step.place))));
+}
+
 std::string ranked_list(const Report& report, const TextStyle& style) {
   const Painter paint(style);
   // A link that is only inferred may be wrong, and its finding another bug: so each consequence gets its line.
@@ -38,6 +45,8 @@ std::string ranked_list(const Report& report, const TextStyle& style) {
       text += fmt::format("       {} {}\n", later->follows_by_inference ? "probably led to" : "led to",
                           story_line(*later, paint));
     }
+    const auto last = std::ranges::find(finding.steps, Step::What::LastSeen, &Step::what);
+    if (last != finding.steps.end()) text += fmt::format("       {}\n", last_seen_line(*last, paint));
   }
   if (stories > kMostStories && !style.all)
     text += fmt::format("     ... and {} more: see --all\n", stories - kMostStories);

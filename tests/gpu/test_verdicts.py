@@ -139,3 +139,11 @@ def test_a_refused_launch_is_named(gpu, program, threads):
     (notice,) = run.report["notices"]
     assert "refused to launch sigmoid(" in notice and f"({threads}, 1, 1)" in notice
     assert notice in run.stderr
+
+
+def test_last_seen_is_the_last_though_the_finding_was_printed_long_before(gpu, program):
+    run = gpu.run([program, "unguarded_division", 0, 0], env={"PASS_ON_ROUNDS": "10"})
+
+    assert run.errors[0]["story"][-1]["launch"] == 11
+    mentions = [line for line in run.stderr.splitlines() if "last seen" in line]
+    assert mentions and all("(launch 11," in line for line in mentions), run

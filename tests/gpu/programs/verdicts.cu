@@ -4,8 +4,10 @@
 #include <cuda_fp16.h>
 
 #include <cassert>
+#include <chrono>
 #include <map>
 #include <string>
+#include <thread>
 
 #include "checked.h"
 
@@ -238,6 +240,13 @@ int main(int argc, char** argv) {
     std::printf("first try: %s\n", cudaGetLastError() == cudaSuccess ? "ran" : "refused");
   }
   kernel<<<kBlocks, kThreads>>>(upload(xs), upload(ys), out);
+  if (const char* rounds = std::getenv("PASS_ON_ROUNDS")) {
+    for (int round = 0; round < std::atoi(rounds); ++round) {
+      sigmoid<<<kBlocks, kThreads>>>(out, out, out);
+      cudaDeviceSynchronize();
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
   if (std::getenv("NEVER_WAIT") != nullptr) return 0;
   if (cudaDeviceSynchronize() != cudaSuccess) return std::puts("died"), 0;
   std::printf("%08x\n", checksum(out, 2 * kCount * sizeof(float)));
