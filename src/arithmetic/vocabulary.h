@@ -65,6 +65,41 @@ enum class Operation : uint8_t {
   Atomic,
   Other,
   FastPow,  // __powf, which is exp2(y * log2(x)): as Pow, but any negative base gives NaN, as do 0^0, inf^0 and 1^inf.
+  // Special cases of a function that we do not know: the code picks an infinity, or a NaN, in place of its result.
+  Pole,
+  Undefined,
+  // Special functions.
+  Rcbrt,
+  Logb,
+  SinPi,
+  CosPi,
+  Erfcx,
+  Erfinv,
+  Erfcinv,
+  Normcdfinv,
+  Lgamma,
+  Tgamma,
+  BesselY0,
+  BesselY1,
+  BesselI0,
+  BesselI1,
+  Fmod,
+  Remainder,
 };
+
+constexpr bool is_special_case(Operation operation) {
+  return operation == Operation::Pole || operation == Operation::Undefined;
+}
+
+constexpr bool is_special_function(Operation operation) {
+  return operation >= Operation::Rcbrt && operation <= Operation::Remainder;
+}
+
+// Those that are finite for some infinite argument.
+constexpr bool is_special_function_with_limit(Operation operation) {
+  using enum Operation;
+  return operation == Rcbrt || operation == Erfcx || operation == BesselY0 || operation == BesselY1 ||
+         operation == Fmod || operation == Remainder;
+}
 
 }  // namespace nanscope::arithmetic

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "arithmetic/limits.h"
+#include "probes/special_domains.h"
 #include "sass/logic_tables.h"
 
 namespace nanscope::probes {
@@ -303,6 +304,9 @@ class Domain {
 }  // namespace
 
 void judge_by_domain(const Verdict& verdict, const Site& site) {
+  if (arithmetic::is_special_case(site.operation)) return judge_special_case(verdict, site);
+  if (arithmetic::is_special_function(site.operation) && site.role != Role::Underflow)
+    return judge_special_function(verdict, site);
   Domain domain(verdict, site);
   if (site.role == Role::Birth) return domain.birth();
   if (site.role == Role::Underflow) return domain.underflow();

@@ -55,9 +55,27 @@ std::string_view words_for(Operation operation) {
                                                            "a store",
                                                            "an atomic",
                                                            "an operation",
-                                                           "__powf"});
-  static_assert(kNames.size() == static_cast<size_t>(Operation::FastPow) + 1);
-  return kNames.at(static_cast<size_t>(operation > Operation::FastPow ? Operation::Other : operation));
+                                                           "__powf",
+                                                           "a function",
+                                                           "a function",
+                                                           "rcbrt",
+                                                           "logb",
+                                                           "sinpi",
+                                                           "cospi",
+                                                           "erfcx",
+                                                           "erfinv",
+                                                           "erfcinv",
+                                                           "normcdfinv",
+                                                           "lgamma",
+                                                           "tgamma",
+                                                           "y0",
+                                                           "y1",
+                                                           "cyl_bessel_i0",
+                                                           "cyl_bessel_i1",
+                                                           "fmod",
+                                                           "a remainder"});
+  static_assert(kNames.size() == static_cast<size_t>(Operation::Remainder) + 1);
+  return kNames.at(static_cast<size_t>(operation > Operation::Remainder ? Operation::Other : operation));
 }
 
 bool is_between(Operation operation, Operation first, Operation last) {
@@ -94,6 +112,13 @@ struct Facts {
            ((is_zero(at[0]) && std::isinf(at[1].value)) || (is_zero(at[1]) && std::isinf(at[0].value)));
   }
   bool is_pole() const { return candidate.from_zero && candidate.kind != Kind::Nan; }
+  // An infinity that is the function's true limit there, and no overflow.
+  bool is_singularity() const {
+    using enum Operation;
+    if (candidate.kind != Kind::Inf) return false;
+    if (operation == Lgamma) return at[0].value < 1;
+    return operation == Pole || operation == Logb || operation == BesselY0 || is_between(operation, Erfinv, Normcdfinv);
+  }
 
   std::string expression() const {
     if (is_zero_times_infinity()) return product(at[0], at[1]);
@@ -111,6 +136,10 @@ struct Facts {
       return fmt::format("{}({}, {})", words_for(operation), text(at[0]), text(at[1]));
     }
     std::string words(words_for(operation));
+    if (arithmetic::is_special_case(operation)) {
+      for (size_t i = 0; i < count; ++i) words += (i == 0 ? "'s special case for " : " and ") + text(at[i]);
+      return words;
+    }
     for (size_t i = 0; i < count; ++i) words += (i == 0 ? " of " : " and ") + text(at[i]);
     return words;
   }
@@ -167,7 +196,8 @@ std::string overflow_message(const Facts& f) {
   const std::string limit = fmt::format("{} (largest {})", name_of(f.site.format),  //
                                         number_text(arithmetic::limits_of(f.site.format).largest()));
   if (f.operation == Operation::Convert) return fmt::format("{} does not fit in {}", text(f.at[0]), limit);
-  if (f.count == 1 && is_between(f.operation, Operation::Exp, Operation::Atanh)) {
+  if (f.count == 1 &&
+      (is_between(f.operation, Operation::Exp, Operation::Atanh) || arithmetic::is_special_function(f.operation))) {
     return fmt::format("{} overflowed: the argument was {}", words_for(f.operation), text(f.at[0]));
   }
   return fmt::format("{} overflowed {}", f.expression(), limit);
@@ -218,6 +248,7 @@ std::string message_for(const Witness& witness) {
     case Kind::Div0:
       return "division by zero: " + f.expression();
     case Kind::Inf:
+      if (f.is_singularity()) return "an infinity from " + f.expression();
       return f.is_pole() ? "-inf from " + f.expression() : overflow_message(f);
     case Kind::Subnormal:
       return subnormal_message(f);
@@ -234,6 +265,10 @@ std::string hint_for(const Witness& witness, std::string_view framework_operator
   if (f.candidate.from_zero && framework_operator.starts_with("SqrtBackward")) {
     return "the gradient of sqrt is infinite at 0: add a small constant under the root";
   }
+  if (is_between(f.operation, Operation::Erfinv, Operation::Normcdfinv) && std::isfinite(f.at[0].value))
+    return "a uniform deviate or a rounded probability can reach the end of its range: clamp it just inside";
+  if (arithmetic::is_special_case(f.operation))
+    return "the code tests for this value, and gives a constant instead of a result: keep the argument in its domain";
   if (f.candidate.kind == Kind::Nan) return nan_hint(f);
   if (f.candidate.kind == Kind::Subnormal) {
     return f.candidate.flushed ? "rescale the values, or work with their logarithms" : "";
@@ -249,8 +284,8 @@ std::string hint_for(const Witness& witness, std::string_view framework_operator
 }
 
 std::string_view routine_of(const records::SiteRecord& site) {
-  const bool is_routine =
-      is_between(site.operation, Operation::Divide, Operation::Atanh) || site.operation == Operation::FastPow;
+  const bool is_routine = is_between(site.operation, Operation::Divide, Operation::Atanh) ||
+                          site.operation == Operation::FastPow || arithmetic::is_special_function(site.operation);
   return is_routine && site.role != Role::Entry ? words_for(site.operation) : "";
 }
 
