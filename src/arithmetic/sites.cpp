@@ -15,7 +15,7 @@ namespace {
 bool can_swallow(Operation operation) {
   using enum Operation;
   constexpr std::array kSwallowing{Divide, Reciprocal, Rsqrt, Exp, Exp2, Exp10, Expm1, Pow, FastPow, Tanh};
-  return std::ranges::count(kSwallowing, operation) != 0;
+  return std::ranges::count(kSwallowing, operation) != 0 || is_special_function_with_limit(operation);
 }
 
 bool can_underflow(Operation operation) {

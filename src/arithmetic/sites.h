@@ -47,6 +47,7 @@ struct Site {
   Space space = Space::None;
   // The instruction that a report names: for an Entry from the tensor cores, the matrix multiply.
   rewrite::Index shown = 0;
+  sass::Guard when;  // A special case counts only in lanes where this holds too.
 };
 
 // Where a site's value may go next. Nodes below the number of sites are those sites; the rest are plain junctions.

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "arithmetic/limits.h"
+#include "probes/special_domains.h"
 
 namespace nanscope::probes {
 
@@ -75,7 +76,7 @@ Conditions no_birth(const Site& site) {
     case Operation::FastPow:
       return power_conditions(site);
     default:
-      return {};
+      return well_inside_special_domain(site);
   }
 }
 

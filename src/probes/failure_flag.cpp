@@ -118,6 +118,16 @@ void FailureFlag::test_zero(Operand bits) { compare_with_zero(Mod::NE, bits); }
 
 void FailureFlag::test_nonzero(Operand bits) { compare_with_zero(Mod::EQ, bits); }
 
+void FailureFlag::test_not_both(sass::Guard first, sass::Guard second) {
+  const auto holds = [](sass::Guard guard) {
+    return guard.negated ? sass::negated(sass::pred(guard.index)) : sass::pred(guard.index);
+  };
+  emitter_.emit(Op::PLOP3, {Mod::LUT},
+                {sass::pred(predicate_), kTrue, holds(first), holds(second), so_far(), sass::imm(sass::kBothOrThird),
+                 sass::imm(0)});
+  started_ = true;
+}
+
 void FailureFlag::keep_if(Mod comparison, Operand left, Operand right) {
   emitter_.emit(Op::FSETP, {comparison, Mod::AND}, {sass::pred(predicate_), kTrue, left, right, so_far()});
 }

@@ -28,6 +28,8 @@ class FailureFlag {
   void test_not_nan(const Value& first, const Value& second);
   void test_zero(sass::Operand bits);
   void test_nonzero(sass::Operand bits);
+  // Fails where both hold.
+  void test_not_both(sass::Guard first, sass::Guard second);
 
   // These keep a failure only where something else holds too.
   void keep_if(sass::Mod comparison, sass::Operand left, sass::Operand right);

@@ -81,6 +81,8 @@ sass::RegisterSet registers_read(const rewrite::Stretch& stretch, const Screen& 
   sass::RegisterSet read;
   for (const Condition& condition : screen.conditions) read |= registers_of(condition.value);
   for (const Site* site : screen.previews) read |= stretch.instruction(site->instruction).reads;
+  for (const Site* site : screen.special_cases)
+    read |= registers_of(*site) | stretch.instruction(site->instruction).reads;
   for (const Condition& condition : screen.unless_factors_are_small) read |= registers_of(condition.value);
   for (const Value& factor : screen.small_factors) read |= registers_of(factor);
   for (const rewrite::Index index : screen.rehearsed) read |= stretch.instruction(index).reads;
@@ -106,6 +108,8 @@ class ScreenWriter {
     const std::vector<Value> words = take_whole_words(conditions, emitter_.sm());
     test_conditions(conditions);
     test_values_to_come();
+    for (const Site* site : screen_.special_cases)
+      chains_.next().test_not_both(site->when, stretch_.instruction(site->instruction).guard);
     if (!screen_.rehearsed.empty() || !words.empty()) {
       chains_.next().test_zero(sass::reg(write_rehearsal(emitter_, scratch_, stretch_, screen_.rehearsed, words)));
     }

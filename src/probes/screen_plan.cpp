@@ -83,6 +83,10 @@ class Planner {
 
   void rule_out(const Site& site, const Terms& terms) {
     nan_is_harmless_ = site.role == Role::Birth;
+    if (arithmetic::is_special_case(site.operation)) {
+      open_screen().special_cases.push_back(&site);
+      return note_nan_source(site, std::nullopt);
+    }
     if (follows_fate(site.role) && watch_.mark) {
       if (!rule_out_lost_infinities(site, terms)) require_unmarked();
       return;

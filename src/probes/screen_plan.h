@@ -29,7 +29,8 @@ struct NanSource {
 struct Screen {
   rewrite::Index before = 0;
   std::vector<Condition> conditions;
-  std::vector<const Site*> previews;  // Sites whose own result must be finite, for want of a bound that would do.
+  std::vector<const Site*> previews;       // Sites whose own result must be finite, for want of a bound that would do.
+  std::vector<const Site*> special_cases;  // No lane may be about to pick one.
   // In 16 bits, ordinary values are too near the limit for a bound to help, so these instructions are rehearsed.
   std::vector<rewrite::Index> rehearsed;
   std::vector<ForeseenCondition> foreseen;

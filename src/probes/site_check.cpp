@@ -83,6 +83,7 @@ void filter(FailureFlag& flag, const Site& site, const std::optional<Value>& res
       flag.test(condition);
     }
   };
+  if (arithmetic::is_special_case(site.operation)) return flag.test_not_both(site.when, {});
   if (!result || site.role == Role::Swallow) return test_all(quiet_conditions(site, watch));
 
   if (site.role != Role::Underflow) flag.test(is_finite(*result));

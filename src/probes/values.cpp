@@ -89,6 +89,7 @@ sass::RegisterSet registers_of(const Value& value) {
 sass::RegisterSet registers_of(const Site& site) {
   sass::RegisterSet registers;
   for (const Value& argument : site.arguments) registers |= registers_of(argument);
+  if (!site.when.always()) registers.insert(sass::predicate_slot(site.when.index));
   return registers;
 }
 
