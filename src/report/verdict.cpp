@@ -222,6 +222,7 @@ class Judge {
 
   void link_infinities() {
     fold_fast_divisions();
+    drop_repeated_special_cases();
     link(Class::Infinity, where(of_class(Class::Infinity), [&](const Candidate& c) { return !saturates(c); }),
          where(of_class(Class::Nan), [&](const Candidate& c) {
            return !c.zero_over_zero && (c.from_infinity || site(c).source == Source::TensorCore);
@@ -258,6 +259,19 @@ class Judge {
       // An infinity that was seen again had a numerator other than zero, in some other lane.
       const auto product = backward.mark_at(node(candidates_[i]));
       dropped_[i] = product && same_line(i, *product) && !candidates_[i].end;
+    }
+  }
+
+  // A function may divide by zero, and then pick the same infinity again.
+  void drop_repeated_special_cases() {
+    const auto stored =
+        where(of_class(Class::Infinity), [](const Candidate& c) { return c.severity == Severity::Error; });
+    for (const uint32_t i : stored) {
+      dropped_[i] =
+          site(candidates_[i]).operation == Operation::Pole && std::ranges::any_of(stored, [&](uint32_t other) {
+            return site(candidates_[other]).operation != Operation::Pole &&
+                   kernel_.lines[node(candidates_[other])] == kernel_.lines[node(candidates_[i])];
+          });
     }
   }
 
