@@ -80,6 +80,7 @@ class Sequencer {
     if (!fragments_.empty() && fragments_.back().wait == Wait::None && fragments_.back().lanes != 0) return true;
     std::erase_if(fragments_, [](const Fragment& fragment) { return fragment.lanes == 0; });
     release_waiters();
+    if (has_saved_barriers_) release_stalled();
     const auto ready =
         std::find_if(fragments_.rbegin(), fragments_.rend(), [](auto& f) { return f.wait == Wait::None; });
     if (ready == fragments_.rend()) return false;
@@ -106,6 +107,16 @@ class Sequencer {
       for (const auto& [address, lanes] : joined) fragments_.push_back({.lanes = lanes, .address = address});
       return;
     }
+  }
+
+  // A barrier that a callee has saved misses what other lanes do to it, and may then wait for lanes that never come.
+  // Convergence is only for speed, so one fragment goes on alone.
+  void release_stalled() {
+    if (std::ranges::count(fragments_, Wait::None, &Fragment::wait) != 0) return;
+    const auto stalled = std::ranges::find(fragments_, Wait::Convergence, &Fragment::wait);
+    if (stalled == fragments_.end()) return;
+    barriers_.at(stalled->awaited) &= ~stalled->lanes;
+    stalled->wait = Wait::None;
   }
 
   void step() {
@@ -217,6 +228,7 @@ class Sequencer {
     const Operand& target = instruction.operands[0];
     const Operand& source = instruction.operands[1];
     if (lanes == 0) return;
+    has_saved_barriers_ = true;
     if (target.kind == OperandKind::Other) {
       barriers_.at(target.selector) = warp_.read(source, std::countr_zero(lanes));
       return;
@@ -292,6 +304,7 @@ class Sequencer {
   Lanes alive_;
   std::vector<Fragment> fragments_;
   std::array<Lanes, kConvergenceBarriers> barriers_{};
+  bool has_saved_barriers_ = false;
   Module::Code* code_ = nullptr;
 };
 
