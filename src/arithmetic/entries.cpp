@@ -5,6 +5,7 @@
 #include <set>
 
 #include "arithmetic/product_reader.h"
+#include "arithmetic/special_cases.h"
 
 namespace nanscope::arithmetic {
 
@@ -23,7 +24,7 @@ constexpr Origins kArgument = 1U << 4U;
 constexpr Origins kLiteralF16 = 1U << 5U;
 constexpr Origins kLiteralF32 = 1U << 6U;
 constexpr Origins kLiteralF64 = 1U << 7U;
-// The NaN that a routine we do not know, such as fmod, chooses as its result.
+// The NaN that a routine we do not know chooses as its result, where that is not seen as a special case.
 constexpr Origins kChosenNanF32 = 1U << 8U;
 constexpr Origins kChosenNanF64 = 1U << 9U;
 constexpr Origins kChosenNan = kChosenNanF32 | kChosenNanF64;
@@ -82,6 +83,7 @@ class EntryFinder {
         makers_(parts_.size(), kNone) {}
 
   void run() {
+    add_special_cases();
     find_seeds();
     spread(false);
     find_uses();
@@ -93,6 +95,18 @@ class EntryFinder {
   }
 
  private:
+  // Such a literal is born where it is picked, and so needs no Entry.
+  void add_special_cases() {
+    for (const SpecialCase& special : find_special_cases(values_.terms, values_.routines, parts_)) {
+      const Node birth = flow_.add_site(special.site);
+      for (const Value& argument : special.site.arguments) {
+        flow_.connect(parts_.of_argument(special.site.instruction, argument), birth);
+      }
+      flow_.connect(birth, special.result);
+      picks_.emplace(special.result, special.time);
+    }
+  }
+
   Origins origin_of_result(ValueId value) const {
     const Index index = graph_.definition(value).instruction;
     const Kind kind = graph_.step(index).kind;
@@ -155,6 +169,7 @@ class EntryFinder {
       for (const uint32_t position : parts_.carries_from(part)) {
         const Carry& carry = parts_.carries()[position];
         Origins gained = origins_[part] & admitted_by(carry.to);
+        if (picks_.contains({carry.to, carry.time})) gained &= kEverywhere - kLiteral;
         const Definition& maker = graph_.definition(value_of(carry.to));
         if ((gained & kLiteralF16) != 0 && maker.origin == Origin::Result &&
             graph_.step(maker.instruction).kind == Kind::Pass) {
@@ -397,6 +412,7 @@ class EntryFinder {
   std::vector<Use> uses_;
   Adjacency checks_;  // The instructions with an unguarded Entry for a root, in order of time.
   std::set<std::pair<Part, Time>> checked_carries_;  // By an Entry on the branch that they take.
+  std::set<std::pair<Part, Time>> picks_;            // The carries that bring special cases, by where they end.
   std::vector<Part> products_;
 };
 

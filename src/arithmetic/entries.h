@@ -15,7 +15,7 @@ struct Values {
   const Stores& stores;
 };
 
-// Parts are the builder's first junctions.
+// Also adds the Births of special cases. Parts are the builder's first junctions.
 void add_entries(const Values& values, const SiteOptions& options, FlowBuilder& flow);
 
 // The lanes that need a site: not those that nothing uses, nor one that repeats another.

@@ -9,7 +9,11 @@ set_source_files_properties(stories_test.cpp PROPERTIES
 
 set(programs ${PROJECT_SOURCE_DIR}/tests/gpu/programs)
 nanscope_test_cubin(pipeline_test SOURCE kernels/floods.cu NAME pipeline_floods ARCHS 90 FLAGS -lineinfo)
+nanscope_test_cubin(pipeline_test SOURCE kernels/masks.cu NAME pipeline_masks ARCHS 90 FLAGS -lineinfo)
+nanscope_test_cubin(pipeline_test SOURCE kernels/masks.cu NAME pipeline_masks_debug ARCHS 90 FLAGS -G)
 nanscope_test_cubin(pipeline_test SOURCE kernels/math.cu NAME pipeline_math ARCHS 90 FLAGS -lineinfo)
+nanscope_test_cubin(pipeline_test SOURCE kernels/math.cu NAME pipeline_math_debug ARCHS 90 FLAGS -G)
+nanscope_test_cubin(pipeline_test SOURCE kernels/math.cu NAME pipeline_math_fast ARCHS 90 FLAGS -lineinfo --use_fast_math)
 nanscope_test_cubin(pipeline_test SOURCE kernels/screens.cu NAME pipeline_screens ARCHS 90 FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE kernels/stories.cu NAME pipeline_stories ARCHS 90 FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE ${programs}/planted.cu NAME pipeline_planted ARCHS 90 FLAGS -lineinfo)

@@ -15,6 +15,7 @@ constexpr uint32_t kQuarter = 0x3e800000;
 constexpr uint32_t kTwoTo23 = 0x4b000000;
 constexpr uint32_t kTwoTo24 = 0x4b800000;
 constexpr uint32_t kOneOverTwoPi = 0x3e22f983;
+constexpr uint32_t kLog2EOfBf16 = bits::kLog2E + 1;  // hexp rounds it up.
 constexpr std::array kScales{kQuarter, bits::kHalf, kTwoTo23, kTwoTo24};
 constexpr std::array<uint32_t, 3> kScalingThresholds{0x00800000 /* 2^-126 */, 0x42fc0000 /* 126 */, bits::kTwoTo126};
 constexpr int kMostScalings = 2;
@@ -294,7 +295,8 @@ class FastRoutine {
     if (draft_.operation == Sin || draft_.operation == Cos)
       return add_with_factor(kOneOverTwoPi, draft_.operation, true);
     return draft_.operation == Exp2 &&
-           (add_power() || add_with_factor(bits::kLog2E, Exp, false) || add_with_factor(bits::kLog2Of10, Exp10, false));
+           (add_power() || add_with_factor(bits::kLog2E, Exp, false) || add_with_factor(kLog2EOfBf16, Exp, false) ||
+            add_with_factor(bits::kLog2Of10, Exp10, false));
   }
 
   Finder& finder_;

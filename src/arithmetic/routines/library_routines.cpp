@@ -6,38 +6,13 @@
 #include <array>
 
 #include "arithmetic/routines/finder.h"
+#include "arithmetic/routines/signature.h"
 
 namespace nanscope::arithmetic {
 
 using sass::Mod;
 
 namespace {
-
-using Marks = boost::container::static_vector<Mark, 4>;
-
-// Which source of an instruction is the argument.
-enum class Taken : uint8_t {
-  Variable,  // The first that is no constant. A constant factor's sign counts as the argument's.
-  Addend,
-  Unscaled,
-  Both,
-};
-
-struct Signature {
-  Operation operation = Operation::Other;
-  Format format = Format::F32;
-  Mark start;
-  Marks required;
-  Marks optional;
-  std::optional<Mark> holder;  // The instruction behind the start that takes the argument, if the start does not.
-  int holder_depth = 1;
-  Taken taken = Taken::Variable;
-};
-
-bool doubles_argument(const Terms& terms, Index index, const Arguments& arguments) {
-  const Term first = terms.source(index, 0);
-  return first == terms.source(index, 1) && (arguments.empty() || first.is_like(arguments.front().high));
-}
 
 // The last step of expf, alone or fused with the addition of a constant, which cannot make it overflow.
 bool scales_power(const Terms& terms, Index index, const Arguments& /*arguments*/) {
@@ -63,11 +38,6 @@ bool takes_magnitude(const Terms& terms, Index index, const Arguments& /*argumen
 template <Mod kModifier>
 bool has(const Terms& terms, Index index, const Arguments& /*arguments*/) {
   return terms.graph().instruction(index).has(kModifier);
-}
-
-// The second bit of the quadrant gives the sign of a sine or a cosine.
-bool tests_half_turn(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.graph().instruction(index).op == sass::Op::R2P || with(Kind::Logic, 2).fits(terms, index);
 }
 
 std::vector<Signature> float_signatures() {
@@ -202,6 +172,15 @@ std::vector<Signature> double_signatures() {
   };
 }
 
+std::optional<Arguments> with_dividend(const Terms& terms, Index start, const Scalar& divisor) {
+  const Term multiple = result_of(terms, start);
+  for (const Index reader : terms.readers(multiple.id)) {
+    if (terms.graph().step(reader).kind != Kind::Compare) continue;
+    return Arguments{terms.scalar(reader, terms.source(reader, 0).is_like(multiple) ? 1 : 0), divisor};
+  }
+  return std::nullopt;
+}
+
 std::optional<Arguments> arguments_at(const Terms& terms, Index start, const Signature& signature) {
   Index holder = start;
   if (signature.holder) {
@@ -218,8 +197,13 @@ std::optional<Arguments> arguments_at(const Terms& terms, Index start, const Sig
 
   Scalar argument = terms.scalar(holder, n);
   const Kind kind = terms.graph().step(holder).kind;
-  if (signature.taken == Taken::Unscaled) {
+  if (signature.taken == Taken::Divisor) return with_dividend(terms, holder, argument);
+  if (signature.taken == Taken::Squared) {
+    argument.high.negated = false;
+  } else if (signature.taken == Taken::Unscaled) {
     argument.high = unscale(terms, holder, n).term;
+  } else if (signature.taken == Taken::Subtrahend) {
+    argument.high = argument.high.with_sign(false, true);
   } else if ((kind == Kind::Multiply || kind == Kind::MultiplyAdd) && n < 2) {
     argument.high = argument.high.with_sign(false, terms.source(holder, 1 - n).has_minus_sign());
   }
@@ -314,9 +298,10 @@ bool try_signature(Finder& finder, Index start, const Signature& signature, bool
 const std::vector<Signature>& signatures() {
   // Never destroyed, since exit handlers launch kernels too.
   static const auto& all = *new std::vector<Signature>([] {
-    std::vector<Signature> both = double_signatures();
-    std::ranges::copy(float_signatures(), std::back_inserter(both));
-    return both;
+    std::vector<Signature> rows = special_signatures();
+    std::ranges::copy(double_signatures(), std::back_inserter(rows));
+    std::ranges::copy(float_signatures(), std::back_inserter(rows));
+    return rows;
   }());
   return all;
 }
@@ -329,6 +314,16 @@ bool has_literal(const Terms& terms, Index index) {
 }
 
 }  // namespace
+
+bool doubles_argument(const Terms& terms, Index index, const Arguments& arguments) {
+  const Term first = terms.source(index, 0);
+  return first == terms.source(index, 1) && (arguments.empty() || first.is_like(arguments.front().high));
+}
+
+// The second bit of the quadrant gives the sign of a sine or a cosine.
+bool tests_half_turn(const Terms& terms, Index index, const Arguments& /*arguments*/) {
+  return terms.graph().instruction(index).op == sass::Op::R2P || with(Kind::Logic, 2).fits(terms, index);
+}
 
 // The cosine is the sine a quadrant on.
 Operation circular_function(const Terms& terms, std::span<const Index> instructions) {
@@ -358,13 +353,17 @@ Operation logarithm_base(const Terms& terms, std::span<const ValueId> ends, std:
 void find_library_routines(Finder& finder) {
   const Terms& terms = finder.terms();
   const std::vector<Signature>& known = signatures();
+  // The audit lists what a special function is made of.
+  static const auto special_rows = static_cast<uint32_t>(special_signatures().size());
+  const uint32_t first_row = finder.purpose() == Purpose::Describing ? special_rows : 0;
   std::vector<Edge> starts;
   for (const Index index : finder.graph().order()) {
     const Step& step = finder.graph().step(index);
-    if (!is_floating_point(step.kind) && step.kind != Kind::IntegerAdd && step.kind != Kind::IntegerCompare) continue;
+    const bool is_integer = step.kind == Kind::IntegerAdd || step.kind == Kind::IntegerCompare;
+    if (!is_floating_point(step.kind) && !is_integer && step.kind != Kind::Select) continue;
     // Most of a large kernel goes no further than this.
     if (step.kind <= Kind::MultiplyAdd && !has_literal(terms, index)) continue;
-    for (uint32_t row = 0; row < known.size(); ++row) {
+    for (uint32_t row = first_row; row < known.size(); ++row) {
       if (known[row].start.fits_kind(step) && known[row].start.fits(terms, index)) starts.push_back({row, index});
     }
   }

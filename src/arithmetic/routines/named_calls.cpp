@@ -29,6 +29,12 @@ constexpr auto kNames = std::to_array<Named>({
     {"__log2", Log2, 1, Form::Fast}, {"__log10", Log10, 1, Form::Fast}, {"__sin", Sin, 1, Form::Fast},
     {"__cos", Cos, 1, Form::Fast}, {"__pow", FastPow, 2, Form::Fast}, {"__fdivide", Divide, 2, Form::Fast},
     {"asinh"}, {"atan"}, {"atan2", Other, 2}, {"cbrt"}, {"erf"}, {"erfc"}, {"normcdf"}});
+// The audit lists what these are made of instead.
+constexpr auto kSpecialNames = std::to_array<Named>({
+    {"rcbrt", Rcbrt}, {"logb", Logb}, {"sinpi", SinPi}, {"cospi", CosPi}, {"erfcx", Erfcx}, {"erfinv", Erfinv},
+    {"erfcinv", Erfcinv}, {"normcdfinv", Normcdfinv}, {"lgamma", Lgamma}, {"tgamma", Tgamma}, {"y0", BesselY0},
+    {"y1", BesselY1}, {"cyl_bessel_i0", BesselI0}, {"cyl_bessel_i1", BesselI1}, {"fmod", Fmod, 2},
+    {"remainder", Remainder, 2}, {"remquo", Remainder, 2}, {"j0"}, {"j1"}});
 // clang-format on
 
 // The C function, or C++'s overload for floats, whose own line is in a header and of no use to anyone.
@@ -71,9 +77,11 @@ void find_named_calls(Finder& finder) {
     const rewrite::Procedure& callee = program.procedures[call.callees.front()];
     if (program.sections[program.section_of(callee.entry)].first != callee.entry) continue;
 
-    for (const Named& named : kNames) {
+    const auto try_name = [&](const Named& named) {
       if (const auto format = format_if_named(callee.name, named)) add_call(finder, call.instruction, named, *format);
-    }
+    };
+    std::ranges::for_each(kNames, try_name);
+    if (finder.purpose() == Purpose::Probing) std::ranges::for_each(kSpecialNames, try_name);
   }
 }
 

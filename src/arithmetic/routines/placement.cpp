@@ -76,6 +76,12 @@ class Placer {
            std::ranges::all_of(ends_, [&](Time end) { return graph_.dominators().dominates(index, end); });
   }
 
+  bool is_shared_test(Index index) const {
+    return graph_.step(index).kind == Kind::Compare && program_.block_of[index] != program_.block_of[draft_.shown] &&
+           graph_.held(draft_.shown, sass::register_slot(graph_.source(index, 0).index)) ==
+               graph_.read(index, sass::register_slot(graph_.source(index, 0).index));
+  }
+
   bool place_before_ends() {
     const auto is_read = [&](const Value& argument) {
       return !is_register(argument.operand) || graph_.read(routine_.site, slot_of(argument.operand)) != kUndefined;
@@ -83,6 +89,8 @@ class Placer {
     // Failing an instruction that reads all arguments, a late one is best: loads have had time to land.
     Index best = kNone;
     for (const Index index : routine_.instructions) {
+      // Its test for a subnormal may be shared with code on other paths.
+      if (draft_.form == Form::Fast && is_shared_test(index)) continue;
       if (best != kNone && program_.block_of[index] != program_.block_of[best]) break;
       if (!always_runs(index) || !locate(index)) continue;
       if (std::ranges::all_of(routine_.arguments, is_read)) return true;
