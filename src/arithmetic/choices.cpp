@@ -15,8 +15,8 @@ using sass::Operand;
 
 namespace {
 
-constexpr int kDeepestSignLogic = 2;
-constexpr size_t kMostValuesBehindChoice = 32;
+constexpr int kDeepestSignLogic = 4;
+constexpr size_t kMostValuesBehindChoice = 48;
 constexpr size_t kMostBlocksBeforeChoice = 6;
 
 struct Exceptional {
@@ -35,21 +35,23 @@ struct KnownBits {
   uint32_t possibly = UINT32_MAX;
 };
 
-// With -G it is a call, whose result takes the place of its first argument.
-std::optional<Term> given_to_copysign(const Terms& terms, const Term& result) {
+// With -G, copysign is a call, and so is numeric_limits::infinity. The result takes the place of the first argument.
+std::optional<Term> magnitude_returned(const Terms& terms, const Term& result) {
   const ValueGraph& graph = terms.graph();
   if (!result.is_value() || graph.definition(result.id).origin != Origin::Returned) return std::nullopt;
   const auto [origin, slot, call] = graph.definition(result.id);
   const auto callees = graph.dominators().callees(graph.program().block_of[call]);
-  if (callees.size() != 1 || graph.program().procedures[callees.front()].name.find("copysign") == std::string::npos)
-    return std::nullopt;
-  return terms.of(graph.held(call, slot));
+  if (callees.size() != 1) return std::nullopt;
+  if (graph.program().procedures[callees.front()].name.find("copysign") != std::string::npos)
+    return terms.of(graph.held(call, slot));
+  const std::span<const JoinInput> returns = graph.inputs(result.id);
+  return returns.size() == 1 ? std::optional(terms.of(returns.front().value)) : std::nullopt;
 }
 
 // Sees through copysign.
 KnownBits known_bits(const Terms& terms, const Term& term, int depth) {
   if (term.is_literal()) return {term.id, term.id};
-  if (const std::optional<Term> magnitude = depth > 0 ? given_to_copysign(terms, term) : std::nullopt) {
+  if (const std::optional<Term> magnitude = depth > 0 ? magnitude_returned(terms, term) : std::nullopt) {
     const KnownBits known = known_bits(terms, *magnitude, depth - 1);
     return {known.surely & ~kSignBit, known.possibly | kSignBit};
   }
@@ -99,6 +101,7 @@ class ChoiceFinder {
       if (slot >= sass::kGeneralRegisters && slot < sass::kSlots) continue;
       if (terms_.of(value) != Term{.id = value}) continue;
       if (origin == Origin::Result && graph_.step(index).kind == Kind::Select) add_select(value, index);
+      if (origin == Origin::Result && graph_.step(index).kind == Kind::Multiply) add_product(value, index);
       if (origin != Origin::Merge && origin != Origin::Phi) continue;
       for (size_t n = 0; n < graph_.inputs(value).size(); ++n) add_input(value, n);
     }
@@ -113,9 +116,20 @@ class ChoiceFinder {
   void add_select(ValueId result, Index select) {
     const Operand& condition = graph_.source(select, 2);
     for (int n = 0; n < 2 && is_predicate(condition); ++n) {
+      // Beside another constant it is a flag, or an integer: INT_MAX reads as a NaN.
+      const Term other = terms_.source(select, 1 - n);
+      if (other.is_literal() && !as_pick(terms_, other)) continue;
       if (const auto pick = as_pick(terms_, terms_.source(select, n)))
         add({*pick, result, graph_.dominators().time(select), select, guard_from(condition, n == 1)});
     }
+  }
+
+  // One that goes to memory, and meets the other results there.
+  void add_product(ValueId result, Index product) {
+    const std::optional<Pick> pick = as_pick(terms_, {.id = result});
+    const auto is_store = [&](Index reader) { return graph_.step(reader).kind == Kind::Store; };
+    if (pick && std::ranges::any_of(terms_.readers(result), is_store))
+      add({*pick, result, graph_.dominators().time(product), product});
   }
 
   void add_input(ValueId join, size_t n) {

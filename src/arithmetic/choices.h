@@ -17,7 +17,7 @@ struct Pick {
 
 struct LiteralChoice {
   Pick pick;
-  ValueId result = kNone;  // A select or a join.
+  ValueId result = kNone;  // A select, a join or a product.
   Time time = 0;           // At which it takes the pick.
   // It is picked in the lanes that run this instruction, and in which `when` holds.
   Index instruction = 0;

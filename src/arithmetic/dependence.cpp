@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "arithmetic/routines/marks.h"
+#include "rewrite/analysis.h"
 
 namespace nanscope::arithmetic {
 
@@ -61,8 +62,7 @@ class Dependences::Walk {
   // A test of a double may name its high word alone.
   bool is_word_of(const Term& term, const Term& argument) const {
     if (term.is_like(argument)) return true;
-    if (term.is != argument.is) return false;
-    if (!term.is_value()) return false;
+    if (!term.is_value() || !argument.is_value()) return false;
     const Definition& low = graph_.definition(term.id);
     const Definition& high = graph_.definition(argument.id);
     return low.instruction == high.instruction && low.origin == high.origin && low.slot % 2 == 0 &&
@@ -118,13 +118,15 @@ class Dependences::Walk {
     return graph_.instruction(load).has(sass::Mod::CONSTANT) || source_of(graph_.instruction(load)) == Source::Local;
   }
 
-  // A callee also takes a stack pointer, so we cannot tell that it depends on anything else.
+  // A function that keeps to the calling convention also takes the registers that it saves, so they tell nothing.
   Sources look_behind_call(Index call, int depth) {
     Sources sources;
     if (!known_.makers_.contains(result_of_call(call))) steps_ += kStepsOfCall;
     for (const uint32_t callee : graph_.dominators().callees(graph_.program().block_of[call])) {
       for (const sass::Slot slot : graph_.parameters(callee)) {
-        sources.arguments |= visit(terms_.of(graph_.held(call, slot)), depth).arguments;
+        if (slot == sass::register_slot(rewrite::kStackPointer)) continue;
+        const Sources given = visit(terms_.of(graph_.held(call, slot)), depth);
+        sources |= {given.arguments, given.others && graph_.instruction(call).has(sass::Mod::REL)};
       }
     }
     return sources;

@@ -52,7 +52,9 @@ class SpecialCaseFinder {
 
   std::optional<SpecialCase> examine(const LiteralChoice& choice) const {
     const Part result = part_of(choice.result, kHigh);
-    if (parts_.format(result).value_or(choice.pick.format) != choice.pick.format) return std::nullopt;
+    if (parts_.format(result) != choice.pick.format) return std::nullopt;
+    // A routine's last join may be the program's too.
+    if (routines_.inside[choice.result] && graph_.definition(choice.result).origin != Origin::Phi) return std::nullopt;
     const Tests tests = read_tests(choice);
     if (tests.shown == kNone || !stands_for_result(choice, tests)) return std::nullopt;
 

@@ -55,7 +55,9 @@ def test_edge_values(gpu, flags):
     def check(wanted):
         """The calls whose result is `wanted`, by kernel, and the alarms that they raise."""
         chosen = {
-            kernel: [call for call, bits in zip(all, results[kernel], strict=True) if wanted(decode(format_of(kernel), bits))]
+            kernel: [
+                call for call, bits in zip(all, results[kernel], strict=True) if wanted(decode(format_of(kernel), bits))
+            ]
             for kernel, all in calls.items()
         }
         chosen = {kernel: some for kernel, some in chosen.items() if some}

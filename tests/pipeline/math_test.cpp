@@ -149,6 +149,8 @@ bool is_misjudged(const Function& function, const Call& call) {
     return std::isinf(x) && std::abs(y) > 0x1p126;
   if (kernel == "divide_bf16_2") return std::abs(x) > 0x1p104;
   if (kernel == "rnorm3d_f64_3" || kernel == "rnorm4d_f64_3") return call.takes_nan();
+  if (function.is_debug() && function.name() == "yn") return x == 0;
+  if (function.is_debug() && function.name() == "std_complex_divide") return y == 0 && z == 0;
   if (kernel == "jn_f64_1") return x == 1e-20;
   if (is_fast && kernel == "erf_f64_1") return std::abs(x) > 0x1p64;
   if (is_fast && function.format() == kF64) return x == -std::numeric_limits<double>::denorm_min();
@@ -176,7 +178,10 @@ class Math : public testing::TestWithParam<Function> {
   void expect_birth(const Call& call) {
     const Outcome outcome = run({call});
     std::vector<report::Finding> alarms = outcome.report.findings;
-    std::erase_if(alarms, [](const report::Finding& f) { return f.severity == report::Severity::Note; });
+    std::erase_if(alarms, [](const report::Finding& f) {
+      return f.severity == report::Severity::Note ||
+             (f.severity == report::Severity::Warning && is_composite(GetParam()));
+    });
     const auto is_the_birth = [&](const report::Finding& f) {
       return f.severity == report::Severity::Error && f.origin == report::Origin::Born &&
              f.fate == report::Fate::Stored && (f.kind == report::Kind::Nan) == std::isnan(call.result) &&

@@ -1,6 +1,6 @@
 """Launches kernels of tests/pipeline/kernels/math.cu from a cubin, with one thread for each call.
 
-Reads {kernel: [[x, y, z], ...]} as JSON, and prints {kernel: [result, ...]}. Numbers are the bits of the kernel's format.
+Reads {kernel: [[x, y, z], ...]} as JSON, and prints {kernel: [result, ...]}. Each number is given as its bits.
 """
 
 import ctypes
