@@ -140,11 +140,11 @@ TEST_P(OnEachTarget, AnInfiniteLiteralEnters) {
               UnorderedElementsAre(Source::Global, Source::Global, Source::Global, Source::Literal));
 }
 
-TEST_P(OnEachTarget, TheNanThatAnUnknownRoutineChoosesEnters) {
+TEST_P(OnEachTarget, TheNanThatFmodChoosesIsBorn) {
   const Compiled k = kernel("modulo");
-  const auto entries = k.with(Entry);
-  EXPECT_TRUE(std::ranges::any_of(entries, [&](uint32_t entry) {
-    return k[entry].source == Source::Literal && k.flows(entry, k.with(Store).at(0));
+  const auto births = k.with(Birth);
+  EXPECT_TRUE(std::ranges::any_of(births, [&](uint32_t birth) {
+    return k[birth].operation == Operation::Fmod && k.flows(birth, k.with(Store).at(0));
   }));
 }
 
