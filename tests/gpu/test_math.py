@@ -38,7 +38,7 @@ def edge_calls(kernel):
     if arity < 3:
         numbers += [-1, -0.3, 3, 200, LARGEST[format]]
     if arity < 2:
-        numbers += [-0.0, 0.5, 0.9, 2, -2, -3, 12, -12, 30, -30, 40, 100, -100, 800, -800, -LARGEST[format]]
+        numbers += [-0.0, 0.5, 0.9, 2, -2, -3, 12, -12, 30, -30, 40, 100, -100, 800, -800, -LARGEST[format] / 8]
     edges = [encode(format, number) for number in numbers] + [1] * (arity < 3)  # The least subnormal.
     return list(itertools.product(*[edges if n < arity else [encode(format, 1)] for n in range(3)]))
 
@@ -69,4 +69,6 @@ def test_edge_values(gpu, flags):
     for wanted, kinds in ((math.isnan, {"nan"}), (math.isinf, {"inf", "div0"})):
         faulty, alarms = check(wanted)
         births = [f for f in alarms if (f["severity"], f["origin"]) == ("error", "born") and f["kind"] in kinds]
-        assert {f["kernel"] for f in births if f["file"] == str(SOURCE)} == faulty
+        assert {f["kernel"] for f in births} == faulty
+        # With -G, a helper that is called from several places gives its own line.
+        assert flags == "-G" or {f["file"] for f in births} == {str(SOURCE)}

@@ -120,7 +120,7 @@ Routines Finder::finish() && {
 Routines find_routines(const Terms& terms, Purpose purpose) {
   Finder finder(terms, purpose);
   find_named_calls(finder);
-  if (purpose == Purpose::Probing) find_directed_divisions(finder);
+  if (purpose == Purpose::Probing) find_helper_calls(finder);
   // A power whose special cases were folded away may run on over the next routine, which a description must not lose.
   if (purpose == Purpose::Describing) find_library_routines(finder);
   find_powers(finder);

@@ -67,7 +67,7 @@ Operation logarithm_base(const Terms& terms, std::span<const ValueId> ends, std:
 
 // In this order, since a routine may contain those of the later kinds.
 void find_named_calls(Finder& finder);
-void find_directed_divisions(Finder& finder);
+void find_helper_calls(Finder& finder);
 void find_powers(Finder& finder);
 void find_library_routines(Finder& finder);
 void find_slow_paths(Finder& finder);

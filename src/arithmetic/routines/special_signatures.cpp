@@ -57,6 +57,7 @@ std::vector<Signature> special_signatures() {
   constexpr Format kF32 = Format::F32;
   constexpr Format kF64 = Format::F64;
   const Mark twice = any(kAdd, doubles_argument);
+  const Mark not_a_number = with(Kind::Select, 0x7fffffff);
   const Mark logarithm = any(Kind::Function, takes_logarithm);
 
   const Mark erfinv_centre = f32(kFma, bits_of(0.886226892F));
@@ -66,7 +67,6 @@ std::vector<Signature> special_signatures() {
 
   const Mark largest_multiple = f32(kMul, bits_of(0x1p23F));
   const Mark long_division = f32(kMul, bits_of(0x1p-23F));
-  const Mark exponent_gap = with(Kind::IntegerAdd, 0xf4800000);
   const Mark is_smaller = any(Kind::Compare, compares_arguments);
 
   return {
@@ -106,15 +106,15 @@ std::vector<Signature> special_signatures() {
       {Rcbrt, kF64, f64(kMul, high_word_of(0x1p54)), {logarithm, Mark{Kind::Logic, {}, kDoubleInfinity, flips_bits}}},
       {.operation = Remainder,
        .start = largest_multiple,
-       .required = {exponent_gap, long_division, is_smaller, any(kAdd, doubles_rest), any(kAdd, subtracts_divisor)},
+       .required = {long_division, not_a_number, is_smaller, any(kAdd, doubles_rest), any(kAdd, subtracts_divisor)},
        .taken = Taken::Divisor},
       {.operation = Fmod,
        .start = largest_multiple,
-       .required = {exponent_gap, long_division, is_smaller},
+       .required = {long_division, not_a_number, is_smaller},
        .taken = Taken::Divisor},
       {.operation = Tgamma,
        .start = with(Kind::Select, bits_of(41.1F)),
-       .required = {f32(kMul, bits_of(2.50662827F)), f32(kFma, bits_of(0.577215672F)), with(Kind::Select, 0x7fffffff)}},
+       .required = {f32(kMul, bits_of(2.50662827F)), f32(kFma, bits_of(0.577215672F)), not_a_number}},
       {Other /* erfc, normcdf */,
        kF64,
        f64(kAdd, high_word_of(4)),

@@ -1,4 +1,5 @@
-// A division or a reciprocal that rounds up, down or towards zero has no fast path: it is one call of a subroutine.
+// Routines that are one call of a subroutine with no lines of its own: a division or a reciprocal that rounds up, down
+// or towards zero, and the lgamma of a double's magnitude.
 //
 // The compiler passes its arguments in whichever registers suit it. The divisor is the one whose reciprocal is taken.
 #include <algorithm>
@@ -22,6 +23,7 @@ struct Helper {
 
 std::optional<Helper> read_name(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (has("lgamma_pos")) return Helper{Operation::Lgamma, Format::F64};
   const bool is_directed = has("_ru_") || has("_rd_") || has("_rz_");
   if (!is_directed || has("slowpath") || !(has("_div_") || has("_rcp_"))) return std::nullopt;
   return Helper{has("_div_") ? Operation::Divide : Operation::Reciprocal, has("_f64") ? Format::F64 : Format::F32,
@@ -36,20 +38,21 @@ std::vector<Index> instructions_of(const rewrite::Program& program, size_t proce
   return instructions;
 }
 
-// The parameters that it tests for NaN and infinity, with the divisor last. Of a double, the high word.
+// The parameters that it computes with, and the divisor last. Of a double, the high word.
 std::vector<Term> find_arguments(const Terms& terms, size_t callee, Format format) {
   const ValueGraph& graph = terms.graph();
   std::vector<Term> arguments;
   std::vector<Term> inverted;
   for (const Index index : instructions_of(graph.program(), callee)) {
     const Step& step = graph.step(index);
-    if (step.kind != Kind::Function && step.kind != Kind::Compare) continue;
-    const Term source{.id = terms.source(index, 0).is_value() ? terms.source(index, 0).id : kUndefined};
-    if (step.kind == Kind::Function) {
-      if (operation_of(graph.instruction(index), step) == Operation::Reciprocal) inverted.push_back(source);
-    } else if (step.source_format == format && graph.definition(source.id).origin == Origin::Parameter &&
-               std::ranges::count(arguments, source) == 0) {
-      arguments.push_back(source);
+    if (step.kind == Kind::Function && operation_of(graph.instruction(index), step) == Operation::Reciprocal)
+      inverted.push_back(terms.source(index, 0));
+    if (!is_floating_point(step.kind) || step.source_format != format) continue;
+    for (int n = 0; n < step.source_count; ++n) {
+      const Term source{.id = terms.source(index, n).id};
+      const bool is_parameter =
+          terms.source(index, n).is_value() && graph.definition(source.id).origin == Origin::Parameter;
+      if (is_parameter && std::ranges::count(arguments, source) == 0) arguments.push_back(source);
     }
   }
   const Dependences dependences(terms, {});
@@ -86,7 +89,7 @@ void add_call(Finder& finder, Index call, const Helper& helper, const std::vecto
 
 }  // namespace
 
-void find_directed_divisions(Finder& finder) {
+void find_helper_calls(Finder& finder) {
   const ValueGraph& graph = finder.graph();
   std::map<size_t, std::vector<Term>> known;  // By callee.
   for (const rewrite::Call& call : graph.program().calls) {
