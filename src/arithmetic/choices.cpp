@@ -73,7 +73,7 @@ std::optional<Pick> as_literal(const Terms& terms, const Term& term) {
   const KnownBits known = known_bits(terms, term, kDeepestSignLogic);
   const auto* found = std::ranges::find(kExceptional, known.surely & ~kSignBit, &Exceptional::magnitude);
   if (found == kExceptional.end() || (known.possibly & ~kSignBit) != found->magnitude) return std::nullopt;
-  return Pick{found->is_nan, found->format};
+  return Pick{found->is_nan, found->format, found->magnitude == ~kSignBit};
 }
 
 Guard guard_from(const Operand& predicate, bool negate) {

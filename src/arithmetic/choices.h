@@ -12,6 +12,7 @@ namespace nanscope::arithmetic {
 struct Pick {
   bool is_nan = false;
   Format format = Format::F32;
+  bool may_be_double = false;  // A float NaN with all bits set keeps them when it is widened.
   std::optional<Scalar> factor;
 };
 

@@ -52,7 +52,9 @@ class SpecialCaseFinder {
 
   std::optional<SpecialCase> examine(const LiteralChoice& choice) const {
     const Part result = part_of(choice.result, kHigh);
-    if (parts_.format(result) != choice.pick.format) return std::nullopt;
+    const bool is_widened = choice.pick.may_be_double && parts_.format(result) == Format::F64;
+    const Format format = is_widened ? Format::F64 : choice.pick.format;
+    if (parts_.format(result) != format) return std::nullopt;
     // A routine's last join may be the program's too.
     if (routines_.inside[choice.result] && graph_.definition(choice.result).origin != Origin::Phi) return std::nullopt;
     const Tests tests = read_tests(choice);
@@ -60,7 +62,7 @@ class SpecialCaseFinder {
 
     Site site{.instruction = choice.instruction,
               .operation = choice.pick.is_nan ? Operation::Undefined : Operation::Pole,
-              .format = choice.pick.format,
+              .format = format,
               .source = Source::Literal,
               .shown = tests.shown,
               .when = choice.when};

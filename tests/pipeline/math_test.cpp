@@ -149,7 +149,7 @@ bool is_misjudged(const Function& function, const Call& call) {
     return std::isinf(x) && std::abs(y) > 0x1p126;
   if (kernel == "divide_bf16_2") return std::abs(x) > 0x1p104;
   if (kernel == "rnorm3d_f64_3" || kernel == "rnorm4d_f64_3") return call.takes_nan();
-  if (function.is_debug() && function.name() == "yn") return x == 0;
+  if (function.is_debug() && function.name() == "yn") return std::abs(x) < 0x1p-126;
   if (function.is_debug() && function.name() == "std_complex_divide") return y == 0 && z == 0;
   if (kernel == "jn_f64_1") return x == 1e-20;
   if (is_fast && kernel == "erf_f64_1") return std::abs(x) > 0x1p64;

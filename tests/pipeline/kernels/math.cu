@@ -60,7 +60,7 @@ __device__ T probit(T p) {
 template <class T>
 __device__ T bessel_k0(T x) {
   if (x == 0) return INFINITY;
-  if (x < 0) return NAN;
+  if (x < 0) return __builtin_nanf("0x3fffff");  // All bits set, as in sources for NVRTC.
   if (x <= 2) return T(-0.57721566) + x * x * (T(0.10569605) + x * x * T(0.01441859)) - (log(x) - T(0.69314718));
   return exp(-x) * (T(1.25331414) - T(0.15664716) / x) / sqrt(x);
 }
