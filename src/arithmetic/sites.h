@@ -72,6 +72,7 @@ struct Site {
   Space space = Space::None;
   // The instruction that a report names: for an Entry from the tensor cores, the matrix multiply.
   rewrite::Index shown = 0;
+  sass::Guard when;  // A special case counts only in lanes where this holds too.
 };
 
 // The overflow of a floating-point atomic add. Its arguments are what memory held and what was added.
