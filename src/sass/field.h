@@ -61,7 +61,8 @@ inline constexpr Field kReadBarrier = bits(113, 115);
 inline constexpr Field kWaitMask = bits(116, 121);
 inline constexpr Field kControl = bits(105, 121);
 // Reuse flags where there is an operand cache. Elsewhere they mark batches, of texture fetches for instance.
-inline constexpr Field kHints = bits(122, 124);
+// nvdisasm prints nothing for the last, which ptxas sets on sparse matrix products.
+inline constexpr Field kHints = bits(122, 125);
 
 }  // namespace field
 }  // namespace nanscope::sass

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <random>
+#include <set>
 
 #include <gmock/gmock.h>
 
@@ -115,6 +116,44 @@ TEST_P(Target, CompiledCodeDecodesAsNvdisasmSays) {
   EXPECT_THAT(text_differences(nvdisasm_, sm_, survey.forms(), &accepted), IsEmpty());
   EXPECT_THAT(survey.timing_differences(), IsEmpty());
   EXPECT_GT(accepted.size(), 200);
+}
+
+// The other way round: libraries make kernels at run time, with conversions that no file of theirs holds.
+TEST_P(Target, EveryConversionThatNvdisasmKnowsDecodes) {
+  // Before sm_86, nvdisasm ignores the top bit of the source's type.
+  const Field types = split(bits(75, 77), sm_ < Sm{86} ? bits(84, 85) : bits(84, 86));
+  std::vector<Word> words;
+  for (const uint64_t opcode : {0x304, 0x310, 0x305, 0x311, 0x306, 0x312, 0x307, 0x313}) {
+    for (uint64_t pair = 0; pair <= types.largest(); ++pair) {
+      const Bits operands = bits(16, 23).place(2) | bits(32, 39).place(4) | field::kGuard.place(kPT);
+      words.push_back(with_control(word_of(field::kOpcode.place(opcode) | operands | types.place(pair)), {}));
+    }
+  }
+  const std::vector<std::optional<std::string>> texts = nvdisasm_.texts(words);
+  std::set<std::string> theirs;
+  std::set<std::string> ours;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (!texts[i]) continue;
+    theirs.insert(*texts[i]);
+    try {
+      ours.insert(to_string(decode(words[i], sm_), sm_, 0));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another word may have the same text.
+    }
+  }
+
+  EXPECT_THAT(theirs, ::testing::Contains("F2F.F32.F16 R2, R4"));
+  EXPECT_EQ(ours, theirs);
+}
+
+TEST(SparseProduct, MayHaveTheFourthReuseFlag) {
+  constexpr Sm kSm{90};
+  const Instruction half = decode({.low = 0x0000028c8804723c, .high = 0x256fe20000045a04}, kSm);
+  const Instruction integer = decode({.low = 0x000008908c047237, .high = 0x25efe20000645504}, kSm);
+
+  EXPECT_EQ(half.op, Op::HMMA);
+  EXPECT_EQ(to_string(integer, kSm, 0), "IMMA.SP.16864.S8.S8.SAT R4, R140.reuse.ROW, R144.COL, R4, R8, 0x0");
+  EXPECT_EQ(without_reuse(half).high, 0x016fe20000045a04);
+  EXPECT_EQ(without_reuse(integer).high, 0x01efe20000645504);
 }
 
 TEST_P(Target, LaunchConstantsAreWhereTheCompilerReadsThem) {

@@ -36,12 +36,12 @@ void add_float_to_float(Table& table) {
                .twin = width == 2 || from.is_wide() ? UniformTwin{} : UniformTwin{UF2F, 0x05b, 120}});
   };
   convert(to_half, 1, {"2=F32", f32(kB)});
-  if (!has_bfloat) convert("2=F32", 1, half);
+  convert("2=F32", 1, half);
   convert(has_bfloat ? "1=F16 F32 4=BF16" : "1=F16 F32", 1, {"3=F64", f64(kB)});
   convert("3=F64", 2, {"2=F32", f32(kB)});
   convert("3=F64", 2, half);
   if (has_bfloat) {
-    convert("1=F16 F32", 1, {"4=BF16", kHalfSource, half.forms});
+    convert("1=F16", 1, {"4=BF16", kHalfSource, half.forms});
     convert("4=BF16", 1, {"1=F16", kHalfSource, half.forms});
   }
 
