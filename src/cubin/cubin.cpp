@@ -100,6 +100,10 @@ void read_relocations(const Elf& elf, Function& function) {
   const Bytes code = elf.contents(function.id);
   for (const Relocation& relocation : elf.relocations_of(function.id)) {
     if (relocation.offset >= code.size()) throw Error("a relocation lies past the end of '{}'", function.name);
+    if (names_own_constant(elf, relocation)) {
+      fill_in_constant(elf, relocation, function.code[relocation.offset / sass::kWordBytes]);
+      continue;
+    }
     const Symbol symbol = elf.symbol(relocation.symbol);
     function.relocations.push_back({.offset = static_cast<uint32_t>(relocation.offset),
                                     .symbol = elf.name(symbol),

@@ -40,8 +40,8 @@ struct Function {
   FunctionId id = 0;
   std::string_view name;
   bool is_kernel = false;
-  std::vector<sass::Word> code;
-  int register_count = 0;  // Includes the two that the hardware reserves.
+  std::vector<sass::Word> code;  // With its operands from this cubin's __constant__ data filled in.
+  int register_count = 0;        // Includes the two that the hardware reserves.
   uint32_t frame_bytes = 0;
   std::vector<Subroutine> subroutines;
   std::vector<CodeRelocation> relocations;                     // In address order.
@@ -71,8 +71,8 @@ class Cubin {
   std::optional<FunctionId> find(std::string_view name) const;
   std::string_view name(FunctionId id) const;
   Function function(FunctionId id) const;
-  // The kernel first, then every function in another section that it reaches by direct calls. A call through a
-  // pointer to another section is not followed: from a twin, it leads to the original's code.
+  // The kernel first, then every function in another section that it reaches by direct calls. For calls through
+  // pointers, see PointerTargets.
   std::vector<FunctionId> call_graph(FunctionId kernel) const;
   // In address order. A twin has the same ones, at the same offsets.
   std::vector<ConstantSymbol> constant_symbols() const;

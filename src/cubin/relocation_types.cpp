@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "sass/field.h"
 #include "support/error.h"
 
 namespace nanscope::cubin {
@@ -22,6 +23,8 @@ enum Type : uint32_t {
   kFuncDesc32At32 = 0x3d,
   kFuncDesc32Lo32 = 0x3e,
   kFuncDesc32Hi32 = 0x3f,
+  kConstField19At40 = 0x40,
+  kConstField21At38 = 0x42,
   k32Lo = 0x46,
   k32Hi = 0x47,
   kAbs55At16And34 = 0x4b,
@@ -32,6 +35,7 @@ enum Type : uint32_t {
   kUnified32Lo32 = 0x70,
   kUnified32Hi32 = 0x71,
   kAbs56At16And34 = 0x72,
+  kConstField22At37 = 0x73,
 };
 
 // Which bytes of an address go where.
@@ -48,6 +52,20 @@ constexpr std::array kFields{
     Field{kAbs32Hi32, 4, 4, 4}, Field{kUnified32Lo32, 4, 4, 0}, Field{kUnified32Hi32, 4, 4, 4},
 };
 
+// Where a constant operand keeps its offset, and how many low bits that leaves out.
+struct ConstantField {
+  uint32_t type;
+  sass::Field offset;
+  unsigned scale;
+};
+
+constexpr std::array kConstantFields{ConstantField{kConstField19At40, sass::bits(40, 53), 2},
+                                     ConstantField{kConstField21At38, sass::bits(38, 53), 0},
+                                     ConstantField{kConstField22At37, sass::bits(37, 53), 0}};
+constexpr sass::Field kConstantBank = sass::bits(54, 58);
+constexpr uint64_t kUserBank = 3;
+constexpr sass::Sm kFirstWithSplitTargets{90};
+
 bool in_byte_family(uint32_t type, uint32_t first) { return type >= first && type < first + sizeof(uint64_t); }
 
 std::optional<Field> field_of(uint32_t type) {
@@ -62,6 +80,22 @@ std::optional<Field> field_of(uint32_t type) {
 
 bool is_call(const Relocation& relocation) {
   return relocation.type == kAbs47At34 || relocation.type == kAbs55At16And34 || relocation.type == kAbs56At16And34;
+}
+
+uint32_t call_type(sass::Sm sm) { return sm < kFirstWithSplitTargets ? kAbs47At34 : kAbs55At16And34; }
+
+bool names_own_constant(const Elf& elf, const Relocation& relocation) {
+  return std::ranges::count(kConstantFields, relocation.type, &ConstantField::type) != 0 &&
+         elf.section_name(elf.symbol(relocation.symbol).section) == kUserBankName;
+}
+
+void fill_in_constant(const Elf& elf, const Relocation& relocation, sass::Word& instruction) {
+  const ConstantField& field = *std::ranges::find(kConstantFields, relocation.type, &ConstantField::type);
+  sass::Bits bits = sass::bits_of(instruction);
+  const uint64_t addend = relocation.addend.value_or(field.offset.read(bits) << field.scale);
+  field.offset.write(bits, (elf.symbol(relocation.symbol).raw.st_value + addend) >> field.scale);
+  kConstantBank.write(bits, kUserBank);
+  instruction = sass::word_of(bits);
 }
 
 bool is_descriptor(const Relocation& relocation) {

@@ -163,6 +163,11 @@ class TwinWriter {
       append(list, new_symbol(record.function));
       append(list, record.other_is_symbol() ? new_symbol(record.other) : prototype(record.other));
     }
+    if (lists.contains(CallList::Calls)) {
+      for (const auto& [caller, callee] : parts_.added_calls) {
+        append(lists[CallList::Calls], std::array{new_symbol(caller), new_symbol(callee)});
+      }
+    }
     std::vector<std::byte> table;
     for (const auto& [kind, list] : lists) {
       if (kind != CallList::Prototypes) append(table, std::array{0, static_cast<int32_t>(kind)});

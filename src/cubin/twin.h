@@ -19,6 +19,12 @@ struct Placement {
   uint32_t new_offset = 0;
 };
 
+// A CALL.ABS that the original lacks, to one of the twin's functions.
+struct AddedCall {
+  uint32_t offset = 0;
+  FunctionId callee = 0;
+};
+
 // Every old offset still works as a place to jump to, so symbols, jump tables and return addresses stay as they are.
 // What names an instruction itself (relocations, .nv.info lists) moves to its placements. An instruction with no
 // placement is gone, unless it still stands at its old offset: so {id, code} is a function left as it was.
@@ -26,6 +32,7 @@ struct RewrittenFunction {
   FunctionId id = 0;
   std::vector<sass::Word> code;
   std::vector<Placement> placements;
+  std::vector<AddedCall> added_calls;
 };
 
 struct RewrittenKernel {

@@ -47,6 +47,8 @@ class Selector {
       const Bytes code = std::as_bytes(std::span(function.code));
       if (!std::ranges::equal(code, elf_.contents(function.id))) changed_.insert(function.id);
       add_function(function.id, code, function.placements);
+      add_calls(function);
+      read_by_us_.insert(function.id);
     }
     for (const SectionIndex index : elf_.module_sections()) {
       if (!is_left_out(elf_, index)) add_section(index);
@@ -104,6 +106,22 @@ class Selector {
     }
   }
 
+  // They join the table that holds the function's return addresses.
+  void add_calls(const RewrittenFunction& function) {
+    if (function.added_calls.empty()) return;
+    const std::vector<SectionIndex> owned = elf_.owned_by(function.id);
+    const auto table = std::ranges::find_if(owned, [&](SectionIndex index) { return elf_.holds_relocations(index); });
+    if (table == owned.end()) throw Error("'{}' has no relocations, and a call needs one", cubin_.name(function.id));
+    parts_.sections.try_emplace(*table);
+    for (const AddedCall& call : function.added_calls) {
+      Relocation relocation{
+          .offset = call.offset, .type = call_type(cubin_.sm()), .symbol = elf_.function_symbol(call.callee)};
+      if (elf_.section(*table).sh_type == SHT_RELA) relocation.addend = 0;
+      parts_.relocations[*table].push_back(relocation);
+      parts_.added_calls.emplace(elf_.function_symbol(function.id), relocation.symbol);
+    }
+  }
+
   // The child would enter instrumented code without the registers and the set-up that it counts on.
   void refuse_shared_callees(SectionIndex child) const {
     for (const FunctionId id : cubin_.call_graph(child)) {
@@ -147,7 +165,7 @@ class Selector {
   // Fills in the original's address at each place, or else leaves the relocation for the loader.
   void relocate(SectionIndex table, Relocation relocation, const std::vector<uint64_t>& places) {
     const SectionIndex patched = elf_.owner_of(table);
-    if (places.empty()) return;
+    if (places.empty() || (read_by_us_.contains(patched) && names_own_constant(elf_, relocation))) return;
     const std::optional<uint64_t> address = state_.address_for(relocation, patched);
     if (!address) add_symbol(relocation.symbol);
     for (const uint64_t place : places) {
@@ -184,7 +202,7 @@ class Selector {
     }
   }
 
-  // A pointer to another section leads into the original's code, which then reads the twin's banks.
+  // A pointer to another section may lead into the original's code, which then reads the twin's banks.
   bool calls_through_pointers() const {
     const std::optional<SectionIndex> graph = elf_.find_module_section(".nv.callgraph");
     return graph && std::ranges::any_of(read_call_records(elf_.contents(*graph)), [&](const CallRecord& record) {
@@ -226,6 +244,7 @@ class Selector {
   const Elf& elf_;
   SharedState state_;
   SectionIndex kernel_ = 0;
+  std::set<SectionIndex> read_by_us_;  // Cubin::function has filled in their constant operands.
   std::set<SectionIndex> changed_;
   std::deque<Range> pending_;
   BankReads reads_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "cubin/elf.h"
@@ -20,6 +21,7 @@ struct TwinParts {
   std::map<SectionIndex, OffsetMap> offsets;                    // For each text section.
   std::map<SymbolIndex, uint64_t> private_variables;            // With their new offsets in their sections.
   std::set<SymbolIndex> undefined_symbols;                      // That a relocation or an attribute names.
+  std::set<std::pair<SymbolIndex, SymbolIndex>> added_calls;    // Caller and callee.
 };
 
 // The result refers to `original` and `kernel`.

@@ -4,19 +4,32 @@
 
 #include "probes/add_on.h"
 #include "probes/exception_probe.h"
+#include "probes/pointer_dispatch.h"
 #include "probes/relocated_operand.h"
 #include "probes/site_table.h"
 #include "records/channel.h"
+#include "records/missed_calls.h"
 #include "rewrite/constant_data.h"
+#include "rewrite/control_flow.h"
 #include "rewrite/verifier.h"
 #include "support/error.h"
 
 namespace nanscope::probes {
 namespace {
 
+// Whether a call through a pointer can run that the dispatch can take over, or else one that it cannot.
+bool has_pointer_call(const rewrite::Program& program, bool dispatched) {
+  return std::ranges::any_of(program.calls, [&](const rewrite::Call& call) {
+    return rewrite::runs_through_pointer(program, call) &&
+           rewrite::called_pointer(program, call.instruction).has_value() == dispatched;
+  });
+}
+
+size_t site_cell_bytes(uint32_t sites) { return size_t{sites} * records::kSightings * sizeof(records::Cell); }
+
 std::vector<std::string> find_gaps(const rewrite::Program& program) {
   std::vector<std::string> gaps;
-  if (rewrite::calls_through_pointer(program)) {
+  if (has_pointer_call(program, false)) {
     gaps.emplace_back("it calls a function through a pointer, and that function runs unchecked");
   }
   if (std::ranges::any_of(program.sections, [](const auto& section) { return section.function.launches_kernels; })) {
@@ -42,6 +55,7 @@ struct Plan::Analysis {
   arithmetic::Sites sites;
   std::vector<std::shared_ptr<AddOn>> add_ons;
   std::vector<std::string> gaps;
+  bool calls_through_pointers = false;
   bool reads_constant_data = false;
   bool redirects_constant_address = false;
   std::optional<rewrite::Analysis> code;
@@ -51,8 +65,14 @@ Plan::Plan(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Options& o
            std::vector<std::shared_ptr<AddOn>> add_ons)
     : analysis_(new Analysis{.cubin = cubin, .options = options}) {
   Analysis& plan = *analysis_;
-  rewrite::Program program = rewrite::read_program(cubin, kernel);
+  const rewrite::CalleeChoice choice =
+      rewrite::choose_pointer_callees(cubin, kernel, options.known_callees, options.callee_budget_bytes);
+  rewrite::Program program = rewrite::read_program(cubin, kernel, choice.callees);
   plan.gaps = find_gaps(program);
+  plan.calls_through_pointers = has_pointer_call(program, true);
+  if (plan.calls_through_pointers && choice.left_out != 0 && !options.reads_missed_calls) {
+    plan.gaps.emplace_back("its pointers reach too much code to rewrite at once, so a run adds what it calls");
+  }
   plan.reads_constant_data = rewrite::reads_constant_data(program);
   plan.redirects_constant_address = rewrite::takes_constant_address(program) && !cubin.constant_symbols().empty();
   if (plan.redirects_constant_address)
@@ -76,7 +96,7 @@ Plan::Plan(Plan&&) noexcept = default;
 Plan& Plan::operator=(Plan&&) noexcept = default;
 Plan::~Plan() = default;
 
-bool Plan::inserts_anything() const { return site_count() != 0 || !add_ons().empty(); }
+bool Plan::inserts_anything() const { return site_count() != 0 || !add_ons().empty() || calls_through_pointers(); }
 
 const std::vector<std::shared_ptr<AddOn>>& Plan::add_ons() const { return analysis_->add_ons; }
 
@@ -84,7 +104,11 @@ const rewrite::Program& Plan::program() const { return analysis_->code.value().p
 
 uint32_t Plan::site_count() const { return static_cast<uint32_t>(analysis_->sites.sites.size()); }
 
-size_t Plan::cell_bytes() const { return size_t{site_count()} * records::kSightings * sizeof(records::Cell); }
+size_t Plan::cell_bytes() const {
+  return site_cell_bytes(site_count()) + (calls_through_pointers() ? sizeof(records::MissedCallState) : 0);
+}
+
+bool Plan::calls_through_pointers() const { return analysis_->calls_through_pointers; }
 
 const std::vector<std::string>& Plan::gaps() const { return analysis_->gaps; }
 
@@ -106,6 +130,8 @@ std::vector<std::byte> Plan::build_twin(const Bindings& bindings) const {
 
   std::vector<rewrite::Observer*> observers;
   for (const std::shared_ptr<AddOn>& add_on : plan.add_ons) observers.push_back(add_on.get());
+  PointerDispatch dispatch(bindings, bindings.cells + site_cell_bytes(site_count()));
+  if (plan.calls_through_pointers) observers.push_back(&dispatch);
 
   const std::vector<rewrite::Listing> listings = rewrite::rewrite(code, probe, observers);
   if (plan.options.verify) rewrite::verify(code, listings);

@@ -5,16 +5,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "cubin/line_table.h"
 #include "cubin/twin.h"
 #include "records/kernel.h"
-
-namespace nanscope::rewrite {
-struct Program;
-}
+#include "rewrite/pointer_callees.h"
 
 namespace nanscope::probes {
 
@@ -32,6 +30,10 @@ struct Options {
   // Skips the checks of a stretch of code whose inputs are too tame for an exception. Tests turn it off to compare.
   bool screen = true;
   bool verify = false;  // Runs the verifier on the result. A failure is an Error.
+  // Functions behind pointers: those that the kernel has been seen to call, and the room for the others.
+  std::set<cubin::FunctionId> known_callees;
+  size_t callee_budget_bytes = rewrite::kCalleeBudgetBytes;
+  bool reads_missed_calls = false;  // Someone does, so a callee that is left out is no gap until it runs.
 };
 
 // Device addresses that the inserted code uses.
@@ -42,6 +44,7 @@ struct Bindings {
   uint32_t first_site = 0;
   std::optional<uint64_t> constant_bank;  // The generic address of the original's __constant__ data, if it has any.
   cubin::OriginalAddresses original;
+  uint64_t missed_calls = 0;  // records::MissedCalls, if Plan::calls_through_pointers().
 };
 
 // A kernel, analysed. The cubin must outlive it. Throws Error, with the reason, for a kernel that cannot be rewritten.
@@ -60,8 +63,10 @@ class Plan {
   const rewrite::Program& program() const;
   uint32_t site_count() const;
   size_t cell_bytes() const;
-  // Why the twin would still leave something unchecked, such as a call through a pointer. Empty if it would not.
+  // Why the twin would still leave something unchecked, such as a launch from the device. Empty if it would not.
   const std::vector<std::string>& gaps() const;
+  // If so, only a run can tell whether each call stays within the twin.
+  bool calls_through_pointers() const;
   // If so, the twin's copy of the __constant__ data must be kept equal to the original's.
   bool reads_constant_data() const;
 

@@ -24,7 +24,8 @@ inline constexpr Index kInserted = std::numeric_limits<Index>::max();
 
 struct Line {
   sass::Word word;
-  Index origin = kInserted;  // The original instruction that this is a copy of.
+  Index origin = kInserted;      // The original instruction that this is a copy of.
+  cubin::FunctionId callee = 0;  // If so, that is a call through a pointer, and this copy calls the function directly.
 };
 
 // A finished section.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "rewrite/liveness.h"
 #include "support/error.h"
 
 namespace nanscope::rewrite {
@@ -85,7 +86,9 @@ class Tracer {
   }
 
   void find_named_procedures() {
-    for (const Section& section : program_.sections) procedure_at(section.first, section.function.name);
+    for (const Section& section : program_.sections) {
+      procedure_of_[section.function.id] = procedure_at(section.first, section.function.name);
+    }
     for (const Section& section : program_.sections) {
       for (const cubin::Subroutine& subroutine : section.function.subroutines) {
         procedure_at(index_in(section, subroutine.offset), subroutine.name);
@@ -117,6 +120,9 @@ class Tracer {
       if (call.callees.empty()) throw Error("the call at {:#x} has no known callee", program_.offset_of(index));
     } else {
       call.may_leave = true;
+      if (called_pointer(program_, index)) {
+        for (const cubin::FunctionId id : section.pointer_callees) call.callees.push_back(procedure_of_.at(id));
+      }
     }
     return call;
   }
@@ -231,6 +237,7 @@ class Tracer {
   Program& program_;
   std::vector<bool> starts_block_;
   std::map<Index, size_t> procedure_by_entry_;
+  std::map<cubin::FunctionId, size_t> procedure_of_;
   std::vector<std::vector<BlockId>> local_successors_;
 };
 
@@ -254,6 +261,22 @@ bool target_is_base(const Instruction& instruction) {
   const Op op = instruction.op;
   if (op == Op::CALL) return instruction.has(Mod::REL) && has_register_operand(instruction);
   return op == Op::RET || op == Op::BRX || op == Op::BRXU;
+}
+
+std::optional<sass::Operand> called_pointer(const Program& program, Index index) {
+  const Instruction& call = program.instructions[index];
+  if (call.op != Op::CALL || !call.has(Mod::ABS) || call.guard.never()) return std::nullopt;
+  if (program.is_relocated(index) || is_system_call(program, index)) return std::nullopt;
+  std::optional<sass::Operand> pointer;
+  for (const sass::Operand& operand : call.operands) {
+    const bool is_register = operand.kind == OperandKind::Register || operand.kind == OperandKind::UniformRegister;
+    if (operand.kind == OperandKind::Constant || (is_register && operand.index != sass::kRZ)) {
+      pointer = operand;
+    } else if (operand.kind == OperandKind::Predicate ? operand != sass::pred(sass::kPT) : operand.value != 0) {
+      return std::nullopt;
+    }
+  }
+  return pointer;
 }
 
 bool reads_own_address(const Instruction& instruction) {

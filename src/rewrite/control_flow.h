@@ -22,6 +22,10 @@ bool has_relative_target(const Program& program, Index index);
 // RET, BRX and a call through a register add the register to their code address, which is thus a base and no target.
 bool target_is_base(const sass::Instruction& instruction);
 
+// For a call to another section through a pointer, where the pointer is. Nothing if the call adds to it, or has a
+// condition beside its guard.
+std::optional<sass::Operand> called_pointer(const Program& program, Index index);
+
 // Before sm_90, LEPC reads its own address and nothing else, so it cannot be moved.
 bool reads_own_address(const sass::Instruction& instruction);
 

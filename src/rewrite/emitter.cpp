@@ -1,6 +1,7 @@
 #include "rewrite/emitter.h"
 
 #include <algorithm>
+#include <array>
 
 #include "rewrite/control_flow.h"
 
@@ -168,6 +169,16 @@ void Emitter::branch_if_none(uint8_t predicate, Label label, uint8_t spare) {
   bind(go_on);
 }
 
+void Emitter::branch_lanes(sass::Guard guard, Label label) {
+  branch(Op::BRA, {}, {sass::pred(sass::kPT), kTarget}, guard, 0);
+  refer(label);
+}
+
+void Emitter::call_directly(Index call, cubin::FunctionId callee) {
+  finish();
+  workshop_.assembly.append(stream_, {direct_form(workshop_.analysis.program(), call), call, callee});
+}
+
 bool Emitter::needs_vote() const { return sm() < kFirstWithBranchIfAny; }
 
 Emitter Emitter::fork(Stream stream, Label label) const {
@@ -192,6 +203,14 @@ void Emitter::return_through(uint8_t link) {
   branch(Op::RET, {Mod::REL, Mod::NODEC}, {sass::pred(sass::kPT), sass::reg(link, 2), kTarget}, {}, 0);
   workshop_.assembly.refer(stream_, workshop_.assembly.section_start());
   settle(false);
+}
+
+sass::Word direct_form(const Program& program, Index call) {
+  const sass::Instruction& original = program.instructions[call];
+  const std::array operands{sass::pred(sass::kPT), sass::imm(0)};
+  const sass::Word word =
+      sass::encode(program.sm, Op::CALL, {original.modifiers.data(), original.modifiers.size()}, operands);
+  return sass::with_control(word, original.control);
 }
 
 Operand plain_word(const Operand& operand) {

@@ -52,6 +52,10 @@ class Emitter {
   void branch_if_any(uint8_t predicate, Label label, uint8_t spare);
   void branch_if_none(uint8_t predicate, Label label, uint8_t spare);
   bool needs_vote() const;
+  // This one splits the warp. Use it only where the program is about to split it in the same way.
+  void branch_lanes(sass::Guard guard, Label label);
+  // Stands in for the program's call through a pointer, so it returns to where that call would. It ends a piece.
+  void call_directly(Index call, cubin::FunctionId callee);
   // The code at a label that this emitter has just branched to.
   Emitter fork(Stream stream, Label label) const;
 
@@ -90,6 +94,9 @@ class Emitter {
   uint8_t own_scoreboards_ = 0;  // Those that inserted code has set and not yet waited on.
   std::vector<Departure> departures_;
 };
+
+// A call through a pointer, as an unguarded call whose target the loader fills in.
+sass::Word direct_form(const Program& program, Index call);
 
 // An operand's first word and its sign modifiers, without what only its own instruction understands.
 sass::Operand plain_word(const sass::Operand& operand);

@@ -49,11 +49,13 @@ bool is_system_call(const Program& program, Index index) {
          std::ranges::any_of(function.relocations, names_external);
 }
 
+bool runs_through_pointer(const Program& program, const Call& call) {
+  const bool can_run = program.blocks[program.block_of[call.instruction]].reachable;
+  return can_run && call.may_leave && !is_system_call(program, call.instruction);
+}
+
 bool calls_through_pointer(const Program& program) {
-  return std::ranges::any_of(program.calls, [&](const Call& call) {
-    const bool can_run = program.blocks[program.block_of[call.instruction]].reachable;
-    return can_run && call.may_leave && !is_system_call(program, call.instruction);
-  });
+  return std::ranges::any_of(program.calls, [&](const Call& call) { return runs_through_pointer(program, call); });
 }
 
 }  // namespace nanscope::rewrite

@@ -29,6 +29,8 @@ class Liveness {
 // The call is one that the driver serves: vprintf, malloc, a failed assertion.
 bool is_system_call(const Program& program, Index index);
 
+// The call can be reached, and its pointer may lead to another section.
+bool runs_through_pointer(const Program& program, const Call& call);
 bool calls_through_pointer(const Program& program);
 
 // The instruction replaces all of its results, in every lane that reaches it.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,7 +32,11 @@ struct Section {
   cubin::Function function;
   Index first = 0;
   Index end = 0;
+  std::vector<cubin::FunctionId> pointer_callees;  // Where its calls through pointers are followed.
 };
+
+// By the caller.
+using PointerCallees = std::map<cubin::FunctionId, std::vector<cubin::FunctionId>>;
 
 // Something that can be called: a section's own function, or a subroutine inside a section.
 struct Procedure {
@@ -64,6 +69,6 @@ struct Program {
 };
 
 // Throws Error if an instruction is unknown, or control can go where we cannot follow.
-Program read_program(const cubin::Cubin& cubin, cubin::FunctionId kernel);
+Program read_program(const cubin::Cubin& cubin, cubin::FunctionId kernel, const PointerCallees& pointer_callees = {});
 
 }  // namespace nanscope::rewrite

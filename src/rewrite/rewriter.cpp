@@ -157,9 +157,12 @@ cubin::RewrittenKernel to_kernel(const Analysis& analysis, const Probe& probe, c
     function.id = section.function.id;
     function.code.reserve(listings[i].lines.size());
     for (const Line& line : listings[i].lines) {
-      if (line.origin != kInserted) {
-        function.placements.push_back({.old_offset = (line.origin - section.first) * sass::kWordBytes,
-                                       .new_offset = static_cast<uint32_t>(function.code.size()) * sass::kWordBytes});
+      const uint32_t offset = static_cast<uint32_t>(function.code.size()) * sass::kWordBytes;
+      if (line.callee != 0) {
+        function.added_calls.push_back({.offset = offset, .callee = line.callee});
+      } else if (line.origin != kInserted) {
+        function.placements.push_back(
+            {.old_offset = (line.origin - section.first) * sass::kWordBytes, .new_offset = offset});
       }
       function.code.push_back(line.word);
     }

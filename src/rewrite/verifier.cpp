@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "rewrite/control_flow.h"
+#include "rewrite/emitter.h"
 #include "rewrite/path_state.h"
 #include "support/error.h"
 
@@ -112,6 +113,7 @@ class SectionVerifier {
   Step step_from(uint32_t line, const Walk& walk) {
     if (line >= listing_.lines.size()) throw Error("control runs past the end of '{}'", section_.function.name);
     const Index origin = listing_.lines[line].origin;
+    if (listing_.lines[line].callee != 0) return {.goes_on = false};
     if (origin != kInserted)
       return {.goes_on = walk.block == nullptr || origin + 1 != walk.block->end || walk.next_block.has_value()};
     const Instruction instruction = decode(line);
@@ -280,12 +282,27 @@ class SectionVerifier {
   void check_original(uint32_t line, const Instruction& copy, Path& path, const Walk& walk) const {
     const Index origin = listing_.lines[line].origin;
     if (walk.block == nullptr || origin != path.next_original++) throw Error("it is out of order");
-    check_unchanged(line, copy, origin);
+    if (listing_.lines[line].callee != 0) {
+      check_direct_call(listing_.lines[line]);
+    } else {
+      check_unchanged(line, copy, origin);
+    }
     const Point& point = walk.points[origin - walk.block->first];
     if (point.live.intersects(path.values.overwritten())) throw Error("inserted code left a live register overwritten");
     path.values.run_original(copy);
     if (origin + 1 == walk.block->end) path.timing.require_settled(false);
     path.timing.set_program_scoreboards(walk.points[origin + 1 - walk.block->first].scoreboards);
+  }
+
+  void check_direct_call(const Line& line) const {
+    const auto is_callee = [&](size_t procedure) {
+      return program_.sections[program_.section_of(program_.procedures[procedure].entry)].function.id == line.callee;
+    };
+    if (!called_pointer(program_, line.origin) ||
+        std::ranges::none_of(program_.call_at(line.origin)->callees, is_callee)) {
+      throw Error("it calls a function that the analyses did not expect");
+    }
+    if (line.word != direct_form(program_, line.origin)) throw Error("it differs from the original");
   }
 
   void check_unchanged(uint32_t line, const Instruction& copy, Index origin) const {

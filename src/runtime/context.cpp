@@ -71,6 +71,12 @@ void Context::unload_retired_twins() {
   }
 }
 
+std::pair<std::shared_ptr<const Pages>, CUdeviceptr> Context::share_pages(size_t size) {
+  const auto pages = std::make_shared<const Pages>(Pages::zeroed(size));
+  const CUdeviceptr address = share_with_device(pages->bytes());
+  return {shared_pages_.emplace_back(pages), address};
+}
+
 uint32_t Context::begin_epoch(CUstream stream) {
   const uint32_t epoch = ++epoch_;
   check(driver().cuMemsetD32Async(state_address_ + offsetof(records::ChannelState, epoch), epoch, 1, stream),

@@ -5,10 +5,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "runtime/collector.h"
 #include "runtime/driver.h"
+#include "runtime/pages.h"
 #include "runtime/streams.h"
 
 namespace nanscope::runtime {
@@ -28,13 +30,15 @@ class Context {
   // One behind each cudaMemcpyToSymbol.
   Markers& symbol_writes() { return symbol_writes_; }
 
-  // Held while a twin is built, which calls the driver. The next four functions need it, and a current context.
+  // Held while a twin is built, which calls the driver. The next five functions need it, and a current context.
   std::mutex& build_mutex() { return build_mutex_; }
   void open_channel(Collector& collector);
   // Zeroed, and ready for any stream.
   DeviceRange allocate(size_t size);
   void release(DeviceRange range);
   void unload_retired_twins();
+  // Zeroed host memory that lasts as long as the context, and its address on the device.
+  std::pair<std::shared_ptr<const Pages>, CUdeviceptr> share_pages(size_t size);
 
   // Calls no driver function, so it is legal in a resource callback.
   void retire_twin(CUmodule module, DeviceRange cells);
@@ -66,6 +70,7 @@ class Context {
   CUdeviceptr scratch_address_ = 0;
   DeviceRange unused_;
   std::multimap<size_t, CUdeviceptr> released_;
+  std::vector<std::shared_ptr<const Pages>> shared_pages_;
   std::atomic<uint32_t> epoch_ = 0;
 
   std::mutex retired_mutex_;

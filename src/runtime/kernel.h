@@ -42,6 +42,7 @@ struct Twin {
   std::unique_ptr<ConstantMirror> constants;  // Null if it reads none.
   // The kernels that it may launch from the device: each original, and its unchanged copy in the twin's module.
   std::vector<std::pair<CUfunction, CUfunction>> children;
+  std::shared_ptr<const Pages> missed_calls;  // A records::MissedCalls, if it calls through pointers.
 };
 
 // One function in one context.
@@ -61,11 +62,16 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
   Coverage::Tally* tally = nullptr;  // Where its launches count.
   uint32_t sites = 0;
 
-  // With --fast, an exact twin may follow the first. Graphs go on running the one that they hold, so both stay.
-  std::array<Twin, 2> twin_slots;
+  // Later twins take along more of the functions behind its pointers, or turn exact after --fast. Graphs go on running
+  // the one that they hold, so all stay.
+  static constexpr size_t kMostTwins = 16;
+  std::array<Twin, kMostTwins> twin_slots;
   std::atomic<size_t> twin_count = 0;
   std::atomic<bool> may_turn_exact = false;
   std::atomic<uint64_t> alerts_seen = 0;
+  std::atomic<bool> may_learn_callees = false;
+  std::atomic<uint32_t> misses_seen = 0;  // Of its latest twin.
+  probes::Options options;                // Of its latest twin. Under the context's build mutex.
 
   std::atomic<uint64_t> launches = 0;
   std::atomic<bool> announced = false;  // To the extensions.

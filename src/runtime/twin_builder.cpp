@@ -8,8 +8,11 @@
 #include <cstdio>
 #include <filesystem>
 #include <limits>
+#include <tuple>
 #include <utility>
 
+#include "cubin/pointer_targets.h"
+#include "records/missed_calls.h"
 #include "runtime/guest.h"
 #include "runtime/hooks.h"
 #include "support/error.h"
@@ -98,13 +101,15 @@ TwinBuilder::TwinBuilder(const records::Settings& settings, records::Writer& wri
                .memory = settings.memory,
                .flow = settings.flow,
                .chain_ends = settings.fast,
-               .verify = true},
+               .verify = true,
+               .reads_missed_calls = true},
       writer_(writer),
       coverage_(coverage),
       collector_(collector),
       registry_(registry),
       symbols_(symbols),
-      extensions_(extensions) {}
+      extensions_(extensions),
+      missed_calls_(coverage, collector) {}
 
 std::chrono::seconds TwinBuilder::patience() const {
   return settings_.trace.empty() ? kPatience : kPatienceWhenTracing;
@@ -128,11 +133,17 @@ bool TwinBuilder::prepare_first_launch(Kernel& kernel) {
 
 bool TwinBuilder::prepare_locked(Kernel& kernel) {
   if (kernel.prepared) return true;
+  if (!kernel.plan) kernel.options = options_;
   try {
-    if (kernel.plan || plan(kernel)) {
-      if (!kernel.context().streams().wait(patience())) return false;
-      registry_.add_twin(kernel, load_twin(kernel, *kernel.plan));  // NOLINT(bugprone-unchecked-optional-access)
-      kernel.may_turn_exact = options_.chain_ends && kernel.twin_count != 0;
+    try {
+      if (!load_first_twin(kernel)) return false;
+    } catch (const Error&) {
+      // The fault may lie in a function that its pointers could reach, and never will.
+      const std::optional<cubin::Cubin>& cubin = kernel.module->cubin;
+      if (!cubin || cubin::PointerTargets(*cubin).all().empty()) throw;
+      kernel.plan.reset();
+      kernel.options.callee_budget_bytes = 0;
+      if (!load_first_twin(kernel)) return false;
     }
   } catch (const std::exception& error) {
     kernel.tally = &coverage_.unchecked(kernel.name, error.what());
@@ -142,10 +153,62 @@ bool TwinBuilder::prepare_locked(Kernel& kernel) {
   return true;
 }
 
+bool TwinBuilder::load_first_twin(Kernel& kernel) {
+  if (!kernel.plan && !plan(kernel)) return true;
+  if (!kernel.context().streams().wait(patience())) return false;
+  registry_.add_twin(kernel, load_twin(kernel, kernel.plan.value()));
+  kernel.may_turn_exact = options_.chain_ends && kernel.twin_count != 0;
+  // A trace describes one twin of each kernel.
+  kernel.may_learn_callees = kernel.twin_count != 0 && kernel.twins().back().missed_calls && settings_.trace.empty();
+  return true;
+}
+
+void TwinBuilder::replace_twin(Kernel& kernel, const probes::Options& options) {
+  const DefaultFloatingPoint floating_point;
+  const probes::Plan plan = make_plan(kernel, options);
+  if (!plan.gaps().empty() && kernel.tally == &coverage_.checked()) throw Error("{}", fmt::join(plan.gaps(), "; "));
+  if (!kernel.context().streams().wait(patience())) throw Error("another kernel kept running");
+  registry_.add_twin(kernel, load_twin(kernel, plan));
+  kernel.options = options;
+  kernel.misses_seen = 0;
+}
+
+void TwinBuilder::learn_missed_callees(Kernel& kernel, CUstream stream) {
+  if (launches_with_missed_calls(kernel.twins().back()) == kernel.misses_seen || is_capturing(stream)) return;
+
+  Module& module = *kernel.module;
+  const std::scoped_lock lock(kernel.context().build_mutex());
+  const Twin& twin = kernel.twins().back();
+  const uint32_t misses = launches_with_missed_calls(twin);
+  if (!kernel.may_learn_callees || kernel.misses_seen.exchange(misses) == misses) return;
+  try {
+    const ContextScope scope(kernel.context().handle());
+    if (!kernel.context().streams().wait(patience())) throw Error("another kernel kept running");
+    const std::set<uint64_t> pointers = missed_pointers(twin);
+    const cubin::Cubin& cubin = module.cubin.value();
+    probes::Options options = kernel.options;
+    for (const cubin::FunctionId id : cubin::PointerTargets(cubin).all()) {
+      if (pointers.contains(function_address(module.handle, cubin.name(id)).value_or(0)))
+        options.known_callees.insert(id);
+    }
+    if (options.known_callees == kernel.options.known_callees) throw Error("its module does not list them");
+    if (kernel.twin_count + 1 >= Kernel::kMostTwins)
+      throw Error("it has been rewritten too often");  // One is for --fast.
+    replace_twin(kernel, options);
+  } catch (const std::exception& error) {
+    kernel.may_learn_callees = false;
+    collector_.report(
+        records::Problem::Notice,
+        fmt::format("functions that {} calls through pointers stay unchecked: {}", kernel.name, error.what()));
+  }
+  module.image.value().rest();
+}
+
 void TwinBuilder::turn_exact_if_alerted(Kernel& kernel, CUstream stream) {
   const uint64_t alerts = collector_.alerts().count();
   if (alerts == kernel.alerts_seen) return;
-  const bool is_alerted = collector_.alerts().names(kernel.twins().front().first_site);
+  const bool is_alerted =
+      std::ranges::any_of(kernel.twins(), [&](const Twin& twin) { return collector_.alerts().names(twin.first_site); });
   if (is_alerted && is_capturing(stream)) return;  // A graph that is captured twice must hold the same kernels.
   kernel.alerts_seen = alerts;
   if (!is_alerted) return;
@@ -155,13 +218,9 @@ void TwinBuilder::turn_exact_if_alerted(Kernel& kernel, CUstream stream) {
   if (!kernel.may_turn_exact) return;
   try {
     const ContextScope scope(kernel.context().handle());
-    const DefaultFloatingPoint floating_point;
-    probes::Options exact = options_;
+    probes::Options exact = kernel.options;
     exact.chain_ends = false;
-    const probes::Plan plan = make_plan(kernel, exact);
-    if (!plan.gaps().empty() && kernel.tally == &coverage_.checked()) throw Error("{}", fmt::join(plan.gaps(), "; "));
-    if (!kernel.context().streams().wait(patience())) throw Error("another kernel kept running");
-    registry_.add_twin(kernel, load_twin(kernel, plan));
+    replace_twin(kernel, exact);
   } catch (const std::exception& error) {
     collector_.report(records::Problem::Notice, fmt::format("{} stays on fast checks: {}", kernel.name, error.what()));
   }
@@ -187,7 +246,7 @@ bool TwinBuilder::plan(Kernel& kernel) {
   for (const auto& extension : extensions_) {
     if (const auto reason = extension->reason_to_skip_kernel(kernel)) throw Error("{}", *reason);
   }
-  const probes::Plan& plan = kernel.plan.emplace(make_plan(kernel, options_));
+  const probes::Plan& plan = kernel.plan.emplace(make_plan(kernel, kernel.options));
   kernel.sites = plan.site_count();
   if (settings_.probe_none) {
     kernel.tally = &coverage_.unchecked(kernel.name, "--probe none inserts no checks");
@@ -242,6 +301,10 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::Plan& plan) {
       const std::shared_ptr<probes::AddOn>& add_on = kernel.add_ons[i];
       if (std::ranges::count(plan.add_ons(), add_on) != 0) extensions_[i]->bind(kernel, plan, *add_on);
     }
+    CUdeviceptr missed_calls = 0;
+    if (plan.calls_through_pointers()) {
+      std::tie(twin.missed_calls, missed_calls) = context.share_pages(sizeof(records::MissedCalls));
+    }
     const std::vector<cubin::ConstantSymbol> constants = cubin.constant_symbols();
     const std::vector<std::byte> image = plan.build_twin({
         .channel = context.channel_address(),
@@ -251,6 +314,7 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::Plan& plan) {
         .constant_bank = constant_bank(module.handle, constants),
         .original = {.variable = [&](std::string_view name) { return variable_address(module.handle, name); },
                      .function = [&](std::string_view name) { return function_address(module.handle, name); }},
+        .missed_calls = missed_calls,
     });
     loading = true;
     const CUresult loaded = driver().cuModuleLoadData(&twin.module, image.data());
@@ -261,11 +325,13 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::Plan& plan) {
     make_alike(kernel, twin.function);
     find_children(kernel, cubin::Cubin(image), twin);
     // Code that we could not follow, behind a pointer or a device-side launch, reads the twin's bank too.
-    const bool may_read_constants = plan.reads_constant_data() || !plan.gaps().empty() || !twin.children.empty();
+    const bool may_read_constants =
+        plan.reads_constant_data() || plan.calls_through_pointers() || !plan.gaps().empty() || !twin.children.empty();
     if (may_read_constants && !constants.empty()) {
       twin.constants = std::make_unique<ConstantMirror>(constants, module.handle, twin.module, context, symbols_);
     }
     writer_.write(plan.describe(*module.lines, twin.first_site));
+    if (twin.missed_calls && kernel.tally == &coverage_.checked()) missed_calls_.watch(kernel, twin);
   } catch (...) {
     if (twin.module != nullptr) driver().cuModuleUnload(twin.module);
     context.release(twin.cells);
@@ -277,7 +343,9 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::Plan& plan) {
 void TwinBuilder::attribute_changed(const void* handle, CUfunction_attribute attribute) {
   for (const std::shared_ptr<Kernel>& kernel : registry_.find_all(handle)) {
     // Another thread may be building the twin, and have read the old value.
-    if (!kernel->prepared || kernel->may_turn_exact) const std::scoped_lock wait(kernel->context().build_mutex());
+    if (!kernel->prepared || kernel->may_turn_exact || kernel->may_learn_callees) {
+      const std::scoped_lock wait(kernel->context().build_mutex());
+    }
     for (const Twin& twin : kernel->twins()) copy_attribute(kernel->function, twin.function, attribute);
   }
 }

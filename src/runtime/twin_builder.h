@@ -14,6 +14,7 @@
 #include "runtime/coverage.h"
 #include "runtime/extension.h"
 #include "runtime/kernel.h"
+#include "runtime/missed_calls.h"
 #include "runtime/registry.h"
 
 namespace nanscope::runtime {
@@ -34,6 +35,9 @@ class TwinBuilder {
   // With --fast: gives the kernel an exact twin once its first has published something.
   void turn_exact_if_alerted(Kernel& kernel, CUstream stream);
 
+  // Gives the kernel a new twin once its pointers have led to functions that its last one lacks.
+  void learn_missed_callees(Kernel& kernel, CUstream stream);
+
   // The program has set an attribute, or the cache hint, through a CUfunction or a CUkernel.
   void attribute_changed(const void* handle, CUfunction_attribute attribute);
   void cache_config_changed(const void* handle, CUfunc_cache config);
@@ -44,6 +48,9 @@ class TwinBuilder {
   void announce(Kernel& kernel);
   bool prepare_locked(Kernel& kernel);
   void prepare_siblings(Module& module);
+  // False if the device is too busy.
+  bool load_first_twin(Kernel& kernel);
+  void replace_twin(Kernel& kernel, const probes::Options& options);
   // Whether the kernel needs a twin.
   bool plan(Kernel& kernel);
   probes::Plan make_plan(Kernel& kernel, const probes::Options& options) const;
@@ -59,6 +66,7 @@ class TwinBuilder {
   Registry& registry_;
   const SymbolWatch& symbols_;
   const Extensions& extensions_;
+  MissedCallWatch missed_calls_;
   std::atomic<uint64_t> next_site_ = 0;
   std::mutex devices_mutex_;
   std::set<CUdevice> devices_;

@@ -30,8 +30,15 @@ TEST(Inspect, CountsEachArchitectureOrOnlyTheChosenOne) {
 }
 
 TEST(Inspect, SaysWhatWouldGoUnchecked) {
-  EXPECT_THAT(inspect({.file = built("state_debug.sm_80.cubin"), .verify = true}, 0),
-              ContainsRegex("1 partly checked: [^\n]*through a pointer[^\n]*\n    in pointers\n"));
+  EXPECT_THAT(inspect({.file = built("state_linked.sm_90.cubin"), .verify = true}, 0),
+              ContainsRegex("partly checked: [^\n]*launches kernels from the device[^\n]*\n    in parent\n"));
+}
+
+TEST(Inspect, FollowsCallsThroughPointers) {
+  const std::string text = inspect({.file = built("state_debug.sm_80.cubin"), .verify = true, .sites = true}, 0);
+  EXPECT_THAT(text, Not(HasSubstr("partly checked")));
+  const std::string kernel = text.substr(text.find("pointers (sm_80)"));
+  EXPECT_THAT(kernel.substr(0, kernel.find(" (sm_80)", kernel.find('\n'))), HasSubstr("in twice(float):"));
 }
 
 TEST(Inspect, ListsSitesWithLineAndInstruction) {

@@ -1,4 +1,5 @@
-// A function's address must be the same in every kernel, whether a twin runs or the original.
+// A function's address must be the same in every kernel, whether a twin runs or the original. What is
+// called through it is checked.
 #include "scenarios.cuh"
 
 using Function = float (*)(float);
@@ -20,7 +21,7 @@ __global__ void choose(float* out, int which, float x) {
 
 __global__ void call_chosen(float* out, float x) {
   out[0] = chosen(x) + 1;
-  out[1] = chosen == square;
+  out[1] = (chosen == square) + 2 * (chosen == table[0]);
 }
 
 __global__ void call_from_table(float* out, int which, float x) { out[3] = table[which](x) + 1; }
@@ -32,7 +33,9 @@ struct Triangle : Shape {
   __device__ float area(float size) const override { return size * offset / 2; }
 };
 struct Square : Shape {
-  __device__ float area(float size) const override { return size * size; }
+  __device__ float area(float size) const override {
+    return size * size;  // PLANTED
+  }
 };
 __device__ Shape* shapes[2];
 
@@ -55,7 +58,37 @@ void calls() {
     show(5);
   }
   call_chosen<<<1, 1>>>(out, kHuge);
-  show();
+  measure<<<1, 1>>>(out, 1, kHuge);
+  show(5);
 }
 
-int main(int argc, char** argv) { return run_scenarios(argc, argv, {SCENARIO(calls)}); }
+template <int kFactor>
+__device__ __noinline__ float times(float x) {
+  return x * kFactor;
+}
+__device__ __noinline__ float cube(float x) {
+  return x * x * x;  // PLANTED
+}
+__device__ __noinline__ float twice_cubed(float x);
+__device__ Function many[] = {times<2>, times<3>, times<4>, times<5>, cube, times<6>, twice_cubed, times<7>, nullptr};
+constexpr int kMany = 9;
+__device__ __noinline__ float twice_cubed(float x) { return many[4](many[4](x)); }
+
+// The lanes part at the call, keep their pointers across it, and meet again.
+__global__ void call_by_lane(float* out, float x) {
+  const Function function = many[threadIdx.x % kMany];
+  float y = threadIdx.x == 4 ? x : 1.5f;
+  for (int i = 0; i < 2; ++i) {
+    if (function != nullptr) y = function(y);
+  }
+  out[threadIdx.x] = __shfl_xor_sync(~0U, y, 1);
+}
+
+void lanes() {
+  for (const float x : {2.0f, kHuge}) {
+    call_by_lane<<<1, 64>>>(out, x);
+    show(20);
+  }
+}
+
+int main(int argc, char** argv) { return run_scenarios(argc, argv, {SCENARIO(calls), SCENARIO(lanes)}); }

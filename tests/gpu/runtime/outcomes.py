@@ -22,8 +22,8 @@ def counts(run: Run) -> tuple[int, int]:
     return run.coverage["launches_checked"], run.coverage["launches"]
 
 
-def same_output(gpu: Gpu, command, *options: str) -> Run:
-    plain, checked = gpu.both(command, *options, timeout=60)
+def same_output(gpu: Gpu, command, *options: str, timeout: float = 60) -> Run:
+    plain, checked = gpu.both(command, *options, timeout=timeout)
     assert plain.status == 0, plain
     assert (checked.status, checked.stdout) == (0, plain.stdout), checked
     return checked

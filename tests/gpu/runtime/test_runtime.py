@@ -41,10 +41,40 @@ def test_the_driver_may_load_the_code_in_other_ways(gpu: Gpu, variable: str):
 
 
 @pytest.mark.parametrize("flags", ["", "-G", "-rdc=true"])
-def test_a_call_through_a_pointer_is_checked_or_named(gpu: Gpu, flags: str):
+def test_a_call_through_a_pointer_is_checked(gpu: Gpu, flags: str):
     source = HERE / "function_pointers.cu"
-    run = same_output(gpu, gpu.compile(source, *flags.split()))
-    assert planted(source) <= places(run) or "call_chosen" in unchecked(run)
+    assert places(gpu.undisturbed(gpu.compile(source, *flags.split()))) == planted(source)
+
+
+@pytest.mark.parametrize("flags", [*simulated("-G"), "-rdc=true"])
+def test_lanes_may_call_different_functions(gpu: Gpu, flags: str):
+    source = HERE / "function_pointers.cu"
+    run = gpu.undisturbed([gpu.compile(source, *flags.split()), "lanes"])
+    assert places(run) == {(source.name, line_of(source, "x * x * x;  // PLANTED"))}
+
+
+@pytest.mark.parametrize("options", ["", "--fast"])
+def test_a_callee_that_was_left_out_is_reported_once_and_then_checked(gpu: Gpu, options: str):
+    source = HERE / "large_callees.cu"
+    run = same_output(gpu, gpu.compile(source, "-rdc=true"), *options.split())
+    assert counts(run) == (4, 5)
+    assert "through a pointer" in unchecked(run)
+    assert planted(source) <= places(run)
+
+
+def test_a_routine_of_a_kernel_argument_is_checked_in_relocatable_code(gpu: Gpu):
+    source = HERE / "relocatable.cu"
+    assert places(gpu.undisturbed(gpu.compile(source, "-rdc=true"))) == planted(source)
+
+
+@pytest.mark.full
+def test_nccl_reduces_through_its_function_table(gpu: Gpu):
+    pytest.importorskip("torch")
+    run = same_output(gpu, HERE / "nccl_ranks.py", timeout=120)
+    print(run.coverage)
+    assert any("ncclDevKernel" in finding["kernel"] and finding["kind"] == "inf" for finding in run.errors), run
+    # A kernel for sums also serves the other operations, which it may first have to meet.
+    assert all("through a pointer" in entry["reason"] and entry["launches"] <= 2 for entry in run.coverage["unchecked"])
 
 
 def test_a_launch_from_the_device_is_named(gpu: Gpu):
