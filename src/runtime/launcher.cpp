@@ -81,6 +81,7 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
     now.unchecked = &coverage_.unchecked(kernel.name, kBusy);
   }
   if (kernel.may_turn_exact && now.unchecked == nullptr) builder_.turn_exact_if_alerted(kernel, stream);
+  if (kernel.may_learn_callees && now.unchecked == nullptr) builder_.learn_missed_callees(kernel, stream);
   kernel.context().streams().note_launch(stream);
   const Twin* twin = kernel.ready_twin();
   if (now.unchecked != nullptr || twin == nullptr) return handle;
