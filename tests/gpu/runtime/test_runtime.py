@@ -64,7 +64,8 @@ def test_a_callee_that_was_left_out_is_reported_once_and_then_checked(gpu: Gpu, 
 
 def test_a_routine_of_a_kernel_argument_is_checked_in_relocatable_code(gpu: Gpu):
     source = HERE / "relocatable.cu"
-    assert places(gpu.undisturbed(gpu.compile(source, "-rdc=true"))) == planted(source)
+    run = gpu.undisturbed(gpu.compile(source, "-rdc=true"))
+    assert {(f["kind"], f["line"]) for f in run.alarms} == {("div0", line) for _, line in planted(source)}
 
 
 @pytest.mark.full
