@@ -130,6 +130,7 @@ std::vector<std::byte> Plan::build_twin(const Bindings& bindings) const {
 
   std::vector<rewrite::Observer*> observers;
   for (const std::shared_ptr<AddOn>& add_on : plan.add_ons) observers.push_back(add_on.get());
+  exceptions.add_observer(observers);
   PointerDispatch dispatch(bindings, bindings.cells + site_cell_bytes(site_count()));
   if (plan.calls_through_pointers) observers.push_back(&dispatch);
 

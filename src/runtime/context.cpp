@@ -77,6 +77,11 @@ std::pair<std::shared_ptr<const Pages>, CUdeviceptr> Context::share_pages(size_t
   return {shared_pages_.emplace_back(pages), address};
 }
 
+CUresult Context::status() const {
+  const ContextScope scope(handle_);
+  return driver().cuStreamQuery(own_stream_);
+}
+
 uint32_t Context::begin_epoch(CUstream stream) {
   const uint32_t epoch = ++epoch_;
   check(driver().cuMemsetD32Async(state_address_ + offsetof(records::ChannelState, epoch), epoch, 1, stream),

@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "simulator/capture.h"
+
 using namespace nanscope::simulator;
 
 namespace {
@@ -17,10 +19,6 @@ void notify_context(int id) {
   Sanitizer_ResourceContextData data{};
   data.context = Machine::get().context;
   notify(SANITIZER_CB_DOMAIN_RESOURCE, id, &data);
-}
-
-CUresult query(const CUevent_st& event) {
-  return event.stream != nullptr && event.stream->done < event.position ? CUDA_ERROR_NOT_READY : Machine::get().error;
 }
 
 }  // namespace
@@ -34,7 +32,7 @@ void nanscope::simulator::reset_context() {
     for (CUmodule module : machine.modules) delete module;
     machine.modules.clear();
     machine.device = {};
-    machine.error = CUDA_SUCCESS;
+    machine.clear_error();
   }
   notify_context(SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_FINISHED);
 }
@@ -52,10 +50,6 @@ CUresult cuInit(unsigned) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuGetErrorName(CUresult error, const char** name) {
-  return answer(name, error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_OF_THE_SIMULATOR");
-}
-CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetErrorName(error, text); }
 CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
 CUresult cuDeviceGetCount(int* count) { return initialised ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED; }
 CUresult cuDeviceGet(CUdevice* device, int) { return answer(device, 0); }
@@ -92,11 +86,11 @@ CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxPushCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxPopCurrent(CUcontext*) { return CUDA_SUCCESS; }
 CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
 
 CUresult cuCtxSynchronize() {
   return SIMULATOR_CALL(cuCtxSynchronize, nullptr, [] {
     auto held = Machine::get().lock();
+    if (const CUresult error = check_wait_for_all()) return error;
     return Machine::get().wait_for_all(held);
   });
 }
@@ -110,6 +104,7 @@ extern "C" CUresult cuProfilerStop() {
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   const auto held = Machine::get().lock();
+  if (const CUresult error = Machine::get().error) return error;
   return answer(stream, Machine::get().new_stream(flags != CU_STREAM_NON_BLOCKING));
 }
 
@@ -120,26 +115,19 @@ CUresult cuStreamGetCtx(CUstream, CUcontext* context) { return answer(context, M
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return answer(id, reinterpret_cast<uintptr_t>(stream));
 }
-CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
-  return answer(status, CU_STREAM_CAPTURE_STATUS_NONE);
-}
 
 CUresult cuStreamQuery(CUstream stream) {
   const auto held = Machine::get().lock();
-  return query(Machine::get().end_of(stream));
+  if (const CUresult error = check_query(stream)) return error;
+  return Machine::get().query(Machine::get().end_of(stream));
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
   return SIMULATOR_CALL(cuStreamSynchronize, &stream, [&] {
     auto held = Machine::get().lock();
+    if (const CUresult error = check_query(stream)) return error;
     return Machine::get().wait(held, Machine::get().end_of(stream));
   });
-}
-
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
-  const auto held = Machine::get().lock();
-  Machine::get().enqueue(stream, [=] { function(data); });
-  return CUDA_SUCCESS;
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
@@ -151,17 +139,22 @@ CUresult cuEventDestroy(CUevent event) {
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   const auto held = Machine::get().lock();
-  return answer(event, Machine::get().end_of(stream));
+  if (const CUresult error = check_use(stream)) return error;
+  if (is_captured(stream)) return check_query(stream);  // A capture has no events here.
+  *event = Machine::get().end_of(stream);
+  return Machine::get().error;
 }
 
 CUresult cuEventQuery(CUevent event) {
   const auto held = Machine::get().lock();
-  return query(*event);
+  if (const CUresult error = check_unsafe_call()) return error;
+  return Machine::get().query(*event);
 }
 
 CUresult cuEventSynchronize(CUevent event) {
   return SIMULATOR_CALL(cuEventSynchronize, &event, [&] {
     auto held = Machine::get().lock();
+    if (const CUresult error = check_unsafe_call()) return error;
     return Machine::get().wait(held, *event);
   });
 }

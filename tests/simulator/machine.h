@@ -1,13 +1,14 @@
 // A stand-in for the NVIDIA driver, the CUDA runtime and the Sanitizer API, with the interpreter as its one GPU. So
 // whole programs run under the real injected library, on a machine with no GPU.
 //
-// It has one context, and no graphs or device printf. Streams run side by side, as they do on a GPU.
+// It has one context, and no device printf. Streams run side by side, as they do on a GPU.
 #pragma once
 
 #include <cuda.h>
 
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
@@ -31,8 +32,14 @@ struct CUevent_st {
 };
 
 struct CUfunc_st {
+  struct Parameter {
+    size_t offset;
+    size_t size;
+  };
+
   CUmodule module = nullptr;
   std::string name;
+  std::map<size_t, Parameter> parameters;  // By their ordinal.
   std::map<CUfunction_attribute, int> attributes;
 };
 
@@ -44,6 +51,8 @@ struct CUmod_st {
 struct CUctx_st {};
 
 namespace nanscope::simulator {
+
+inline constexpr unsigned kLargestBlock = 1024;
 
 // One mutex guards it all. A running kernel holds it too, and lets go now and then.
 class Machine {
@@ -59,25 +68,30 @@ class Machine {
   CUstream new_stream(bool blocks_on_legacy);
   // The work runs in the stream's thread, under the lock. If it throws, the context has failed.
   void enqueue(CUstream handle, std::function<void()> work);
-  // From inside such work.
+  // From inside such work. It throws if other work has failed meanwhile.
   void take_turns();
-  // These return the context's error.
+  // These three return the context's error, and are how the host learns of it.
+  CUresult query(const CUevent_st& event);
   CUresult wait(Lock& held, const CUevent_st& event);
   CUresult wait_for_all(Lock& held);
   CUevent_st end_of(CUstream handle);
+  void clear_error();
 
   interpreter::Device device;
   CUcontext context = new CUctx_st;
   std::set<CUmodule> modules;
   std::map<CUdeviceptr, size_t> allocations;
+  std::map<CUdeviceptr, size_t> pinned;  // The host's memory that the device can reach, with the allocations.
   size_t free_bytes;
   uint32_t grids = 0;
-  CUresult error = CUDA_SUCCESS;
+  CUresult error = CUDA_SUCCESS;  // Sticky: once the host has learnt of it, every call that needs the context gives it.
 
  private:
   Machine();
   void serve(CUstream stream);
+  void fail(CUresult fault, const std::exception& cause);
 
+  CUresult fault_ = CUDA_SUCCESS;  // What ended the context's work, whether or not the host knows yet.
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::vector<CUstream> streams_;  // The legacy stream first.
