@@ -125,6 +125,8 @@ struct Facts {
     if (operation == Operation::Add && count == 2) {
       return at[0].negated && !at[1].negated ? text(at[1]) + plus(at[0]) : text(at[0]) + plus(at[1]);
     }
+    if (operation == Operation::Atomic && count == 2)
+      return fmt::format("an atomic sum of {} and {}", text(at[0]), text(at[1]));
     if (operation == Operation::Multiply && count == 2) return product(at[0], at[1]);
     if (operation == Operation::MultiplyAdd && count == 3) {
       if (at[0].value == 1 || at[1].value == 1) return number_text(at[0].value * at[1].value) + plus(at[2]);
