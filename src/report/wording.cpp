@@ -197,6 +197,8 @@ std::string subnormal_message(const Facts& f) {
 std::string overflow_message(const Facts& f) {
   const std::string limit = fmt::format("{} (largest {})", name_of(f.site.format),  //
                                         number_text(arithmetic::limits_of(f.site.format).largest()));
+  if (f.operation == Operation::Atomic)
+    return fmt::format("an atomic sum of terms such as {} overflowed {}", text(f.at[1]), limit);
   if (f.operation == Operation::Convert) return fmt::format("{} does not fit in {}", text(f.at[0]), limit);
   if (f.count == 1 &&
       (is_between(f.operation, Operation::Exp, Operation::Atanh) || arithmetic::is_special_function(f.operation))) {
