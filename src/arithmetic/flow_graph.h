@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "arithmetic/adjacency.h"
+#include "arithmetic/values/adjacency.h"
 #include "arithmetic/vocabulary.h"
 
 namespace nanscope::arithmetic {

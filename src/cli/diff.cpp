@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "cli/output.h"
-#include "report/diff/comparison.h"
+#include "tools/diff/comparison.h"
 #include "support/error.h"
 
 namespace nanscope::cli {
@@ -26,10 +26,10 @@ std::string read_document(const std::string& path) {
   return text;
 }
 
-report::Digest digest_of(const std::string& path) {
+diff::Digest digest_of(const std::string& path) {
   const std::string text = read_document(path);
   try {
-    return report::read_digest(text);
+    return diff::read_digest(text);
   } catch (const Error& error) {
     throw Error("'{}' {}", path, error.what());
   }
@@ -38,9 +38,9 @@ report::Digest digest_of(const std::string& path) {
 }  // namespace
 
 int diff(const DiffOptions& options, std::FILE* out) {
-  const report::Digest before = digest_of(options.before);
-  const report::Digest after = digest_of(options.after);
-  const report::Comparison comparison = report::compare(before, after, {.colour = wants_colour(out)});
+  const diff::Digest before = digest_of(options.before);
+  const diff::Digest after = digest_of(options.after);
+  const diff::Comparison comparison = diff::compare(before, after, {.colour = wants_colour(out)});
   fmt::print(out, "{}", comparison.text);
   return options.exit_code && comparison.differences != 0 ? 1 : 0;
 }

@@ -16,8 +16,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/installation.h"
-#include "cli/temporary_folder.h"
-#include "cli/tool.h"
+#include "support/temporary_folder.h"
+#include "support/subprocess.h"
 #include "sass/instruction.h"
 #include "support/error.h"
 

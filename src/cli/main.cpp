@@ -15,8 +15,8 @@
 #include "cli/completion.h"
 #include "cli/diff.h"
 #include "cli/doctor.h"
-#include "cli/inspect.h"
-#include "cli/replay.h"
+#include "cli/inspect/inspect.h"
+#include "cli/report.h"
 #include "cli/run.h"
 #include "cli/trace.h"
 #include "records/command.h"
@@ -66,7 +66,7 @@ class SettingFlags {
  public:
   // With no `only`, it adds them all.
   SettingFlags(CLI::App& command, std::initializer_list<std::string_view> only) {
-    for (const records::Setting& setting : records::all_settings()) {
+    for (const Setting& setting : all_settings()) {
       if (setting.flag.empty() || (only.size() != 0 && std::ranges::count(only, setting.flag) == 0)) continue;
       const std::string flag(setting.flag);
       const std::string help(setting.help);
@@ -78,8 +78,8 @@ class SettingFlags {
     }
   }
 
-  records::Settings read() const {
-    records::Settings settings = records::settings_from_environment();
+  Settings read() const {
+    Settings settings = settings_from_environment();
     for (const auto& [setting, option] : options_) {
       try {
         if (option->count() > 0)
@@ -92,7 +92,7 @@ class SettingFlags {
   }
 
  private:
-  std::map<const records::Setting*, const CLI::Option*> options_;
+  std::map<const Setting*, const CLI::Option*> options_;
 };
 
 void add_output_flags(CLI::App& command, OutputOptions& output) {
@@ -176,7 +176,7 @@ void add_report(CLI::App& app, int& status) {
   add_output_flags(command, options->output);
   const SettingFlags flags(command, {"--all", "--suppressions", "--allow-unchecked"});
   command.callback([options, flags, &status] {
-    const records::Settings settings = flags.read();
+    const Settings settings = flags.read();
     options->report = {
         .all = settings.all, .suppressions = settings.suppressions, .allow_unchecked = settings.allow_unchecked};
     status = replay(*options);

@@ -17,7 +17,7 @@
 namespace nanscope::cli {
 namespace {
 
-using report::Severity;
+using findings::Severity;
 
 // Past this many, a story gets a line in the summary only.
 constexpr size_t kMostDiagnostics = 10;
@@ -38,7 +38,7 @@ std::vector<std::string*> OutputOptions::paths() {
 }
 
 OutputOptions for_this_rank(OutputOptions options) {
-  const std::optional<records::LauncherRank> place = records::launcher_rank();
+  const std::optional<LauncherRank> place = launcher_rank();
   for (std::string* path : options.paths()) *path = path_for_rank(*path, place);
   return options;
 }
@@ -94,38 +94,38 @@ void Output::require_printed() const {
   if (print_error_ != 0) throw Error("cannot print the report: {}", std::generic_category().message(print_error_));
 }
 
-bool Output::is_new(const report::Finding& finding) const {
+bool Output::is_new(const findings::Finding& finding) const {
   const bool is_wanted = style_.all || (finding.starts_story() && finding.severity != Severity::Note);
   return is_wanted && !printed_.contains({finding.id, finding.severity});
 }
 
-void Output::print_finding(const report::Report& report, const report::Finding& finding) {
+void Output::print_finding(const findings::Report& report, const findings::Finding& finding) {
   printed_.emplace(finding.id, finding.severity);
   print(report::diagnostic_text(report, finding, style_));
 }
 
-bool Output::print_live(const report::Report& report, uint64_t settled_ns) {
-  for (const report::Finding& finding : report.findings) {
+bool Output::print_live(const findings::Report& report, uint64_t settled_ns) {
+  for (const findings::Finding& finding : report.findings) {
     if (finding.severity == Severity::Note || !is_new(finding)) continue;
     // Warnings must not use up the room that the first error needs.
     const bool is_first_error = finding.severity == Severity::Error && &finding == report.findings.data();
     if (printed_.size() >= kMostDiagnostics && !is_first_error) break;
     if (finding.changed_ns > settled_ns) return true;
     // Only the summary can say where the value was last seen.
-    report::Finding so_far = finding;
-    std::erase_if(so_far.steps, [](const report::Step& step) { return step.what == report::Step::What::LastSeen; });
+    findings::Finding so_far = finding;
+    std::erase_if(so_far.steps, [](const findings::Step& step) { return step.what == findings::Step::What::LastSeen; });
     print_finding(report, so_far);
   }
   return false;
 }
 
-void Output::print_live(const report::Sections& sections) const {
+void Output::print_live(const findings::Sections& sections) const {
   for (const auto& section : sections) print(section->take_live_text(style_));
 }
 
-void Output::finish(const report::Report& report, report::Session& session) {
+void Output::finish(const findings::Report& report, findings::Reporter& reporter) {
   print_live(report.sections);
-  for (const report::Finding& finding : report.findings) {
+  for (const findings::Finding& finding : report.findings) {
     const bool has_room = style_.all || printed_.size() < kMostDiagnostics || &finding == report.findings.data();
     if (has_room && is_new(finding)) print_finding(report, finding);
   }
@@ -150,12 +150,12 @@ void Output::finish(const report::Report& report, report::Session& session) {
   attempt(sarif_, [&] { return report::to_sarif(report, style_.all); });
   // A run that checked nothing does not show that the earlier rules are out of date.
   if (rules_ && (report.checked_anything() || !rules_->exists())) {
-    attempt(rules_, [&] { return session.generate_suppressions(); });
+    attempt(rules_, [&] { return reporter.generate_suppressions(); });
   }
   if (!failures.empty()) throw Error("{}", fmt::join(failures, "; "));
 }
 
-std::optional<int> Output::exit_code(const report::Report& report, bool program_succeeded) const {
+std::optional<int> Output::exit_code(const findings::Report& report, bool program_succeeded) const {
   const bool fails = report.count(Severity::Error) > 0 || (report.check_failed() && program_succeeded);
   return fails ? error_exit_code_ : std::nullopt;
 }

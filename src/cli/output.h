@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cli/report_files.h"
-#include "report/session.h"
+#include "findings/reporter.h"
 #include "report/text.h"
 
 namespace nanscope::cli {
@@ -45,30 +45,30 @@ class Output {
 
   // Prints the errors and warnings that are new, and whose launch has shown nothing new since `settled_ns`.
   // Returns whether it held one back.
-  bool print_live(const report::Report& report, uint64_t settled_ns);
-  void print_live(const report::Sections& sections) const;
+  bool print_live(const findings::Report& report, uint64_t settled_ns);
+  void print_live(const findings::Sections& sections) const;
   // For a program that never started: `finish` then replaces no file, and writes no rules.
   void spare_files();
   // Prints the rest and the summary, and writes the files. Throws Error, after trying all, if one cannot be written.
-  void finish(const report::Report& report, report::Session& session);
+  void finish(const findings::Report& report, findings::Reporter& reporter);
   // Throws Error if some of the text could not be printed.
   void require_printed() const;
 
   // What --error-exitcode makes of the program's status.
-  std::optional<int> exit_code(const report::Report& report, bool program_succeeded) const;
+  std::optional<int> exit_code(const findings::Report& report, bool program_succeeded) const;
 
  private:
   void print(std::string_view text) const;
   void write(const ReportFile& file, std::string_view text) const;
-  bool is_new(const report::Finding& finding) const;
-  void print_finding(const report::Report& report, const report::Finding& finding);
+  bool is_new(const findings::Finding& finding) const;
+  void print_finding(const findings::Report& report, const findings::Finding& finding);
 
   std::optional<int> error_exit_code_;
   std::optional<ReportFile> json_, html_, sarif_, rules_;
   report::TextStyle style_;
   std::FILE* stream_;
   mutable int print_error_ = 0;
-  std::set<std::pair<uint64_t, report::Severity>> printed_;
+  std::set<std::pair<uint64_t, findings::Severity>> printed_;
 };
 
 }  // namespace nanscope::cli

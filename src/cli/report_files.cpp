@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "records/reader.h"
-#include "report/generated_rules.h"
+#include "findings/generated_rules.h"
 #include "support/error.h"
 #include "support/text_file.h"
 
@@ -86,7 +86,7 @@ bool is_stream(const std::string& path) {
          path.starts_with("/proc/self/fd/") || fs::is_other(path, ignored);
 }
 
-std::string path_for_rank(std::string path, const std::optional<records::LauncherRank>& place) {
+std::string path_for_rank(std::string path, const std::optional<LauncherRank>& place) {
   constexpr std::string_view kMark = "%r";
   std::string rank = std::to_string(place ? place->rank : 0);
   if (place && place->node != 0) rank = fmt::format("{}-{}", place->node, rank);
@@ -132,7 +132,7 @@ void ReportFile::require_own_content() const {
   constexpr size_t kRoomForRulesAbove = size_t{1} << 20U;
   const std::string start = first_bytes(path_, kTellingBytes);
   if (start.empty() || is_own_report(start)) return;
-  const bool holds_rules = report::is_generated_rule_file(first_bytes(path_, kRoomForRulesAbove));
+  const bool holds_rules = findings::is_generated_rule_file(first_bytes(path_, kRoomForRulesAbove));
   if (holds_rules && content_ == Content::Rules) return;
   throw Error("the report would overwrite '{}', which {}: name another file, or remove it", path_,
               holds_rules ? "holds suppressions" : "is not a report that nanscope wrote");
@@ -143,7 +143,7 @@ void ReportFile::write(std::string_view text) const {
   if (!target_.empty()) {
     require_own_content();  // Again: the program may have made this file.
     if (content_ == Content::Rules && exists() && !is_own_report(first_bytes(path_, kTellingBytes))) {
-      text = merged = report::keeping_edits(text, read_small_file(path_, "the suppression file"));
+      text = merged = findings::keeping_edits(text, read_small_file(path_, "the suppression file"));
     }
   }
   const auto on_size_limit = std::signal(SIGXFSZ, SIG_IGN);

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "records/launcher_rank.h"
+#include "settings/rank.h"
 
 namespace nanscope::cli {
 
@@ -17,7 +17,7 @@ namespace nanscope::cli {
 bool is_stream(const std::string& path);
 
 // report.json becomes report.rank3.json, unless %r says where the rank goes.
-std::string path_for_rank(std::string path, const std::optional<records::LauncherRank>& place);
+std::string path_for_rank(std::string path, const std::optional<LauncherRank>& place);
 
 // Empty if there is no such file. Throws Error if it cannot be read.
 std::string first_bytes(const std::string& path, size_t most);

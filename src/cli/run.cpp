@@ -11,17 +11,17 @@
 #include <system_error>
 #include <thread>
 
-#include "cli/descendants.h"
+#include "cli/process/descendants.h"
 #include "cli/doctor.h"
 #include "cli/installation.h"
-#include "cli/temporary_folder.h"
-#include "records/bin_file.h"
+#include "support/temporary_folder.h"
+#include "tools/ranges/bin_file.h"
 #include "records/command.h"
 #include "records/lost_records.h"
 #include "records/reader.h"
-#include "records/run_id.h"
-#include "report/plain_text.h"
-#include "report/suppressions.h"
+#include "settings/run_id.h"
+#include "support/printable.h"
+#include "findings/suppressions.h"
 #include "support/error.h"
 
 namespace nanscope::cli {
@@ -42,24 +42,24 @@ constexpr int kNotFound = 127;
 std::string new_run_id() { return fmt::format("{}-{:x}", getpid(), std::random_device{}()); }
 
 // NAME=value for the program.
-std::vector<std::string> variables(records::Settings settings, const std::string& folder, const std::string& run) {
+std::vector<std::string> variables(Settings settings, const std::string& folder, const std::string& run) {
   settings.directory = folder;
   settings.run = run;
   if (!settings.dump_cubins.empty()) settings.dump_cubins = writable_folder(settings.dump_cubins);
   if (!settings.suppressions.empty()) settings.suppressions = fs::absolute(settings.suppressions);
   if (!settings.bins.empty()) settings.bins = fs::absolute(settings.bins);
   std::vector<std::string> all = injection_variables();
-  std::ranges::move(records::to_environment(settings), std::back_inserter(all));
+  std::ranges::move(to_environment(settings), std::back_inserter(all));
   return all;
 }
 
 // Before the program starts. Returns the warnings that it has printed.
-std::vector<std::string> check_settings(const records::Settings& settings) {
+std::vector<std::string> check_settings(const Settings& settings) {
   if (settings.fast && (settings.flow || settings.memory || settings.checks.subnormal)) {
     throw Error("--fast checks only where values end, so it cannot go with --flow, --memory or --check subnormal");
   }
   if (settings.bins.empty()) return {};
-  std::vector<std::string> warnings = records::read_bin_file(settings.bins).warnings;
+  std::vector<std::string> warnings = ranges::read_bin_file(settings.bins).warnings;
   for (const std::string& warning : warnings) print_warning(warning);
   return warnings;
 }
@@ -80,7 +80,7 @@ class Run {
                                                     : writable_folder(options_.settings.directory)),
         run_(new_run_id()),
         listener_(run_),
-        session_(folder_, {.all = options_.settings.all,
+        reporter_(folder_, {.all = options_.settings.all,
                            .suppressions = options_.settings.suppressions,
                            .run = run_,
                            .allow_unchecked = options_.settings.allow_unchecked,
@@ -101,11 +101,11 @@ class Run {
     }
     const size_t left_running = count_survivors();
     hear_of_losses();
-    session_.read_to_end();
-    if (stopped_ || is_death(ending)) session_.unsettle();
-    report::Report report = session_.report();
+    reporter_.read_to_end();
+    if (stopped_ || is_death(ending)) reporter_.unsettle();
+    findings::Report report = reporter_.report();
     report.notices.insert(report.notices.end(), warnings_.begin(), warnings_.end());
-    session_.note_unmatched(report);
+    reporter_.note_unmatched(report);
     if (start_error != 0) {
       output_.spare_files();
       report.gaps.push_back(fmt::format("cannot run '{}': {}", records::program_name(options_.command[0]),
@@ -116,12 +116,12 @@ class Run {
     }
     if (left_running > 0) {
       report.gaps.push_back(fmt::format("the program left {} running, whose later work is not in this report",
-                                        report::counted(left_running, "process", "processes")));
+                                        counted(left_running, "process", "processes")));
     }
     if (options_.conclude && start_error == 0) options_.conclude(report);
-    output_.finish(report, session_);
+    output_.finish(report, reporter_);
 
-    if (options_.stop && (stopped_ || report.count(report::Severity::Error) > 0))
+    if (options_.stop && (stopped_ || report.count(findings::Severity::Error) > 0))
       return {.status = options_.output.error_exit_code.value_or(1)};
     const bool succeeded = ending.status == 0 && ending.signal == 0;
     const auto code = output_.exit_code(report, succeeded);
@@ -137,14 +137,14 @@ class Run {
     while (true) {
       if (const auto ending = child.wait(caught_up ? kPollInterval : 0ms)) return *ending;
       hear_of_losses();
-      caught_up = session_.poll();
-      output_.print_live(session_.sections());
-      has_news |= session_.take_news();
+      caught_up = reporter_.poll();
+      output_.print_live(reporter_.sections());
+      has_news |= reporter_.take_news();
       const auto start = Clock::now();
       if (!has_news || start < next_report) continue;
 
-      const report::Report report = session_.report();
-      if (options_.stop && report.count(report::Severity::Error) > 0) return stop(child);
+      const findings::Report report = reporter_.report();
+      if (options_.stop && report.count(findings::Severity::Error) > 0) return stop(child);
       has_news = output_.print_live(report, records::now_ns() - kSettlingTime.count());
       next_report = start + (Clock::now() - start) * kRestPerReport;
     }
@@ -152,7 +152,7 @@ class Run {
 
   void hear_of_losses() {
     for (std::string& loss : listener_.take()) {
-      session_.add_loss(std::move(loss));
+      reporter_.add_loss(std::move(loss));
       // An empty file needs no room, and keeps a later `nanscope report` from looking complete.
       if (!temporary_) std::ofstream(fmt::format("{}/lost-{}{}", folder_, run_, records::kFileExtension));
     }
@@ -181,7 +181,7 @@ class Run {
     return count;
   }
 
-  void explain(report::Report& report, Ending ending) const {
+  void explain(findings::Report& report, Ending ending) const {
     const bool has_lost_records = !report.gaps.empty();
     if (stopped_) {
       report.gaps.insert(report.gaps.begin(), "the program was stopped at its first error (--stop)");
@@ -202,7 +202,7 @@ class Run {
   std::string folder_;  // For the record files.
   std::string run_;
   records::LostRecordsListener listener_;
-  report::Session session_;
+  findings::Reporter reporter_;
   Output output_;
   std::optional<std::string> refusal_;  // Why kernels must not be rewritten here.
   bool stopped_ = false;
@@ -212,12 +212,12 @@ class Run {
 
 Ending run(RunOptions options) { return Run(std::move(options)).go(); }
 
-void print_environment(const records::Settings& settings) {
+void print_environment(const Settings& settings) {
   check_settings(settings);
   if (settings.directory.empty()) throw Error("name a folder for the record files with --out");
-  if (!settings.suppressions.empty()) report::Suppressions::read(settings.suppressions);  // To refuse a bad file now.
+  if (!settings.suppressions.empty()) findings::Suppressions::read(settings.suppressions);  // To refuse a bad file now.
   if (const auto failure = self_test_failure()) throw Error("{}", *failure);
-  const std::string id = std::string(records::kUnwitnessedRun) + new_run_id();
+  const std::string id = std::string(kUnwitnessedRun) + new_run_id();
   for (const std::string& variable : variables(settings, writable_folder(settings.directory), id)) {
     fmt::print("{}\n", shell_export(variable));
   }

@@ -4,25 +4,25 @@
 #include <string>
 #include <vector>
 
-#include "cli/child.h"
+#include "cli/process/child.h"
 #include "cli/output.h"
-#include "records/settings.h"
+#include "settings/settings.h"
 
 namespace nanscope::cli {
 
 struct RunOptions {
-  records::Settings settings;
+  Settings settings;
   OutputOptions output;
   bool stop = false;
   std::vector<std::string> command;
   // May add to the report, once the program has ended and before anything is summed up.
-  std::function<void(report::Report&)> conclude;
+  std::function<void(findings::Report&)> conclude;
 };
 
 // `nanscope run`. Throws Error if the program cannot be started for a reason of ours.
 Ending run(RunOptions options);
 
 // `nanscope env`: prints, for a shell, the variables that `run` would give a program.
-void print_environment(const records::Settings& settings);
+void print_environment(const Settings& settings);
 
 }  // namespace nanscope::cli

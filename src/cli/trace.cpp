@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "cli/installation.h"
-#include "cli/temporary_folder.h"
+#include "support/temporary_folder.h"
 #include "cli/trace_folder.h"
 #include "support/error.h"
-#include "trace/summary.h"
-#include "trace/variables.h"
+#include "tools/trace/output/summary.h"
+#include "tools/trace/accel_sim_variables.h"
 
 namespace nanscope::cli {
 namespace {
@@ -59,7 +59,7 @@ Ending trace(TraceOptions options) {
 
   options.run.settings.add_ons_only = true;
   options.run.settings.trace = trace::to_setting(files.request);
-  options.run.conclude = [&](report::Report& report) {
+  options.run.conclude = [&](findings::Report& report) {
     trace::Written written = trace::write_folder(files);
     report.gaps.insert(report.gaps.end(), written.problems.begin(), written.problems.end());
     report.notices.insert(report.notices.end(), written.notices.begin(), written.notices.end());

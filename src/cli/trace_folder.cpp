@@ -5,13 +5,12 @@
 #include <string_view>
 
 #include "cli/report_files.h"
-#include "records/names.h"
+#include "support/names.h"
 #include "support/error.h"
 
 namespace nanscope::cli {
 namespace {
 
-using records::matches;
 using trace::Product;
 
 constexpr size_t kTellingBytes = size_t{1} << 16U;  // A trace's header holds its kernel's name.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/folder_writer.h"
+#include "tools/trace/output/folder_writer.h"
 
 namespace nanscope::cli {
 

@@ -6,7 +6,7 @@
 
 namespace nanscope::probes {
 
-// One serves one Plan. Whoever made it gives it its device addresses after the plan, and before the twin is built.
+// One serves one TwinPlan. Whoever made it gives it its device addresses after the plan, and before the twin is built.
 class AddOn : public rewrite::Observer {
  public:
   // Finds what it will observe, and returns whether there is any. Registers that it reads before an instruction, and

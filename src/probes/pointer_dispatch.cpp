@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "probes/launch_key.h"
-#include "probes/values.h"
+#include "probes/codegen/launch_key.h"
+#include "probes/codegen/operand_access.h"
 #include "records/channel.h"
 #include "records/missed_calls.h"
 #include "rewrite/control_flow.h"
@@ -159,7 +159,7 @@ class DispatchWriter {
 }  // namespace
 
 void PointerDispatch::before(const rewrite::Spot& spot) {
-  const rewrite::Program& program = spot.workshop.analysis.program();
+  const rewrite::Program& program = spot.context.analysis.program();
   const std::optional<Operand> pointer = rewrite::called_pointer(program, spot.index);
   if (!pointer) return;
 

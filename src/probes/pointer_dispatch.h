@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "probes/instrument.h"
+#include "probes/twin_plan.h"
 #include "rewrite/observer.h"
 
 namespace nanscope::probes {

@@ -13,7 +13,7 @@
 namespace nanscope::records {
 
 // What was seen at a site. A Swallow, Select, Store or Entry names the class of its argument.
-enum class Sighting : uint8_t {
+enum class ExceptionClass : uint8_t {
   Nan,
   Infinity,
   // At a Birth: an infinity from x / 0, rsqrt(0) or log(0). At a Flow site: a finite result. At a Store under --fast:
@@ -21,7 +21,7 @@ enum class Sighting : uint8_t {
   Pole,
   Subnormal,  // At an Underflow site, also a flush to zero.
 };
-inline constexpr uint32_t kSightings = 4;
+inline constexpr uint32_t kExceptionClasses = 4;
 
 // A Birth, Underflow or Entry is published on each of its first kExactCounts warp executions, and later at each power
 // of two up to kLargestCount. Every site is also published when it is first seen in a launch.
@@ -30,8 +30,8 @@ inline constexpr uint32_t kLargestCount = 1U << 20U;
 
 struct Event {
   uint32_t sequence;  // The slot's position since the channel began, plus 1.
-  uint32_t cell;      // site * kSightings + sighting, where sites are numbered across the process.
-  uint32_t count;     // Warp executions of this cell so far, over all launches; or a trail, with kIsTrail set.
+  uint32_t counter;      // site * kExceptionClasses + sighting, where sites are numbered across the process.
+  uint32_t count;     // Warp executions of this counter so far, over all launches; or a trail, with kIsTrail set.
   uint32_t grid_id;   // The low word of %gridid.
   uint32_t epoch;     // ChannelState::epoch at that moment.
   uint32_t block_x;
@@ -53,11 +53,11 @@ inline constexpr uint32_t kAnyTrail = ~0U;
 constexpr bool has_trail(const Event& event) { return (event.count & kIsTrail) != 0; }
 constexpr uint32_t trail_of(const Event& event) { return has_trail(event) ? event.count : kAnyTrail; }
 // Only a NaN takes its site's own bit, so that it can be told from an infinity that the same site made.
-constexpr uint32_t trail_bit(uint8_t site_bit, Sighting sighting) {
+constexpr uint32_t trail_bit(uint8_t site_bit, ExceptionClass exception_class) {
   if (site_bit >= arithmetic::kTrailBits) return kIsTrail;
-  return 1U << (sighting == Sighting::Nan ? site_bit : arithmetic::kTrailBits - 1U - site_bit);
+  return 1U << (exception_class == ExceptionClass::Nan ? site_bit : arithmetic::kTrailBits - 1U - site_bit);
 }
-// What two events of one cell and launch say together.
+// What two events of one counter and launch say together.
 constexpr uint32_t merged_count(const Event& a, const Event& b) {
   return has_trail(a) ? a.count | b.count : std::max(a.count, b.count);
 }
@@ -87,8 +87,8 @@ struct ChannelState {
   std::array<std::array<Trail, 32>, kMostResidentWarps> trails;
 };
 
-// Device memory, kSightings for each site of a twin. Zero at first.
-struct Cell {
+// Device memory, kExceptionClasses for each site of a twin. Zero at first.
+struct SiteCounter {
   uint32_t count;  // Or all the trails that were published in the last launch.
   uint32_t last_launch;
 };

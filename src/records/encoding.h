@@ -9,7 +9,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "records/kernel.h"
+#include "records/site_table.h"
 #include "records/records.h"
 #include "support/error.h"
 
@@ -84,7 +84,7 @@ void fields(auto& io, Is<ExitRecord> auto& r) { io(r.time_ns); }
 void fields(auto& io, Is<cubin::SourceFrame> auto& r) { io(r.file, r.line, r.function); }
 void fields(auto& io, Is<ArgumentRecord> auto& r) { io(r.format, r.element, r.negated, r.absolute, r.literal); }
 void fields(auto& io, Is<SiteRecord> auto& r) {
-  io(r.role, r.operation, r.judgement, r.format, r.element, r.arguments, r.flushes, r.saturates, r.source, r.space);
+  io(r.role, r.operation, r.checked_on, r.format, r.element, r.arguments, r.flushes, r.saturates, r.source, r.space);
   io.raw(r.word);
   io(r.function, r.offset, r.stack);
 }

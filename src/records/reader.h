@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "records/kernel.h"
+#include "records/site_table.h"
 #include "records/records.h"
 
 namespace nanscope::records {

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "records/kernel.h"
-#include "records/launcher_rank.h"
+#include "records/site_table.h"
+#include "settings/rank.h"
 #include "records/records.h"
-#include "records/settings.h"
+#include "settings/settings.h"
 
 namespace nanscope::records {
 

@@ -9,9 +9,9 @@
 
 #include "report/json.h"
 #include "report/page/page.h"
-#include "report/paths.h"
-#include "report/plain_text.h"
-#include "report/source_files.h"
+#include "findings/source/user_code.h"
+#include "support/printable.h"
+#include "findings/source/source_files.h"
 #include "report/text.h"
 
 namespace nanscope::report {
@@ -56,7 +56,7 @@ class Appendix {
     for (const auto& [path, lines] : files_) {
       Json file;
       file["name"] = short_path(path);
-      file["own"] = is_users_source(path);
+      file["own"] = findings::is_users_source(path);
       file["lines"] = lines;
       data["files"].push_back(Json::array({path, std::move(file)}));
     }
@@ -73,20 +73,20 @@ class Appendix {
   void add_place(const Json& place, uint32_t around, Quote quote = Quote::Any) {
     for (const char* key : {"kernel", "function"}) {
       const std::string* name = text_at(place, key);
-      if (name != nullptr && !names_.contains(*name)) names_[*name] = short_name(*name);
+      if (name != nullptr && !names_.contains(*name)) names_[*name] = records::short_name(*name);
     }
     const std::string* path = text_at(place, "file");
     if (path == nullptr) return;
     auto& lines = files_[*path];
     const auto line = place.find("line");
-    if (line == place.end() || !line->is_number() || (quote == Quote::OnlyUsers && !is_users_source(*path))) return;
+    if (line == place.end() || !line->is_number() || (quote == Quote::OnlyUsers && !findings::is_users_source(*path))) return;
     const uint64_t middle = *line;
     for (uint64_t number = middle - std::min<uint64_t>(middle, around); number <= middle + around; ++number) {
       if (const std::string* text = sources_.line(*path, number)) lines.try_emplace(number, *text);
     }
   }
 
-  SourceFiles sources_;
+  findings::SourceFiles sources_;
   std::map<std::string, std::map<uint32_t, std::string>> files_;
   std::map<std::string, std::string> names_;
   std::map<Json, size_t> stack_numbers_;
@@ -108,7 +108,7 @@ std::string script_safe(std::string_view json) {
 }
 
 // The page draws ranges and bins. Any other section is shown as the terminal has it.
-Json other_sections(const Report& report) {
+Json other_sections(const findings::Report& report) {
   Json texts = Json::array();
   for (const auto& section : report.sections) {
     Json own = Json::object();
@@ -120,7 +120,7 @@ Json other_sections(const Report& report) {
 
 }  // namespace
 
-std::string to_html(const Report& report, bool all) {
+std::string to_html(const findings::Report& report, bool all) {
   Json tree = json_tree(report);
   Appendix appendix;
   for (const auto& [key, value] : tree.items()) {

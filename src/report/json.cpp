@@ -22,7 +22,7 @@ Json list(const auto& items, auto&& convert) {
   return array;
 }
 
-Json frame_json(const Frame& frame) {
+Json frame_json(const findings::Frame& frame) {
   Json json;
   json["file"] = or_null(frame.file);
   json["line"] = or_null(frame.line);
@@ -34,7 +34,7 @@ Json frame_json(const Frame& frame) {
   return json;
 }
 
-void add_place(Json& json, const Place& place) {
+void add_place(Json& json, const findings::Place& place) {
   json["kernel"] = place.kernel;
   json["launch"] = or_null(place.launch);
   json["offset"] = place.offset;
@@ -44,19 +44,19 @@ void add_place(Json& json, const Place& place) {
   json["line"] = or_null(place.source.line);
 }
 
-Json operand_json(const Scalar& operand) {
+Json operand_json(const findings::Scalar& operand) {
   Json json;
   // JSON has no NaN or infinity.
-  json["value"] = std::isfinite(operand.value) ? Json(operand.value) : Json(number_text(operand.value));
-  json["class"] = name_of(operand.type);
-  json["format"] = name_of(operand.format);
-  json["bits"] = bits_text(operand);
+  json["value"] = std::isfinite(operand.value) ? Json(operand.value) : Json(findings::number_text(operand.value));
+  json["class"] = findings::name_of(operand.type);
+  json["format"] = findings::name_of(operand.format);
+  json["bits"] = findings::bits_text(operand);
   return json;
 }
 
-Json step_json(const Step& step) {
+Json step_json(const findings::Step& step) {
   Json json;
-  json["what"] = name_of(step.what);
+  json["what"] = findings::name_of(step.what);
   json["message"] = step.text;
   json["inferred"] = step.inferred;
   json["ranks"] = step.ranks;
@@ -64,16 +64,16 @@ Json step_json(const Step& step) {
   return json;
 }
 
-Json flow_json(const FlowStep& step) {
+Json flow_json(const findings::FlowStep& step) {
   Json json;
   json["what"] = step.what;
-  json["operands"] = list(step.operands, [](Class type) { return name_of(type); });
+  json["operands"] = list(step.operands, [](findings::Class type) { return findings::name_of(type); });
   json["result"] = or_null(step.result);
   add_place(json, step.place);
   return json;
 }
 
-Json occurrence_json(const Occurrence& occurrence) {
+Json occurrence_json(const findings::Occurrence& occurrence) {
   Json json;
   json["process"] = occurrence.process;
   json["launch"] = or_null(occurrence.launch);
@@ -81,15 +81,15 @@ Json occurrence_json(const Occurrence& occurrence) {
   return json;
 }
 
-Json finding_json(const Finding& finding, size_t root) {
+Json finding_json(const findings::Finding& finding, size_t root) {
   Json json;
-  json["severity"] = name_of(finding.severity);
-  json["kind"] = name_of(finding.kind);
-  json["format"] = name_of(finding.format);
+  json["severity"] = findings::name_of(finding.severity);
+  json["kind"] = findings::name_of(finding.kind);
+  json["format"] = findings::name_of(finding.format);
   json["message"] = finding.message;
   json["hint"] = or_null(finding.hint);
-  json["origin"] = name_of(finding.origin);
-  json["fate"] = name_of(finding.fate);
+  json["origin"] = findings::name_of(finding.origin);
+  json["fate"] = findings::name_of(finding.fate);
   add_place(json, finding.place);
   json["count"] = finding.count;
   json["count_is_lower_bound"] = finding.count_is_lower_bound;
@@ -124,7 +124,7 @@ Json unchecked_json(const records::UncheckedKernel& entry, bool accepted) {
   return json;
 }
 
-Json coverage_json(const Report& report) {
+Json coverage_json(const findings::Report& report) {
   Json json;
   json["launches"] = report.coverage.launches;
   json["launches_checked"] = report.coverage.launches_checked;
@@ -146,7 +146,7 @@ Json device_json(const records::DeviceRecord& device) {
   return json;
 }
 
-Json process_json(const Process& process) {
+Json process_json(const findings::Process& process) {
   Json json;
   json["host"] = process.record.host;
   json["pid"] = process.record.pid;
@@ -161,7 +161,7 @@ Json process_json(const Process& process) {
 
 }  // namespace
 
-Json json_tree(const Report& report) {
+Json json_tree(const findings::Report& report) {
   Json json;
   json["schema"] = 1;
   json["complete"] = report.is_complete();
@@ -169,7 +169,7 @@ Json json_tree(const Report& report) {
   json["check_failed"] = report.check_failed();
   std::map<uint64_t, size_t> positions;
   for (size_t i = 0; i < report.findings.size(); ++i) positions.emplace(report.findings[i].id, i);
-  const auto convert = [&](const Finding& finding) { return finding_json(finding, positions[finding.story]); };
+  const auto convert = [&](const findings::Finding& finding) { return finding_json(finding, positions[finding.story]); };
   json["findings"] = list(report.findings, convert);
   json["further_consequences"] = list(report.further, convert);
   json["suppressed"] = report.suppressed;
@@ -184,6 +184,6 @@ Json json_tree(const Report& report) {
 
 std::string json_text(const Json& tree) { return tree.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
-std::string to_json(const Report& report) { return json_text(json_tree(report)); }
+std::string to_json(const findings::Report& report) { return json_text(json_tree(report)); }
 
 }  // namespace nanscope::report

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "report/plain_text.h"
+#include "support/printable.h"
 #include "report/text.h"
 
 namespace nanscope::report {
@@ -20,8 +20,8 @@ class Painter {
   std::string faint(std::string_view text) const { return paint("2", text); }
   std::string margin(std::string_view text) const { return paint("1;34", text); }
   std::string good(std::string_view text) const { return paint("1;32", text); }
-  std::string by(Severity severity, std::string_view text) const {
-    return paint(severity == Severity::Error ? "1;31" : severity == Severity::Warning ? "1;35" : "1;36", text);
+  std::string by(findings::Severity severity, std::string_view text) const {
+    return paint(severity == findings::Severity::Error ? "1;31" : severity == findings::Severity::Warning ? "1;35" : "1;36", text);
   }
 
  private:
@@ -32,16 +32,16 @@ class Painter {
   bool colour_;
 };
 
-inline std::string file_and_line(const Frame& frame) {
+inline std::string file_and_line(const findings::Frame& frame) {
   return frame.line == 0 ? short_path(frame.file) : fmt::format("{}:{}", short_path(frame.file), frame.line);
 }
 
 // A few words for a launch. A framework's operator says more than its generic kernel does.
-inline std::string launch_text(const Place& place) {
+inline std::string launch_text(const findings::Place& place) {
   constexpr size_t kLongest = 48;
   const std::string name =
-      place.framework_operator.empty() ? bare_name(short_name(place.kernel)) : place.framework_operator;
-  return fmt::format("launch {}, {}", place.launch == 0 ? "unknown" : grouped(place.launch), cut(name, kLongest));
+      place.framework_operator.empty() ? records::bare_name(records::short_name(place.kernel)) : place.framework_operator;
+  return fmt::format("launch {}, {}", place.launch == 0 ? "unknown" : grouped(place.launch), records::cut(name, kLongest));
 }
 
 }  // namespace nanscope::report

@@ -8,10 +8,10 @@
 #include <nlohmann/json.hpp>
 
 #include "records/command.h"
-#include "report/jobs.h"
+#include "findings/jobs.h"
 #include "report/json.h"
 #include "report/painter.h"
-#include "report/paths.h"
+#include "findings/source/user_code.h"
 
 namespace nanscope::report {
 namespace {
@@ -23,7 +23,7 @@ constexpr const char* kSchema =
 constexpr const char* kRoot = "SRCROOT";
 
 struct Rule {
-  Kind kind;
+  findings::Kind kind;
   const char* name;
   const char* summary;
   const char* description;
@@ -31,13 +31,13 @@ struct Rule {
 
 // In the order of Kind.
 constexpr std::array<Rule, 4> kRules{{
-    {Kind::Nan, "NotANumber", "A NaN was born or loaded",
+    {findings::Kind::Nan, "NotANumber", "A NaN was born or loaded",
      "An operation such as 0 / 0, inf - inf or sqrt(-1) made a NaN, or a kernel loaded one that nothing explains."},
-    {Kind::Inf, "Overflow", "A value overflowed",
+    {findings::Kind::Inf, "Overflow", "A value overflowed",
      "A result was too large for its format, or was the logarithm of zero."},
-    {Kind::Div0, "DivisionByZero", "A value was divided by zero",
+    {findings::Kind::Div0, "DivisionByZero", "A value was divided by zero",
      "A finite value other than zero was divided by zero, which gives an infinity."},
-    {Kind::Subnormal, "Subnormal", "A value underflowed",
+    {findings::Kind::Subnormal, "Subnormal", "A value underflowed",
      "A result was subnormal, or a subnormal was flushed to zero."},
 }};
 
@@ -63,7 +63,7 @@ std::string percent_encoded(std::string_view path) {
   return encoded;
 }
 
-Json physical_location(const Frame& frame) {
+Json physical_location(const findings::Frame& frame) {
   const std::string path = short_path(frame.file);
   Json json;
   json["artifactLocation"]["uri"] = (path.starts_with('/') ? "file://" : "") + percent_encoded(path);
@@ -72,7 +72,7 @@ Json physical_location(const Frame& frame) {
   return json;
 }
 
-Json location(const Frame& frame, const std::string& function) {
+Json location(const findings::Frame& frame, const std::string& function) {
   Json json = Json::object();
   if (!frame.file.empty()) json["physicalLocation"] = physical_location(frame);
   if (!function.empty())
@@ -81,49 +81,49 @@ Json location(const Frame& frame, const std::string& function) {
 }
 
 // GitHub rejects the whole file if one result, or one step of its flow, names no file.
-Frame nearest_source(const Report& report, const Finding& finding) {
+findings::Frame nearest_source(const findings::Report& report, const findings::Finding& finding) {
   if (!finding.place.source.file.empty()) return finding.place.source;
-  for (const Stack* stack : {&finding.forward_stack, &finding.capture_stack, &finding.host_stack}) {
-    if (const Frame* frame = users_frame(*stack)) return *frame;
+  for (const findings::Stack* stack : {&finding.forward_stack, &finding.capture_stack, &finding.host_stack}) {
+    if (const findings::Frame* frame = findings::users_frame(*stack)) return *frame;
   }
   const std::vector<std::string> command =
       records::program_and_script(report.processes.at(finding.process).record.arguments);
   return {.file = command.empty() || command.back().empty() ? "unknown" : command.back()};
 }
 
-Json code_flow(const Finding& finding, const Frame& nearest) {
+Json code_flow(const findings::Finding& finding, const findings::Frame& nearest) {
   Json steps = Json::array();
-  const auto add = [&](const Place& place, const std::string& text, const std::vector<uint32_t>& ranks, bool inferred) {
+  const auto add = [&](const findings::Place& place, const std::string& text, const std::vector<uint32_t>& ranks, bool inferred) {
     Json step;
     step["location"] = location(place.source.file.empty() ? nearest : place.source, place.kernel);
     step["location"]["message"] =
-        message(fmt::format("{} ({}{}{})", text, ranks.empty() ? "" : ranks_text(ranks) + ", ", launch_text(place),
+        message(fmt::format("{} ({}{}{})", text, ranks.empty() ? "" : findings::ranks_text(ranks) + ", ", launch_text(place),
                             inferred ? ", inferred" : ""));
     steps.push_back(std::move(step));
   };
   add(finding.place, finding.message, finding.ranks, false);
-  for (const Step& step : finding.steps) add(step.place, step.text, step.ranks, step.inferred);
+  for (const findings::Step& step : finding.steps) add(step.place, step.text, step.ranks, step.inferred);
   Json json;
   json["threadFlows"][0]["locations"] = std::move(steps);
   return json;
 }
 
-void add_stack(Json& result, std::string_view label, const Stack& stack) {
+void add_stack(Json& result, std::string_view label, const findings::Stack& stack) {
   Json json;
   json["message"] = message(label);
-  for (const Frame& frame : stack) {
+  for (const findings::Frame& frame : stack) {
     if (!frame.file.empty()) json["frames"].emplace_back()["location"] = location(frame, frame.function);
   }
   if (json.contains("frames")) result["stacks"].push_back(std::move(json));
 }
 
-Json result_json(const Finding& finding, const Frame& nearest) {
+Json result_json(const findings::Finding& finding, const findings::Frame& nearest) {
   Json json;
-  json["ruleId"] = name_of(finding.kind);
+  json["ruleId"] = findings::name_of(finding.kind);
   json["ruleIndex"] = static_cast<int>(finding.kind);
-  json["level"] = name_of(finding.severity);
+  json["level"] = findings::name_of(finding.severity);
   json["message"] = message(
-      fmt::format("{}{} ({}).{}", finding.message, finding.ranks.empty() ? "" : ", on " + ranks_text(finding.ranks),
+      fmt::format("{}{} ({}).{}", finding.message, finding.ranks.empty() ? "" : ", on " + findings::ranks_text(finding.ranks),
                   launch_text(finding.place), finding.hint.empty() ? "" : " Hint: " + finding.hint + "."));
   json["locations"][0] = location(nearest, finding.place.kernel);
   if (!finding.steps.empty()) json["codeFlows"][0] = code_flow(finding, nearest);
@@ -133,9 +133,9 @@ Json result_json(const Finding& finding, const Frame& nearest) {
   add_stack(json, "host", finding.host_stack);
   json["occurrenceCount"] = std::max<uint64_t>(finding.count, 1);
   Json& properties = json["properties"];
-  properties["format"] = name_of(finding.format);
-  properties["origin"] = name_of(finding.origin);
-  properties["fate"] = name_of(finding.fate);
+  properties["format"] = findings::name_of(finding.format);
+  properties["origin"] = findings::name_of(finding.origin);
+  properties["fate"] = findings::name_of(finding.fate);
   properties["ranks"] = finding.ranks;
   properties["regions"] = finding.regions;
   return json;
@@ -147,7 +147,7 @@ Json driver_json() {
   json["semanticVersion"] = NANSCOPE_VERSION;
   for (const Rule& rule : kRules) {
     Json& entry = json["rules"].emplace_back();
-    entry["id"] = name_of(rule.kind);
+    entry["id"] = findings::name_of(rule.kind);
     entry["name"] = rule.name;
     entry["shortDescription"] = message(rule.summary);
     entry["fullDescription"] = message(rule.description);
@@ -156,20 +156,20 @@ Json driver_json() {
 }
 
 // What keeps an empty list of results from reading as a clean run.
-Json invocation_json(const Report& report) {
+Json invocation_json(const findings::Report& report) {
   Json json;
   json["executionSuccessful"] = report.checked_anything() && report.gaps.empty();
   Json& notifications = json["toolExecutionNotifications"] = Json::array();
-  const auto add = [&](Severity level, std::string_view text) {
-    notifications.push_back({{"level", name_of(level)}, {"message", message(text)}});
+  const auto add = [&](findings::Severity level, std::string_view text) {
+    notifications.push_back({{"level", findings::name_of(level)}, {"message", message(text)}});
   };
-  if (!report.probed) add(Severity::Error, "this run did not check for exceptions");
-  for (const std::string& gap : report.gaps) add(Severity::Error, gap);
+  if (!report.probed) add(findings::Severity::Error, "this run did not check for exceptions");
+  for (const std::string& gap : report.gaps) add(findings::Severity::Error, gap);
   for (const auto& entry : report.coverage.unchecked) {
-    add(report.accepts(entry) ? Severity::Warning : Severity::Error,
-        fmt::format("{} was not checked: {}", short_name(entry.kernel), entry.reason));
+    add(report.accepts(entry) ? findings::Severity::Warning : findings::Severity::Error,
+        fmt::format("{} was not checked: {}", records::short_name(entry.kernel), entry.reason));
   }
-  for (const std::string& notice : report.notices) add(Severity::Note, notice);
+  for (const std::string& notice : report.notices) add(findings::Severity::Note, notice);
   json["properties"] = {{"complete", report.is_complete()},
                         {"launches", report.coverage.launches},
                         {"launchesChecked", report.coverage.launches_checked},
@@ -179,7 +179,7 @@ Json invocation_json(const Report& report) {
 
 }  // namespace
 
-std::string to_sarif(const Report& report, bool all) {
+std::string to_sarif(const findings::Report& report, bool all) {
   Json run;
   run["tool"]["driver"] = driver_json();
   std::error_code ignored;
@@ -188,14 +188,14 @@ std::string to_sarif(const Report& report, bool all) {
   run["invocations"][0] = invocation_json(report);
 
   // A story is as bad as its worst finding.
-  std::map<uint64_t, Severity> levels;
-  for (const Finding& finding : report.findings)
+  std::map<uint64_t, findings::Severity> levels;
+  for (const findings::Finding& finding : report.findings)
     levels[finding.story] = std::max(levels[finding.story], finding.severity);
   run["results"] = Json::array();
-  for (const Finding& finding : report.findings) {
-    if (!finding.starts_story() || (levels[finding.story] == Severity::Note && !all)) continue;
+  for (const findings::Finding& finding : report.findings) {
+    if (!finding.starts_story() || (levels[finding.story] == findings::Severity::Note && !all)) continue;
     run["results"].emplace_back(result_json(finding, nearest_source(report, finding)))["level"] =
-        name_of(levels[finding.story]);
+        findings::name_of(levels[finding.story]);
   }
 
   Json log;

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "report/report.h"
+#include "findings/finding.h"
 
 namespace nanscope::report {
 
 // SARIF 2.1.0: a result for each story. Notes are left out unless `all`. See docs/reports.md.
-std::string to_sarif(const Report& report, bool all);
+std::string to_sarif(const findings::Report& report, bool all);
 
 }  // namespace nanscope::report

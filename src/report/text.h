@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "report/report.h"
+#include "findings/finding.h"
 
 namespace nanscope::report {
 
@@ -14,12 +14,12 @@ struct TextStyle {
 };
 
 // A finding in full, like a compiler's diagnostic.
-std::string diagnostic_text(const Report& report, const Finding& finding, const TextStyle& style);
+std::string diagnostic_text(const findings::Report& report, const findings::Finding& finding, const TextStyle& style);
 
 // One line for each story in rank order, then what was and was not checked.
-std::string summary_text(const Report& report, const TextStyle& style);
+std::string summary_text(const findings::Report& report, const TextStyle& style);
 
 // Such as "nanscope: error: ...\n".
-std::string headline(Severity severity, std::string_view message, const TextStyle& style);
+std::string headline(findings::Severity severity, std::string_view message, const TextStyle& style);
 
 }  // namespace nanscope::report

@@ -35,16 +35,16 @@ sass::Word encode(sass::Sm sm, Op op, Emitter::Modifiers modifiers, Emitter::Ope
 
 }  // namespace
 
-Emitter::Emitter(const Workshop& workshop, Stream stream, Index index, const Point& point)
-    : workshop_(workshop), stream_(stream), scoreboards_(point.scoreboards) {
-  const Program& program = workshop.analysis.program();
-  for (const RecentInstruction& recent : workshop.analysis.recent(index)) {
+Emitter::Emitter(const SectionContext& context, Stream stream, Index index, const Point& point)
+    : context_(context), stream_(stream), scoreboards_(point.scoreboards) {
+  const Program& program = context.analysis.program();
+  for (const RecentInstruction& recent : context.analysis.recent(index)) {
     const sass::Instruction& instruction = program.instructions[recent.index];
-    const Access access = workshop.hazards.access(instruction, instruction.control);
+    const Access access = context.hazards.access(instruction, instruction.control);
     if (recent.cycles_ago < access.horizon) recent_.push_back({access, -recent.cycles_ago, false});
   }
   // The operand cache would serve what follows from the wrong instruction.
-  if (Line* last = workshop.assembly.last_before_join(stream); last != nullptr && last->origin != kInserted) {
+  if (Line* last = context.assembly.last_before_join(stream); last != nullptr && last->origin != kInserted) {
     last->word = sass::without_reuse(sass::decode(last->word, sm()));
   }
 }
@@ -71,15 +71,15 @@ void Emitter::issue(const sass::Instruction& instruction, uint8_t extra_waits) {
       control.read_barrier = kReadScoreboard;
     }
   }
-  const Access access = workshop_.hazards.access(instruction, control);
+  const Access access = context_.hazards.access(instruction, control);
 
   int ready = now_;
   for (const Issued& earlier : recent_) {
-    ready = std::max(ready, earlier.time + workshop_.hazards.distance(earlier.access, access));
+    ready = std::max(ready, earlier.time + context_.hazards.distance(earlier.access, access));
   }
   delay_until(ready);
 
-  workshop_.assembly.append(stream_, {sass::with_control(instruction.word, control)});
+  context_.assembly.append(stream_, {sass::with_control(instruction.word, control)});
   scoreboards_.issue(instruction, control);
   own_scoreboards_ = static_cast<uint8_t>((own_scoreboards_ & ~control.wait_mask) | access.sets);
   recent_.push_back({access, now_, true});
@@ -90,10 +90,10 @@ void Emitter::issue(const sass::Instruction& instruction, uint8_t extra_waits) {
 
 void Emitter::delay_until(int time) {
   while (now_ < time) {
-    Line* last = workshop_.assembly.last_before_join(stream_);
+    Line* last = context_.assembly.last_before_join(stream_);
     const Control control = last != nullptr ? sass::control_of(last->word) : Control{};
     if (last == nullptr || control.stall == 0 || control.stall == sass::kMaxStall) {
-      workshop_.assembly.append(stream_, {sass::with_control(encode(sm(), Op::NOP, {}, {}), {})});
+      context_.assembly.append(stream_, {sass::with_control(encode(sm(), Op::NOP, {}, {}), {})});
       ++now_;
     } else {
       const int more = std::min(time - now_, sass::kMaxStall - control.stall);
@@ -124,7 +124,7 @@ void Emitter::finish() {
 
 void Emitter::bind(Label label) {
   finish();
-  workshop_.assembly.bind(label, stream_);
+  context_.assembly.bind(label, stream_);
   for (const Departure& departure : departures_) {
     if (departure.label.id != label.id) continue;
     scoreboards_.merge(departure.scoreboards);
@@ -134,7 +134,7 @@ void Emitter::bind(Label label) {
 
 // Points the branch that was just issued at its label.
 void Emitter::refer(Label label) {
-  workshop_.assembly.refer(stream_, label);
+  context_.assembly.refer(stream_, label);
   Departure departure{.label = label, .scoreboards = scoreboards_};
   for (const Issued& issued : recent_) {
     if (!issued.inserted) departure.recent.push_back({issued.access, issued.time - now_, false});
@@ -176,7 +176,7 @@ void Emitter::branch_lanes(sass::Guard guard, Label label) {
 
 void Emitter::call_directly(Index call, cubin::FunctionId callee) {
   finish();
-  workshop_.assembly.append(stream_, {direct_form(workshop_.analysis.program(), call), call, callee});
+  context_.assembly.append(stream_, {direct_form(context_.analysis.program(), call), call, callee});
 }
 
 bool Emitter::needs_vote() const { return sm() < kFirstWithBranchIfAny; }
@@ -184,24 +184,24 @@ bool Emitter::needs_vote() const { return sm() < kFirstWithBranchIfAny; }
 Emitter Emitter::fork(Stream stream, Label label) const {
   Emitter other = *this;
   other.stream_ = stream;
-  workshop_.assembly.bind(label, stream);
+  context_.assembly.bind(label, stream);
   return other;
 }
 
 void Emitter::call(Label routine, uint8_t link) {
   const Label back = new_label();
   move(link, sass::imm(0));
-  workshop_.assembly.refer(stream_, back);
+  context_.assembly.refer(stream_, back);
   settle(true);
   branch(Op::BRA, {}, {sass::pred(sass::kPT), kTarget}, {}, sass::kAllScoreboards);
-  workshop_.assembly.refer(stream_, routine);
-  workshop_.assembly.bind(back, stream_);
+  context_.assembly.refer(stream_, routine);
+  context_.assembly.bind(back, stream_);
 }
 
 void Emitter::return_through(uint8_t link) {
   move(link + 1, sass::reg(sass::kRZ));
   branch(Op::RET, {Mod::REL, Mod::NODEC}, {sass::pred(sass::kPT), sass::reg(link, 2), kTarget}, {}, 0);
-  workshop_.assembly.refer(stream_, workshop_.assembly.section_start());
+  context_.assembly.refer(stream_, context_.assembly.section_start());
   settle(false);
 }
 
@@ -223,17 +223,17 @@ Operand plain_word(const Operand& operand) {
           .value = operand.value};
 }
 
-void copy_original(const Workshop& workshop, Stream stream, Index index) {
-  const Program& program = workshop.analysis.program();
+void copy_original(const SectionContext& context, Stream stream, Index index) {
+  const Program& program = context.analysis.program();
   const sass::Instruction& instruction = program.instructions[index];
   // Off the hot path, code joins between any two instructions.
-  workshop.assembly.append(stream,
+  context.assembly.append(stream,
                            {stream == Stream::Hot ? instruction.word : sass::without_reuse(instruction), index});
   if (!has_relative_target(program, index)) return;
   const int64_t distance = instruction.operands[target_position(instruction).value()].value / sass::kWordBytes;
   const auto target = static_cast<Index>(index + 1 + distance);
-  workshop.assembly.refer(stream, target_is_base(instruction) ? workshop.assembly.slot_label(target)
-                                                              : workshop.assembly.block_label(target));
+  context.assembly.refer(stream, target_is_base(instruction) ? context.assembly.slot_label(target)
+                                                              : context.assembly.block_label(target));
 }
 
 }  // namespace nanscope::rewrite

@@ -17,7 +17,7 @@
 namespace nanscope::rewrite {
 
 // What the emitters of one section share.
-struct Workshop {
+struct SectionContext {
   const Analysis& analysis;
   const Hazards& hazards;
   Assembly& assembly;
@@ -31,13 +31,13 @@ class Emitter {
   using Operands = std::initializer_list<sass::Operand>;
 
   // For code that starts with nothing in flight: a kernel's prologue, or a routine.
-  Emitter(const Workshop& workshop, Stream stream) : workshop_(workshop), stream_(stream) {}
+  Emitter(const SectionContext& context, Stream stream) : context_(context), stream_(stream) {}
   // For code that runs just before an instruction of the program.
-  Emitter(const Workshop& workshop, Stream stream, Index index, const Point& point);
+  Emitter(const SectionContext& context, Stream stream, Index index, const Point& point);
 
-  const Workshop& workshop() const { return workshop_; }
-  sass::Sm sm() const { return workshop_.sm(); }
-  Label new_label() const { return workshop_.assembly.new_label(); }
+  const SectionContext& context() const { return context_; }
+  sass::Sm sm() const { return context_.sm(); }
+  Label new_label() const { return context_.assembly.new_label(); }
 
   void emit(sass::Op op, Modifiers modifiers, Operands operands, sass::Guard guard = {});
   void emit(sass::Word word);
@@ -86,7 +86,7 @@ class Emitter {
   void delay_until(int time);
   void settle(bool programs_too);
 
-  const Workshop& workshop_;
+  const SectionContext& context_;
   Stream stream_;
   boost::container::small_vector<Issued, 16> recent_;
   int now_ = 0;  // When the next instruction could issue.
@@ -102,7 +102,7 @@ sass::Word direct_form(const Program& program, Index call);
 sass::Operand plain_word(const sass::Operand& operand);
 
 // Appends a copy of one of the program's instructions, with any code address in it pointed at the right place.
-void copy_original(const Workshop& workshop, Stream stream, Index index);
+void copy_original(const SectionContext& context, Stream stream, Index index);
 
 inline sass::Guard when(uint8_t predicate) { return {.index = predicate}; }
 inline sass::Guard unless(uint8_t predicate) { return {.index = predicate, .negated = true}; }

@@ -10,15 +10,15 @@ namespace nanscope::rewrite {
 
 // A place next to one copy of an instruction. A probe may make several copies, of which a warp runs one.
 struct Spot {
-  const Workshop& workshop;
+  const SectionContext& context;
   Stream stream;  // Hot or Cold. A piece must end in the stream that it began in.
   Index index;    // The instruction that is observed.
   Index next;     // The instruction that runs after the piece.
   const Point& point;
 
-  const sass::Instruction& instruction() const { return workshop.analysis.program().instructions[index]; }
+  const sass::Instruction& instruction() const { return context.analysis.program().instructions[index]; }
   // Starts a piece. End it with Emitter::finish.
-  Emitter open() const { return {workshop, stream, next, point}; }
+  Emitter open() const { return {context, stream, next, point}; }
 };
 
 class Observer {
@@ -27,7 +27,7 @@ class Observer {
 
   // As Probe's. Nothing on the stack outlives a piece, so all observers and the probe use the same bytes.
   virtual std::optional<int> stack_bytes() const { return std::nullopt; }
-  virtual void begin_section(const Workshop& /*workshop*/) {}
+  virtual void begin_section(const SectionContext& /*context*/) {}
   virtual void prologue(Emitter& /*emitter*/) {}
   // For each reachable instruction.
   virtual void before(const Spot& /*spot*/) {}

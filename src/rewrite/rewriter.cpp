@@ -29,13 +29,13 @@ class SectionWriter {
       : program_(analysis.program()),
         section_(program_.sections[section]),
         assembly_(program_, section),
-        workshop_{analysis, hazards, assembly_},
+        context_{analysis, hazards, assembly_},
         probe_(probe),
         observers_(observers) {}
 
   Listing write() {
-    probe_.begin_section(workshop_);
-    for (Observer* observer : observers_) observer->begin_section(workshop_);
+    probe_.begin_section(context_);
+    for (Observer* observer : observers_) observer->begin_section(context_);
     const Label entry = assembly_.new_label();
     assembly_.bind(entry, Stream::Hot);
     if (section_.first == 0) write_prologue();
@@ -48,8 +48,8 @@ class SectionWriter {
 
  private:
   void write_prologue() {
-    Emitter emitter(workshop_, Stream::Hot);
-    if (const auto& base = workshop_.analysis.stack_base(); base && stack_bytes(probe_, observers_))
+    Emitter emitter(context_, Stream::Hot);
+    if (const auto& base = context_.analysis.stack_base(); base && stack_bytes(probe_, observers_))
       load_stack_base(emitter, *base);
     probe_.prologue(emitter);
     for (Observer* observer : observers_) observer->prologue(emitter);
@@ -71,19 +71,19 @@ class SectionWriter {
     assembly_.bind(assembly_.block_label(block.first), Stream::Hot);
     if (reads_own_address(program_.instructions[block.first])) {
       if (block.reachable && !observers_.empty()) observe_in_place(id);
-      Emitter(workshop_, Stream::Hot).jump(assembly_.slot_label(block.first));
+      Emitter(context_, Stream::Hot).jump(assembly_.slot_label(block.first));
     } else if (block.reachable && (!observers_.empty() || probe_.wants(block))) {
-      write_stretches(block, workshop_.analysis.points(id));
+      write_stretches(block, context_.analysis.points(id));
     } else {
-      for (Index index = block.first; index < block.end; ++index) copy_original(workshop_, Stream::Hot, index);
+      for (Index index = block.first; index < block.end; ++index) copy_original(context_, Stream::Hot, index);
     }
   }
 
   // For an instruction that runs in its old slot, where nothing can follow it.
   void observe_in_place(BlockId id) {
     const Index index = program_.blocks[id].first;
-    const std::vector<Point> points = workshop_.analysis.points(id);
-    for (Observer* observer : observers_) observer->before({workshop_, Stream::Hot, index, index, points.front()});
+    const std::vector<Point> points = context_.analysis.points(id);
+    for (Observer* observer : observers_) observer->before({context_, Stream::Hot, index, index, points.front()});
   }
 
   void write_stretches(const Block& block, std::span<const Point> points) {
@@ -91,7 +91,7 @@ class SectionWriter {
     Index first = block.first;
     for (Index last = first; last < block.end; ++last) {
       if (last + 1 < block.end && !must_stay_single(program_.instructions[last])) continue;
-      const Stretch stretch(workshop_, first, points.subspan(first - block.first, last + 2 - first), observers_);
+      const Stretch stretch(context_, first, points.subspan(first - block.first, last + 2 - first), observers_);
       if (is_wanted) probe_.instrument(stretch);
       stretch.copy(is_wanted ? last : first, last + 1, Stream::Hot);
       first = last + 1;
@@ -101,9 +101,9 @@ class SectionWriter {
   // No way leads into the middle of a block. If we were wrong about that, a trap is better than a wrong result.
   void write_slots(const Block& block, Label entry) {
     if (reads_own_address(program_.instructions[block.first])) {
-      return copy_original(workshop_, Stream::Slots, block.first);
+      return copy_original(context_, Stream::Slots, block.first);
     }
-    Emitter emitter(workshop_, Stream::Slots);
+    Emitter emitter(context_, Stream::Slots);
     emitter.jump(block.first == section_.first ? entry : assembly_.block_label(block.first));
     for (Index index = block.first + 1; index < block.end; ++index) assembly_.append(Stream::Slots, {trap_});
   }
@@ -118,7 +118,7 @@ class SectionWriter {
   const Program& program_;
   const Section& section_;
   Assembly assembly_;
-  Workshop workshop_;
+  SectionContext context_;
   Probe& probe_;
   Observers observers_;
   sass::Word trap_ = encode_trap();
@@ -127,12 +127,12 @@ class SectionWriter {
 }  // namespace
 
 void Stretch::copy(Index begin, Index end, Stream stream) const {
-  const size_t count = workshop_.analysis.program().instructions.size();
+  const size_t count = context_.analysis.program().instructions.size();
   for (Index index = begin; index < end; ++index) {
-    for (Observer* observer : observers_) observer->before({workshop_, stream, index, index, point(index)});
-    copy_original(workshop_, stream, index);
+    for (Observer* observer : observers_) observer->before({context_, stream, index, index, point(index)});
+    copy_original(context_, stream, index);
     if (index + 1 == count) continue;
-    for (Observer* observer : observers_) observer->after({workshop_, stream, index, index + 1, point(index + 1)});
+    for (Observer* observer : observers_) observer->after({context_, stream, index, index + 1, point(index + 1)});
   }
 }
 

@@ -17,22 +17,22 @@ using Observers = std::span<Observer* const>;
 class Stretch {
  public:
   // `points` has one for each instruction, and one for after the last.
-  Stretch(const Workshop& workshop, Index first, std::span<const Point> points, Observers observers)
-      : workshop_(workshop), first_(first), points_(points), observers_(observers) {}
+  Stretch(const SectionContext& context, Index first, std::span<const Point> points, Observers observers)
+      : context_(context), first_(first), points_(points), observers_(observers) {}
 
-  const Workshop& workshop() const { return workshop_; }
+  const SectionContext& context() const { return context_; }
   Index first() const { return first_; }
   Index last() const { return first_ + static_cast<Index>(points_.size()) - 2; }
-  const sass::Instruction& instruction(Index index) const { return workshop_.analysis.program().instructions[index]; }
+  const sass::Instruction& instruction(Index index) const { return context_.analysis.program().instructions[index]; }
   const Point& point(Index index) const { return points_[index - first_]; }
 
   // Starts a piece of code that runs just before `index`.
-  Emitter before(Index index, Stream stream) const { return {workshop_, stream, index, point(index)}; }
+  Emitter before(Index index, Stream stream) const { return {context_, stream, index, point(index)}; }
   // Copies the instructions from `begin` up to, but without, `end`.
   void copy(Index begin, Index end, Stream stream) const;
 
  private:
-  const Workshop& workshop_;
+  const SectionContext& context_;
   Index first_;
   std::span<const Point> points_;
   Observers observers_;
@@ -46,7 +46,7 @@ class Probe {
   // Bytes of stack that it uses below the rewriter's kSpillBytes, or nothing if it never touches the stack.
   virtual std::optional<int> stack_bytes() const { return std::nullopt; }
   // Called before each section's first stretch. Labels of an earlier section are then no longer valid.
-  virtual void begin_section(const Workshop& /*workshop*/) {}
+  virtual void begin_section(const SectionContext& /*context*/) {}
   // Runs once in each thread, before the kernel's first instruction.
   virtual void prologue(Emitter& /*emitter*/) {}
   virtual bool wants(const Block& /*block*/) const { return false; }

@@ -14,7 +14,7 @@ constexpr int kSlotBytes = 8;
 constexpr sass::Operand kPredicateFile{.kind = sass::OperandKind::Other};
 
 sass::Operand stack_slot(const Emitter& emitter, int bytes_below) {
-  const std::optional<sass::Operand>& base = emitter.workshop().analysis.stack_base();
+  const std::optional<sass::Operand>& base = emitter.context().analysis.stack_base();
   if (!base) throw Error("the kernel does not keep a stack pointer in R1, so there is nowhere to save registers");
   sass::Operand slot = *base;
   slot.value = -bytes_below;
@@ -26,7 +26,7 @@ sass::Operand stack_slot(const Emitter& emitter, int bytes_below) {
 Scratch::Scratch(Emitter& emitter, const Point& point, const RegisterSet& reserved)
     : emitter_(emitter),
       point_(point),
-      unavailable_(reserved | emitter.workshop().analysis.untouchable()),
+      unavailable_(reserved | emitter.context().analysis.untouchable()),
       in_use_(point.live) {}
 
 std::optional<uint8_t> Scratch::find_registers(int count, const RegisterSet& avoid) const {

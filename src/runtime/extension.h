@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/kernel.h"
+#include "runtime/twins/kernel.h"
 
 namespace nanscope::runtime {
 
@@ -29,7 +29,7 @@ class Extension {
   // A new one for each twin, or null.
   virtual std::shared_ptr<probes::AddOn> make_add_on(Kernel& /*kernel*/) { return nullptr; }
   // Just before the twin is written, if the add-on found something to observe. The kernel's module has its line table.
-  virtual void bind(Kernel& /*kernel*/, const probes::Plan& /*plan*/, probes::AddOn& /*add_on*/) {}
+  virtual void bind(Kernel& /*kernel*/, const probes::TwinPlan& /*plan*/, probes::AddOn& /*add_on*/) {}
   // Before a kernel's first launch, whether or not it has a twin. Its module has its cubin.
   virtual void first_launch(Kernel& /*kernel*/) {}
 

@@ -11,17 +11,17 @@
 #include <utility>
 
 #include "records/lost_records.h"
-#include "runtime/guest.h"
-#include "runtime/hooks.h"
-#include "runtime/host_stack.h"
-#include "runtime/idle_watch.h"
+#include "support/guest.h"
+#include "runtime/hooks/hooks.h"
+#include "host_stack/host_stack.h"
+#include "runtime/events/idle_watch.h"
 #include "runtime/process_notes.h"
 #include "runtime/session.h"
 
 namespace nanscope::runtime {
 namespace {
 
-constexpr std::chrono::seconds kPatienceAtSuddenExit{5};
+constexpr std::chrono::seconds kTimeoutAtSuddenExit{5};
 
 // Never destroyed: the program's threads may call CUDA until the very end.
 Session* session = nullptr;
@@ -38,7 +38,7 @@ void wait_for_last_kernels() noexcept {
   const GuestScope guest;
   try {
     const OwnCalls own;
-    wait_for_kernels(*session, kPatienceAtExit, "the program ended");
+    wait_for_kernels(*session, kTimeoutAtExit, "the program ended");
     for (const auto& extension : session->extensions) extension->before_exit();
     session->collector.collect();
   } catch (const std::exception& error) {
@@ -72,11 +72,11 @@ void add_extensions(const ExtensionMaker& front_end) {
 
 Session* attached_session() { return attached() ? session : nullptr; }
 
-void wait_for_kernels(Session& own, std::chrono::seconds patience, std::string_view occasion) {
+void wait_for_kernels(Session& own, std::chrono::seconds timeout, std::string_view occasion) {
   const OwnCalls own_calls;
   for (const std::shared_ptr<Context>& context : own.registry.contexts()) {
     if (!context->has_channel()) continue;
-    if (!context->streams().wait(patience)) {
+    if (!context->streams().wait(timeout)) {
       own.collector.report(records::Problem::Other, std::string("a kernel was still running when ").append(occasion));
     }
     own.failures.note_result(context->handle(), context->status());
@@ -94,13 +94,13 @@ void finish_suddenly() noexcept {
     });
     const std::future<void> done = work.get_future();
     std::thread(std::move(work)).detach();
-    done.wait_for(kPatienceAtSuddenExit);
+    done.wait_for(kTimeoutAtSuddenExit);
   } catch (const std::exception& error) {
     warn("cannot finish this process's records", error.what());
   }
 }
 
-void attach(const std::function<records::Settings()>& read_settings, const ExtensionMaker& front_end) noexcept {
+void attach(const std::function<Settings()>& read_settings, const ExtensionMaker& front_end) noexcept {
   if (session != nullptr) return;
   const GuestScope guest;  // The collector's thread inherits its modes.
   try {
@@ -114,7 +114,7 @@ void attach(const std::function<records::Settings()>& read_settings, const Exten
       session->collector.report(records::Problem::AttachFailed, error.what());
       return;
     }
-    if (!session->settings.add_ons_only) start_host_stacks();
+    if (!session->settings.add_ons_only) host_stack::start_host_stacks();
     std::atexit(wait_for_last_kernels);
     std::at_quick_exit(finish_suddenly);
   } catch (const std::exception& error) {

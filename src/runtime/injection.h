@@ -5,23 +5,23 @@
 #include <functional>
 #include <string_view>
 
-#include "records/settings.h"
+#include "settings/settings.h"
 #include "runtime/extension.h"
 
 namespace nanscope::runtime {
 
 // Starts the session, once. A front end with variables and output of its own passes its settings and its extension.
 // After any failure the program runs unchecked, and the user is told.
-void attach(const std::function<records::Settings()>& read_settings, const ExtensionMaker& front_end = {}) noexcept;
+void attach(const std::function<Settings()>& read_settings, const ExtensionMaker& front_end = {}) noexcept;
 
 // Null before `attach`, and in a forked child.
 Session* attached_session();
 
 // At exit, a kernel that hangs must not keep the process alive.
-constexpr std::chrono::seconds kPatienceAtExit{2};
+constexpr std::chrono::seconds kTimeoutAtExit{2};
 
 // Records a gap for each context that is still busy afterwards. `occasion` ends its message: "the program ended".
-void wait_for_kernels(Session& own, std::chrono::seconds patience, std::string_view occasion);
+void wait_for_kernels(Session& own, std::chrono::seconds timeout, std::string_view occasion);
 
 // For a process that is about to end without its exit handlers. Nothing is recorded afterwards.
 void finish_suddenly() noexcept;

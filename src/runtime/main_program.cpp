@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "records/run_id.h"
+#include "settings/run_id.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -28,7 +28,7 @@ void become_main_program() { enabling_process = getpid(); }
 
 bool is_unwitnessed_main_program(const std::string& run) {
   if (std::getenv("NANSCOPE_ENABLED_WITH") != nullptr) return enabling_process == getpid();
-  return run.starts_with(records::kUnwitnessedRun) && !parent_started_with("NANSCOPE_RUN=" + run);
+  return run.starts_with(kUnwitnessedRun) && !parent_started_with("NANSCOPE_RUN=" + run);
 }
 
 }  // namespace nanscope::runtime

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "records/launcher_rank.h"
-#include "records/names.h"
-#include "records/used_pattern.h"
+#include "settings/rank.h"
+#include "support/names.h"
+#include "settings/used_pattern.h"
 #include "runtime/session.h"
 
 namespace nanscope::runtime {
@@ -24,8 +24,8 @@ class ProcessNotes final : public Extension {
     look_for_rank();
     const std::scoped_lock lock(mutex_);
     std::erase_if(unused_patterns_, [&](const std::string& pattern) {
-      const bool is_used = records::names_symbol(pattern, kernel.name);
-      if (is_used) writer_.write(records::pack(records::UsedPatternRecord{pattern}));
+      const bool is_used = names_symbol(pattern, kernel.name);
+      if (is_used) writer_.write(records::pack(UsedPatternRecord{pattern}));
       return is_used;
     });
   }
@@ -40,7 +40,7 @@ class ProcessNotes final : public Extension {
  private:
   void look_for_rank() {
     if (has_rank_) return;
-    if (const auto place = records::self_made_rank(); place && !has_rank_.exchange(true)) writer_.write(*place);
+    if (const auto place = self_made_rank(); place && !has_rank_.exchange(true)) writer_.write(*place);
   }
 
   records::Writer& writer_;

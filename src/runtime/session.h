@@ -2,25 +2,25 @@
 
 #include <utility>
 
-#include "records/settings.h"
+#include "settings/settings.h"
 #include "records/writer.h"
-#include "runtime/collector.h"
-#include "runtime/constants.h"
-#include "runtime/coverage.h"
+#include "runtime/events/collector.h"
+#include "runtime/twins/constants.h"
+#include "runtime/launch/coverage.h"
 #include "runtime/extension.h"
-#include "runtime/failures.h"
-#include "runtime/graphs.h"
-#include "runtime/launcher.h"
-#include "runtime/registry.h"
-#include "runtime/twin_builder.h"
+#include "runtime/launch/failures.h"
+#include "runtime/launch/graphs.h"
+#include "runtime/launch/launcher.h"
+#include "runtime/twins/registry.h"
+#include "runtime/twins/twin_builder.h"
 
 namespace nanscope::runtime {
 
 // The runtime's parts in one process, each after those that it uses. The hooks feed them.
 struct Session {
-  explicit Session(records::Settings given) : settings(std::move(given)) {}
+  explicit Session(Settings given) : settings(std::move(given)) {}
 
-  const records::Settings settings;
+  const Settings settings;
   records::Writer writer{settings};
   Extensions extensions;  // Filled before the hooks are installed.
   Coverage coverage;

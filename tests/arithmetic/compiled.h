@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "arithmetic/sites.h"
+#include "arithmetic/sites/sites.h"
 #include "cubin/fatbin.h"
 
 namespace nanscope::arithmetic {

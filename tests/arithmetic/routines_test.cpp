@@ -7,7 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "arithmetic/compiled.h"
-#include "arithmetic/routines.h"
+#include "arithmetic/routines/routines.h"
 #include "pipeline/columns.h"
 
 namespace nanscope::arithmetic {
@@ -76,9 +76,9 @@ bool has_line(const std::vector<cubin::SourceFrame>& frames, const std::string& 
 }
 
 std::vector<Operation> routines_in(const Compiled& kernel) {
-  const ValueGraph graph(kernel.program());
+  const Ssa ssa(kernel.program());
   std::vector<Operation> operations;
-  for (const Routine& routine : find_routines(Terms(graph)).all) operations.push_back(routine.operation);
+  for (const Routine& routine : find_routines(Terms(ssa)).all) operations.push_back(routine.operation);
   return operations;
 }
 
@@ -100,7 +100,7 @@ TEST_P(Recognition, ARoutineAloneIsOneBirthAtItsLine) {
     SCOPED_TRACE(c.kernel());
     const Compiled k(GetParam(), c.kernel());
     std::vector<uint32_t> births = k.with(Role::Birth);
-    std::erase_if(births, [&](uint32_t site) { return k[site].judgement == Judgement::Result; });
+    std::erase_if(births, [&](uint32_t site) { return k[site].checked_on == CheckedOn::Result; });
     ASSERT_EQ(births.size(), 1);
     const Site& site = k[births[0]];
     EXPECT_EQ(site.operation, named(c));
@@ -163,7 +163,7 @@ class Running : public testing::TestWithParam<std::string> {
     std::vector<Birth> seen;
     for (const records::Event& event : outcome.events) {
       const records::SiteRecord& site =
-          rig.record().sites.at(event.cell / records::kSightings - rig.record().first_site);
+          rig.record().sites.at(event.cell / records::kExceptionClasses - rig.record().first_site);
       if (site.role != Role::Birth) continue;
       Birth& birth = seen.emplace_back(Birth{site.operation, {}, rig.record().stacks.at(site.stack)});
       for (size_t n = 0; n < site.arguments.size(); ++n) {

@@ -24,7 +24,7 @@ class OnEachTarget : public testing::TestWithParam<std::string> {
 TEST_P(OnEachTarget, ArithmeticLeadsFromItsEntriesToItsStore) {
   const Compiled k = kernel("plain");
   ASSERT_THAT(k.each(Birth, &Site::operation), ElementsAre(Operation::Add, Operation::Multiply));
-  EXPECT_THAT(k.each(Birth, &Site::judgement), Each(Judgement::Result));
+  EXPECT_THAT(k.each(Birth, &Site::checked_on), Each(CheckedOn::Result));
   EXPECT_THAT(k.each(Entry, &Site::source), ElementsAre(Source::Global, Source::Global, Source::Argument));
   ASSERT_THAT(k.each(Store, &Site::space), ElementsAre(Space::Global));
 
@@ -81,9 +81,9 @@ TEST_P(OnEachTarget, RoundingTowardZeroCannotOverflow) {
 }
 
 TEST_P(OnEachTarget, AOneSidedConversionIsJudgedOnItsResult) {
-  EXPECT_THAT(kernel("rounded_down").each(Birth, &Site::judgement), ElementsAre(Judgement::Result));
-  EXPECT_THAT(kernel("rectified").each(Birth, &Site::judgement), ElementsAre(Judgement::Result));
-  EXPECT_THAT(kernel("rectified").each(Swallow, &Site::judgement), ElementsAre(Judgement::Result));
+  EXPECT_THAT(kernel("rounded_down").each(Birth, &Site::checked_on), ElementsAre(CheckedOn::Result));
+  EXPECT_THAT(kernel("rectified").each(Birth, &Site::checked_on), ElementsAre(CheckedOn::Result));
+  EXPECT_THAT(kernel("rectified").each(Swallow, &Site::checked_on), ElementsAre(CheckedOn::Result));
 }
 
 TEST(Fp8, ConversionSaturates) {

@@ -1,4 +1,4 @@
-#include "cli/descendants.h"
+#include "cli/process/descendants.h"
 
 #include <gmock/gmock.h>
 #include <spawn.h>

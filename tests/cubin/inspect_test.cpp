@@ -1,4 +1,4 @@
-#include "cli/inspect.h"
+#include "cli/inspect/inspect.h"
 
 #include "cubin/elf.h"
 #include "fixtures.h"

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cubin/fixtures.h"
-#include "probes/instrument.h"
+#include "probes/twin_plan.h"
 #include "rewrite/program.h"
 
 namespace nanscope::cubin {
@@ -15,7 +15,7 @@ using testing::IsEmpty;
 using testing::IsSupersetOf;
 using testing::Not;
 
-std::set<std::string> callees_in_twin(const probes::Plan& plan) {
+std::set<std::string> callees_in_twin(const probes::TwinPlan& plan) {
   const Image image = plan.build_twin({.constant_bank = kVariableAddress, .original = any_address()});
   const Cubin twin(image);
   std::set<std::string> names;
@@ -27,7 +27,7 @@ TEST(Relocated, ASlowPathMayTakeAnArgumentOrConstantData) {
   for (const char* name : {"relocated.sm_80.cubin", "relocated.sm_90.cubin", "relocated.sm_120.cubin"}) {
     const Image image = read_image(name);
     const Cubin cubin(image);
-    const probes::Plan plan(cubin, cubin.find("divides").value(), {.verify = true});
+    const probes::TwinPlan plan(cubin, cubin.find("divides").value(), {.verify = true});
 
     std::set<int64_t> words;
     for (const sass::Instruction& instruction : plan.program().instructions) {
@@ -45,7 +45,7 @@ TEST(Relocated, ATwinCallsItsOwnCopyOfWhatAPointerCanReach) {
   for (const char* name : {"state_debug.sm_80.cubin", "state_linked.sm_90.cubin"}) {
     const Image image = read_image(name);
     const Cubin cubin(image);
-    const probes::Plan plan(cubin, cubin.find("pointers").value(), {.verify = true});
+    const probes::TwinPlan plan(cubin, cubin.find("pointers").value(), {.verify = true});
 
     EXPECT_THAT(plan.gaps(), IsEmpty());
     EXPECT_THAT(callees_in_twin(plan), IsSupersetOf({"_Z5twicef", "_Z5thirdf"})) << name;
@@ -55,7 +55,7 @@ TEST(Relocated, ATwinCallsItsOwnCopyOfWhatAPointerCanReach) {
 TEST(Relocated, PastTheBudgetATwinTakesOnlyKnownCalleesAndSaysSo) {
   const Image image = read_image("state_linked.sm_90.cubin");
   const Cubin cubin(image);
-  const probes::Plan plan(
+  const probes::TwinPlan plan(
       cubin, cubin.find("pointers").value(),
       {.verify = true, .known_callees = {cubin.find("_Z5twicef").value()}, .callee_budget_bytes = 0});
 

@@ -5,7 +5,7 @@
 #include "cubin/elf.h"
 #include "cubin/fatbin.h"
 #include "fuzz/targets.h"
-#include "probes/instrument.h"
+#include "probes/twin_plan.h"
 #include "sass/instruction.h"
 #include "support/error.h"
 
@@ -15,7 +15,7 @@ namespace {
 void rewrite_first_kernel(const cubin::Cubin& image, const cubin::LineTable& lines) {
   const auto anywhere = [](std::string_view) { return std::optional<uint64_t>(0x7f05'0000'0000); };
   if (image.kernels().empty()) return;
-  const probes::Plan plan(image, image.kernels().front(), {.verify = true});
+  const probes::TwinPlan plan(image, image.kernels().front(), {.verify = true});
   plan.describe(lines, 0);
   plan.build_twin({.constant_bank = anywhere(""), .original = {.variable = anywhere, .function = anywhere}});
 }

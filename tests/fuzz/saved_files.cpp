@@ -5,12 +5,12 @@
 #include <string_view>
 
 #include "fuzz/targets.h"
-#include "records/bin_file.h"
-#include "report/diff/comparison.h"
+#include "tools/ranges/bin_file.h"
+#include "tools/diff/comparison.h"
 #include "report/json.h"
 #include "report/sarif.h"
-#include "report/session.h"
-#include "report/suppressions.h"
+#include "findings/reporter.h"
+#include "findings/suppressions.h"
 #include "report/text.h"
 
 namespace nanscope::fuzz {
@@ -30,11 +30,11 @@ std::string as_file(Input input) {
 
 void records(Input input) {
   namespace report = nanscope::report;
-  report::Session session(as_file(input), {.all = true});
+  findings::Reporter session(as_file(input), {.all = true});
   session.read_to_end();
-  const report::Report told = session.report();
+  const findings::Report told = session.report();
   const report::TextStyle style{.all = true};
-  for (const report::Finding& finding : told.findings) report::diagnostic_text(told, finding, style);
+  for (const findings::Finding& finding : told.findings) report::diagnostic_text(told, finding, style);
   for (const auto& section : told.sections) section->text(style);
   report::summary_text(told, style);
   report::to_json(told);
@@ -43,18 +43,18 @@ void records(Input input) {
 
 void report(Input input) {
   namespace report = nanscope::report;
-  static const report::Digest known = report::read_digest(R"({"schema": 1, "findings": [], "kernels": []})");
-  const report::Digest digest = report::read_digest(text_of(input));
-  report::compare(digest, digest, {});
-  report::compare(known, digest, {});
+  static const diff::Digest known = diff::read_digest(R"({"schema": 1, "findings": [], "kernels": []})");
+  const diff::Digest digest = diff::read_digest(text_of(input));
+  diff::compare(digest, digest, {});
+  diff::compare(known, digest, {});
 }
 
-void bins(Input input) { nanscope::records::parse_bin_file(text_of(input), "bins.json"); }
+void bins(Input input) { nanscope::ranges::parse_bin_file(text_of(input), "bins.json"); }
 
 void suppressions(Input input) {
-  static const nanscope::report::Finding finding{.place = {.kernel = "void ns::scale<float>(float*)"},
+  static const nanscope::findings::Finding finding{.place = {.kernel = "void ns::scale<float>(float*)"},
                                                  .host_stack = {{.file = "/src/train.py", .line = 88}}};
-  nanscope::report::Suppressions::read(as_file(input)).cover(finding);
+  nanscope::findings::Suppressions::read(as_file(input)).cover(finding);
 }
 
 }  // namespace nanscope::fuzz

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 
-#include "runtime/host_stack_count.h"
+#include "host_stack/torch/reference_count.h"
 
-namespace nanscope::runtime {
+namespace nanscope::host_stack {
 namespace {
 
 using Object = std::array<uint32_t, 6>;
@@ -31,4 +31,4 @@ TEST(IntrusiveCount, WritesNothingWhereTheCountIsElsewhereOrOfAnotherKind) {
 }
 
 }  // namespace
-}  // namespace nanscope::runtime
+}  // namespace nanscope::host_stack

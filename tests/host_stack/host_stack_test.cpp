@@ -13,9 +13,9 @@
 #include <thread>
 
 #include "host_stack/probe/probe.h"
-#include "runtime/host_stack_table.h"
+#include "host_stack/table.h"
 
-namespace nanscope::runtime {
+namespace nanscope::host_stack {
 namespace {
 
 using records::HostFrame;
@@ -160,4 +160,4 @@ TEST(HostTable, OnceFullItKeepsOldPlacesAndCallsNewOnesUnknown) {
 }
 
 }  // namespace
-}  // namespace nanscope::runtime
+}  // namespace nanscope::host_stack

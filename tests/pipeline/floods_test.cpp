@@ -63,8 +63,8 @@ auto published(const Outcome& outcome) {
   std::vector<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, uint32_t>> events;
   std::set<std::pair<uint32_t, uint32_t>> ends;
   for (const records::Event& e : outcome.events) {
-    if (!has_trail(e) || ends.emplace(e.cell, e.grid_id).second)
-      events.emplace_back(e.cell, has_trail(e) ? 0 : e.count, e.grid_id, e.block_x, e.thread);
+    if (!has_trail(e) || ends.emplace(e.counter, e.grid_id).second)
+      events.emplace_back(e.counter, has_trail(e) ? 0 : e.count, e.grid_id, e.block_x, e.thread);
   }
   return events;
 }
@@ -82,7 +82,7 @@ TEST_P(Floods, HideNoEvent) {
     const Outcome outcome = screened.run(input);
     EXPECT_EQ(published(outcome), published(expected)) << "trial " << trial;
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
-    outcomes.insert(expected.cells());
+    outcomes.insert(expected.counters());
   }
   EXPECT_GE(outcomes.size(), 5U);
 }
@@ -92,7 +92,7 @@ TEST(Flood, AWarpIsMarkedBeforeItSkipsAnything) {
   const Flood flood{"last_block_stores", -4};
   Input input = input_of(flood, flooded(flood.value), kRows);
   input.blocks = 2;
-  EXPECT_EQ(Rig("pipeline_floods", flood.kernel).run(input).report.count(report::Severity::Error), 1U);
+  EXPECT_EQ(Rig("pipeline_floods", flood.kernel).run(input).report.count(findings::Severity::Error), 1U);
 }
 
 class CheapFloods : public testing::TestWithParam<Flood> {};

@@ -121,14 +121,14 @@ std::vector<Call> calls_of(const Function& function) {
 }
 
 // The line of kernels/math.cu that makes the kernel, or one of the function that is written there.
-bool is_in_source(const report::Finding& finding) { return finding.place.source.file.ends_with("kernels/math.cu"); }
+bool is_in_source(const findings::Finding& finding) { return finding.place.source.file.ends_with("kernels/math.cu"); }
 
 std::string describe(const Function& function, const Call& call, const Outcome& outcome) {
   std::string text = fmt::format("{}({}) = {}:", function.kernel,
                                  fmt::join(std::span(call.arguments).first(function.arity()), ", "), call.result);
-  for (const report::Finding& f : outcome.report.findings) {
-    if (f.severity == report::Severity::Note) continue;
-    text += fmt::format(" [{}, {}, {}, at {:#x}]", f.message, report::name_of(f.fate), report::name_of(f.format),
+  for (const findings::Finding& f : outcome.report.findings) {
+    if (f.severity == findings::Severity::Note) continue;
+    text += fmt::format(" [{}, {}, {}, at {:#x}]", f.message, findings::name_of(f.fate), findings::name_of(f.format),
                         f.place.offset);
   }
   return text;
@@ -167,7 +167,7 @@ class Math : public testing::TestWithParam<Function> {
   }
 
   // All in one launch, and one at a time only to say which is at fault.
-  void expect_of_all(const std::vector<Call>& calls, bool (*is_allowed)(const report::Finding&)) {
+  void expect_of_all(const std::vector<Call>& calls, bool (*is_allowed)(const findings::Finding&)) {
     if (calls.empty() || std::ranges::all_of(run(calls).report.findings, is_allowed)) return;
     for (const Call& call : calls) {
       const Outcome outcome = run({call});
@@ -177,17 +177,17 @@ class Math : public testing::TestWithParam<Function> {
 
   void expect_birth(const Call& call) {
     const Outcome outcome = run({call});
-    std::vector<report::Finding> alarms = outcome.report.findings;
-    std::erase_if(alarms, [](const report::Finding& f) {
-      return f.severity == report::Severity::Note ||
-             (f.severity == report::Severity::Warning && is_composite(GetParam()));
+    std::vector<findings::Finding> alarms = outcome.report.findings;
+    std::erase_if(alarms, [](const findings::Finding& f) {
+      return f.severity == findings::Severity::Note ||
+             (f.severity == findings::Severity::Warning && is_composite(GetParam()));
     });
-    const auto is_the_birth = [&](const report::Finding& f) {
-      return f.severity == report::Severity::Error && f.origin == report::Origin::Born &&
-             f.fate == report::Fate::Stored && (f.kind == report::Kind::Nan) == std::isnan(call.result) &&
+    const auto is_the_birth = [&](const findings::Finding& f) {
+      return f.severity == findings::Severity::Error && f.origin == findings::Origin::Born &&
+             f.fate == findings::Fate::Stored && (f.kind == findings::Kind::Nan) == std::isnan(call.result) &&
              (is_in_source(f) || (GetParam().is_debug() && is_composite(GetParam())));
     };
-    EXPECT_TRUE(std::ranges::count_if(alarms, &report::Finding::starts_story) == 1 &&
+    EXPECT_TRUE(std::ranges::count_if(alarms, &findings::Finding::starts_story) == 1 &&
                 std::ranges::any_of(alarms, is_the_birth))
         << describe(GetParam(), call, outcome);
   }
@@ -209,9 +209,9 @@ TEST_P(Math, IsReportedExactlyWhenItsResultIsNewlyExceptional) {
       passed_on.push_back(call);
     }
   }
-  expect_of_all(healthy, [](const report::Finding& f) { return f.severity == report::Severity::Note; });
-  expect_of_all(passed_on, [](const report::Finding& f) {
-    return f.severity == report::Severity::Note || f.origin == report::Origin::Loaded;
+  expect_of_all(healthy, [](const findings::Finding& f) { return f.severity == findings::Severity::Note; });
+  expect_of_all(passed_on, [](const findings::Finding& f) {
+    return f.severity == findings::Severity::Note || f.origin == findings::Origin::Loaded;
   });
 }
 

@@ -70,7 +70,7 @@ class Planted : public testing::TestWithParam<Plant> {
 TEST_P(Planted, IsTheOnlyFinding) {
   const Outcome outcome = run("");
   EXPECT_EQ(outcome.alarms(), GetParam().expected(false));
-  for (const report::Finding& finding : outcome.report.findings) {
+  for (const findings::Finding& finding : outcome.report.findings) {
     EXPECT_THAT(finding.thread, ElementsAre(kPlantedLane, 0, 0));
     EXPECT_EQ(finding.count, 1);
   }
@@ -91,15 +91,15 @@ TEST_P(Planted, IsFoundWhenSubnormalsAreFlushed) {
   EXPECT_EQ(without_fate(run("_ftz", {.subnormals = true}).alarms()), without_fate(GetParam().expected(true)));
 }
 
-TEST_P(Planted, IsNotHiddenByTheScreen) { EXPECT_EQ(run("").cells(), run("", {.screen = false}).cells()); }
+TEST_P(Planted, IsNotHiddenByTheScreen) { EXPECT_EQ(run("").counters(), run("", {.screen = false}).counters()); }
 
 TEST_P(Planted, IsFoundAtTheEndOfItsChainIfItIsAnError) {
-  const bool is_error = run("").report.count(report::Severity::Error) > 0;
+  const bool is_error = run("").report.count(findings::Severity::Error) > 0;
   const Outcome fast = run("", {.chain_ends = true});
   if (is_error) {
     EXPECT_THAT(fast.alarms(), testing::Not(IsEmpty()));
   } else {
-    EXPECT_EQ(fast.report.count(report::Severity::Error), 0);
+    EXPECT_EQ(fast.report.count(findings::Severity::Error), 0);
   }
 }
 
@@ -145,7 +145,7 @@ TEST_P(Random, KeepsItsResultsWithoutAProbe) { EXPECT_THAT(run({.probe = probes:
 TEST_P(Random, ShowsOnlyItsPlantWithAndWithoutTheScreen) {
   const Outcome screened = run();
   EXPECT_THAT(screened.alarms(), ElementsAre(GetParam().finding));
-  EXPECT_EQ(screened.cells(), run({.screen = false}).cells());
+  EXPECT_EQ(screened.counters(), run({.screen = false}).counters());
 }
 
 TEST_P(Random, ShowsItsPlantAtTheEndOfItsChain) { EXPECT_THAT(run({.chain_ends = true}).alarms(), testing::SizeIs(1)); }

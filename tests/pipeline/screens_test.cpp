@@ -75,7 +75,7 @@ TEST_P(Screens, HideNoEvent) {
     const Input input = hostile_input(GetParam().format, trial);
     const Outcome expected = careful.run(input);
     const Outcome outcome = screened.run(input);
-    EXPECT_EQ(outcome.cells(), expected.cells()) << "trial " << trial;
+    EXPECT_EQ(outcome.counters(), expected.counters()) << "trial " << trial;
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
     eventful += expected.events.empty() ? 0 : 1;
   }
@@ -90,7 +90,7 @@ TEST_P(Screens, ChainEndsMissNoError) {
   for (int trial = 0; trial < kTrials; ++trial) {
     const Input input = hostile_input(GetParam().format, trial);
     const Outcome expected = exact.run(input);
-    if (expected.report.count(report::Severity::Error) == 0) continue;
+    if (expected.report.count(findings::Severity::Error) == 0) continue;
     ++faulty;
     EXPECT_FALSE(fast.run(input).alarms().empty()) << fmt::format("trial {}: {}", trial, expected.alarms());
   }
@@ -133,9 +133,9 @@ TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
     const Input input = hostile_input_of_random_kernel(GetParam() * kRandomTrials + trial);
     const Outcome expected = careful.run(input);
     const Outcome outcome = screened.run(input);
-    EXPECT_EQ(outcome.cells(), expected.cells()) << "trial " << trial;
+    EXPECT_EQ(outcome.counters(), expected.counters()) << "trial " << trial;
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
-    if (expected.report.count(report::Severity::Error) <= 1U) continue;
+    if (expected.report.count(findings::Severity::Error) <= 1U) continue;
     ++faulty;
     EXPECT_GT(fast.run(input).alarms().size(), 1U) << fmt::format("trial {}: {}", trial, expected.alarms());
   }

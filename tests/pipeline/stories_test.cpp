@@ -38,13 +38,13 @@ Outcome run(const std::string& kernel, const Bytes& x, const Bytes& y, uint32_t 
       .run({.buffers = {x, y, all(0)}, .blocks = blocks, .threads = kThreads, .launches = launches});
 }
 
-auto operand(double value) { return Field(&report::Scalar::value, value); }
+auto operand(double value) { return Field(&findings::Scalar::value, value); }
 
 TEST(Story, NamesTheThreadAndTheOperandThatWasOverwritten) {
   const Outcome outcome = run("overwrites_its_source", all(3), all_but_one(2, 0x1p50));
 
   ASSERT_THAT(outcome.alarms(), ElementsAre(at("inf f32 born stored", "overwrites")));
-  const report::Finding& finding = outcome.report.findings[0];
+  const findings::Finding& finding = outcome.report.findings[0];
   EXPECT_THAT(finding.operands, UnorderedElementsAre(operand(0x3p100), operand(0x1p50)));
   EXPECT_THAT(finding.thread, ElementsAre(kOdd, 0, 0));
   EXPECT_EQ(finding.count, 1);
@@ -65,7 +65,7 @@ TEST(Story, AValueThatNothingUsesIsOnlyANote) {
   const Outcome outcome = run("stores_some", all_but_one(2, 1e30), all_but_one(1, -1));
 
   EXPECT_THAT(outcome.alarms(), IsEmpty());
-  EXPECT_THAT(outcome.report.findings, ElementsAre(Field(&report::Finding::fate, report::Fate::Discarded)));
+  EXPECT_THAT(outcome.report.findings, ElementsAre(Field(&findings::Finding::fate, findings::Fate::Discarded)));
 }
 
 TEST(Story, AnIdleLanesBirthDoesNotHideARealOne) {

@@ -17,7 +17,7 @@ using arithmetic::Operation;
 using arithmetic::Role;
 using arithmetic::Source;
 using arithmetic::Space;
-using records::Sighting;
+using records::ExceptionClass;
 
 inline constexpr float kInf = std::numeric_limits<float>::infinity();
 inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
@@ -78,12 +78,12 @@ class KernelSketch {
   std::string file_;
 };
 
-inline records::EventRecord event(uint64_t launch, uint32_t site, Sighting sighting,
+inline records::EventRecord event(uint64_t launch, uint32_t site, ExceptionClass sighting,
                                   const std::vector<float>& arguments = {}, uint32_t count = 1) {
   records::EventRecord record{.launch = launch, .time_ns = records::now_ns()};
   static uint32_t sequence = 0;
   record.event.sequence = ++sequence;
-  record.event.cell = site * records::kSightings + static_cast<uint32_t>(sighting);
+  record.event.counter = site * records::kExceptionClasses + static_cast<uint32_t>(sighting);
   record.event.count = count;
   for (size_t i = 0; i < arguments.size(); ++i) record.event.arguments.at(i) = std::bit_cast<uint32_t>(arguments[i]);
   return record;
@@ -97,7 +97,7 @@ class Recording : public records::Writer {
  public:
   using Writer::Writer;
 
-  void see(uint64_t launch, uint32_t site, Sighting sighting, const std::vector<float>& arguments = {},
+  void see(uint64_t launch, uint32_t site, ExceptionClass sighting, const std::vector<float>& arguments = {},
            uint32_t count = 1) {
     const records::EventRecord record = event(launch, site, sighting, arguments, count);
     write({&record, 1});

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "records/command.h"
-#include "records/names.h"
+#include "support/names.h"
 #include "records/reader.h"
 #include "records/recording.h"
 #include "records/scratch.h"
@@ -36,7 +36,7 @@ class RecordFile : public testing::Test {
     for (const uint64_t launch : {5, 6}) {
       writer.launched(launch, {.stack = {python("/src/train.py", 40)}, .fused = {{"div", {}}}});
     }
-    writer.see(5, divide, Sighting::Pole, {1, 0});
+    writer.see(5, divide, ExceptionClass::Pole, {1, 0});
     writer.write(ProblemRecord{Problem::LostEvents, "the ring was full"});
     writer.end(6);
     bytes = read_file(path);
@@ -67,7 +67,7 @@ TEST_F(RecordFile, ReadsBackWhatWasWritten) {
   EXPECT_EQ(kernel.stacks.at(1).at(0).line, 19);
   EXPECT_EQ(std::get<LaunchRecord>(all[3]).context->stack.at(0).line, 40);
   EXPECT_EQ(std::get<LaunchRecord>(all[3]).context, std::get<LaunchRecord>(all[4]).context) << "stored once";
-  EXPECT_EQ(std::get<std::vector<EventRecord>>(all[5]).at(0).event.cell, 1202);
+  EXPECT_EQ(std::get<std::vector<EventRecord>>(all[5]).at(0).event.counter, 1202);
   EXPECT_EQ(std::get<ProblemRecord>(all[6]).message, "the ring was full");
   EXPECT_EQ(std::get<CoverageRecord>(all[7]).launches_checked, 6);
 }

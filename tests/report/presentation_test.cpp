@@ -1,11 +1,11 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "report/fixture.h"
-#include "report/generated_rules.h"
-#include "report/plain_text.h"
-#include "report/suppressions.h"
-#include "report/symbols.h"
+#include "findings/fixture.h"
+#include "findings/generated_rules.h"
+#include "support/printable.h"
+#include "findings/suppressions.h"
+#include "findings/source/symbolizer.h"
 #include "report/text.h"
 #include "support/error.h"
 
@@ -16,21 +16,21 @@ using namespace report;
 using namespace std::string_literals;
 using testing::HasSubstr;
 
-TEST(Scalar, ReadsEachFormat) {
-  EXPECT_EQ(read_scalar(0x7bff'0000, {.format = Format::F16, .element = 1}).value, 65504);
-  EXPECT_EQ(read_scalar(0x0001, {.format = Format::F16}).value, 0x1p-24);
-  EXPECT_EQ(read_scalar(0xc040, {.format = Format::BF16, .negated = true, .absolute = true}).value, -3);
-  EXPECT_EQ(read_scalar(0xdead'0000'3fc0'0000, {.format = Format::F32}).value, 1.5);
-  EXPECT_EQ(read_scalar(0xfff0'0000'0000'0000, {.format = Format::F64}).value, -kInf);
-  EXPECT_EQ(read_scalar(0x78, {.format = Format::E4M3}).value, 256);
-  EXPECT_EQ(read_scalar(0x7f00, {.format = Format::E4M3, .element = 1}).type, Class::Nan);
-  EXPECT_EQ(read_scalar(0x7c, {.format = Format::E5M2}).type, Class::Infinity);
+TEST(findings::Scalar, ReadsEachFormat) {
+  EXPECT_EQ(findings::read_scalar(0x7bff'0000, {.format = Format::F16, .element = 1}).value, 65504);
+  EXPECT_EQ(findings::read_scalar(0x0001, {.format = Format::F16}).value, 0x1p-24);
+  EXPECT_EQ(findings::read_scalar(0xc040, {.format = Format::BF16, .negated = true, .absolute = true}).value, -3);
+  EXPECT_EQ(findings::read_scalar(0xdead'0000'3fc0'0000, {.format = Format::F32}).value, 1.5);
+  EXPECT_EQ(findings::read_scalar(0xfff0'0000'0000'0000, {.format = Format::F64}).value, -kInf);
+  EXPECT_EQ(findings::read_scalar(0x78, {.format = Format::E4M3}).value, 256);
+  EXPECT_EQ(findings::read_scalar(0x7f00, {.format = Format::E4M3, .element = 1}).type, findings::Class::Nan);
+  EXPECT_EQ(findings::read_scalar(0x7c, {.format = Format::E5M2}).type, findings::Class::Infinity);
 }
 
-TEST(Scalar, JustAboveOneIsNotPrintedAsOne) {
-  EXPECT_EQ(number_text(1 + 0x1p-52), "1.0000000000000002");
-  EXPECT_EQ(number_text(1 + 0x1p-23), "1.0000001");
-  EXPECT_EQ(number_text(93.1F), "93.1");
+TEST(findings::Scalar, JustAboveOneIsNotPrintedAsOne) {
+  EXPECT_EQ(findings::number_text(1 + 0x1p-52), "1.0000000000000002");
+  EXPECT_EQ(findings::number_text(1 + 0x1p-23), "1.0000001");
+  EXPECT_EQ(findings::number_text(93.1F), "93.1");
 }
 
 TEST(PlainText, NamesCannotDriveATerminal) {
@@ -40,12 +40,12 @@ TEST(PlainText, NamesCannotDriveATerminal) {
 }
 
 TEST(PlainText, BareNamesDropTypes) {
-  EXPECT_EQ(bare_name("void at::(anonymous namespace)::softmax<float, (bool)1>(float*, int)"),
+  EXPECT_EQ(records::bare_name("void at::(anonymous namespace)::softmax<float, (bool)1>(float*, int)"),
             "at::(anonymous namespace)::softmax");
-  EXPECT_EQ(bare_name("std::enable_if<true, void>::type gemv<int>(int)"), "gemv");
-  EXPECT_EQ(short_name("__main__::angle[abi:v1][abi:cw51](bool)"), "__main__::angle(bool)");
-  EXPECT_EQ(bare_name("__main__::angle[abi:v1](bool)"), "__main__::angle");
-  EXPECT_EQ(bare_name("triton_poi_0"), "triton_poi_0");
+  EXPECT_EQ(records::bare_name("std::enable_if<true, void>::type gemv<int>(int)"), "gemv");
+  EXPECT_EQ(records::short_name("__main__::angle[abi:v1][abi:cw51](bool)"), "__main__::angle(bool)");
+  EXPECT_EQ(records::bare_name("__main__::angle[abi:v1](bool)"), "__main__::angle");
+  EXPECT_EQ(records::bare_name("triton_poi_0"), "triton_poi_0");
 }
 
 TEST_F(Diagnosis, ReadsLikeACompilersDiagnostic) {
@@ -56,14 +56,14 @@ TEST_F(Diagnosis, ReadsLikeACompilersDiagnostic) {
   run.write(dot.record);
   run.launched(12, {.stack = {python("/usr/lib/python3.12/runpy.py", 1), python("/src/train.py", 40)},
                     .framework_operator = "aten::div"});
-  records::EventRecord birth = event(12, divide, Sighting::Nan, {0, 0}, 96);
+  records::EventRecord birth = event(12, divide, ExceptionClass::Nan, {0, 0}, 96);
   birth.event.block_x = 3;
   birth.event.thread = 0x0402'0005;
   run.write({&birth, 1});
-  run.see(12, store, Sighting::Nan);
+  run.see(12, store, ExceptionClass::Nan);
   run.end(30);
 
-  Report report = diagnose();
+  findings::Report report = diagnose();
   report.findings.at(0).flow.clear();
   EXPECT_EQ(diagnostic_text(report, report.findings[0], {}),
             fmt::format(R"(nanscope: error: NaN from 0 / 0 [nan, f32, stored]
@@ -104,11 +104,11 @@ TEST_F(Diagnosis, OnlyAWholeRunLooksClean) {
   EXPECT_FALSE(diagnose().is_complete());
 
   run.end(4);
-  run.see(1, 12345, Sighting::Nan);
+  run.see(1, 12345, ExceptionClass::Nan);
   EXPECT_THAT(diagnose().gaps, testing::ElementsAre(HasSubstr("kernel that was not recorded")));
 }
 
-[[gnu::noinline]] Frame callers_frame() {
+[[gnu::noinline]] findings::Frame callers_frame() {
   void* address = __builtin_return_address(0);
   Dl_info info{};
   link_map* map = nullptr;
@@ -117,25 +117,25 @@ TEST_F(Diagnosis, OnlyAWholeRunLooksClean) {
           .offset = reinterpret_cast<uintptr_t>(address) - map->l_addr};
 }
 
-TEST(Symbolizer, FindsTheLineOfACall) {
+TEST(findings::Symbolizer, FindsTheLineOfACall) {
   const auto [frame, line] = std::pair(callers_frame(), __LINE__);
-  const Stack stack = Symbolizer().resolve({frame, {.module = "/gone/a.out", .offset = 16}});
+  const findings::Stack stack = findings::Symbolizer().resolve({frame, {.module = "/gone/a.out", .offset = 16}});
   ASSERT_EQ(stack.size(), 2);
   EXPECT_THAT(stack[0].file, testing::EndsWith("presentation_test.cpp"));
   EXPECT_EQ(stack[0].line, line);
   EXPECT_EQ(stack[1].module, "/gone/a.out");
 }
 
-Finding overflow() {
-  return {.severity = Severity::Error,
-          .kind = Kind::Inf,
+findings::Finding overflow() {
+  return {.severity = findings::Severity::Error,
+          .kind = findings::Kind::Inf,
           .place = {.kernel = "void ns::gemm<{lambda()#1}>(float*)", .source = python("/src/my model/net.py", 12)},
           .host_stack = {python("/src/train.py", 40)}};
 }
 
-bool covers(const std::string& text) { return Suppressions(text, "rules").cover(overflow()); }
+bool covers(const std::string& text) { return findings::Suppressions(text, "rules").cover(overflow()); }
 
-TEST(Suppressions, MatchKindKernelAndAnyFrame) {
+TEST(findings::Suppressions, MatchKindKernelAndAnyFrame) {
   for (const char* rule : {"inf:*", "*:gemm", "inf:ns::g?mm<{lambda()#1}", "inf:*@net.py", "inf:*@my model/*.py:12",
                            "inf:*@train.py:40", "inf:*@./net.py:12", "inf:*@src/./my model//net.py",
                            "inf:*@/src/x/../train.py", "inf:ns::gemm<{lambda()#1}>(float*)"}) {
@@ -147,7 +147,7 @@ TEST(Suppressions, MatchKindKernelAndAnyFrame) {
   }
 }
 
-TEST(Suppressions, ReadTheSameHoweverTheyWereSaved) {
+TEST(findings::Suppressions, ReadTheSameHoweverTheyWereSaved) {
   for (const std::string& text :
        {"\xef\xbb\xbfinf:gemm@net.py:12\r\n"s, "# why\rinf:gemm@net.py:12\r"s,
         "\n\t Inf : gemm @ net.py : 12 \u00a0# loss scaling"s, "\xff\xfei\0n\0f\0:\0*\0\r\0\n\0"s}) {
@@ -155,18 +155,18 @@ TEST(Suppressions, ReadTheSameHoweverTheyWereSaved) {
   }
 }
 
-TEST(Suppressions, ErrorsNameFileLineAndCause) {
+TEST(findings::Suppressions, ErrorsNameFileLineAndCause) {
   const auto says = [](const char* message) { return testing::ThrowsMessage<Error>(HasSubstr(message)); };
   EXPECT_THAT([] { covers("inf:*\r\n\r\noverflow:*"); },
               says("rules:3: unknown kind 'overflow': choose from nan, inf"));
   EXPECT_THAT([] { covers("inf gemm"); }, says("rules:1: 'inf gemm' is not a rule"));
   EXPECT_THAT([] { covers("inf:@a.py"); }, says("no kernel"));
   EXPECT_THAT([] { covers("inf:*@a.py:1x"); }, says("'1x' is not a line number"));
-  EXPECT_THAT([] { Suppressions::read("/"); }, says("cannot read the suppression file '/'"));
+  EXPECT_THAT([] { findings::Suppressions::read("/"); }, says("cannot read the suppression file '/'"));
 }
 
-TEST(Suppressions, GeneratedRulesCoverTheirFindings) {
-  const std::string text = suppressions_for({.findings = {overflow()}});
+TEST(findings::Suppressions, GeneratedRulesCoverTheirFindings) {
+  const std::string text = findings::suppressions_for({.findings = {overflow()}});
   EXPECT_THAT(text, HasSubstr("\ninf:ns::gemm@net.py:12\n"));
   EXPECT_TRUE(covers(text));
 }

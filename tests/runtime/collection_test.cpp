@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "records/reader.h"
-#include "runtime/collector.h"
-#include "runtime/node_origins.h"
+#include "runtime/events/collector.h"
+#include "runtime/launch/node_origins.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -66,48 +66,48 @@ TEST(LaunchLog, ThreadsThatShareAChainLoseNothing) {
 
 class Filter : public testing::Test {
  protected:
-  // Each cell's count goes up by one.
-  void see(uint64_t launch, const std::vector<uint32_t>& cells, HostStackId stack = HostStackId::Unknown) {
+  // Each counter's count goes up by one.
+  void see(uint64_t launch, const std::vector<uint32_t>& counters, host_stack::HostStackId stack = host_stack::HostStackId::Unknown) {
     std::vector<Arrival> arrivals;
-    for (const uint32_t cell : cells) {
-      arrivals.push_back({.event = {.sequence = ++sequence_, .cell = cell, .count = ++counts_[cell]},
+    for (const uint32_t counter : counters) {
+      arrivals.push_back({.event = {.sequence = ++sequence_, .counter = counter, .count = ++counts_[counter]},
                           .launch = {.number = launch, .stack = stack}});
     }
     keep(filter_.take(arrivals, sequence_));
   }
 
-  void see_trail(uint64_t launch, uint32_t cell, uint32_t starts) {
-    const Arrival arrival{.event = {.sequence = ++sequence_, .cell = cell, .count = records::kIsTrail | starts},
+  void see_trail(uint64_t launch, uint32_t counter, uint32_t starts) {
+    const Arrival arrival{.event = {.sequence = ++sequence_, .counter = counter, .count = records::kIsTrail | starts},
                           .launch = {.number = launch}};
     keep(filter_.take({&arrival, 1}, sequence_));
   }
 
-  // Each has another set of the cells from 0 to 15, and `more`. Gives the last one's number.
+  // Each has another set of the counters from 0 to 15, and `more`. Gives the last one's number.
   uint64_t see_endless_combinations(const std::vector<uint32_t>& more = {}) {
     constexpr uint32_t kLaunches = 20'000;
     constexpr uint32_t kScrambler = 40'503;
     for (uint32_t launch = 1; launch <= kLaunches; ++launch) {
-      std::vector<uint32_t> cells = more;
-      for (uint32_t cell = 0; cell < 16; ++cell) {
-        if ((launch * kScrambler >> cell) % 2 == 1) cells.push_back(cell);
+      std::vector<uint32_t> counters = more;
+      for (uint32_t counter = 0; counter < 16; ++counter) {
+        if ((launch * kScrambler >> counter) % 2 == 1) counters.push_back(counter);
       }
-      see(launch, cells);
+      see(launch, counters);
     }
     return kLaunches;
   }
 
-  void see_many(uint64_t first, uint64_t last, std::initializer_list<uint32_t> cells) {
-    for (uint64_t launch = first; launch <= last; ++launch) see(launch, cells);
+  void see_many(uint64_t first, uint64_t last, std::initializer_list<uint32_t> counters) {
+    for (uint64_t launch = first; launch <= last; ++launch) see(launch, counters);
   }
 
   void keep(const News& news) {
     for (const Launch& launch : news.launches) EXPECT_TRUE(written_.try_emplace(launch.number).second);
     for (const records::EventRecord& record : news.events)
-      written_.at(record.launch)[record.event.cell] = record.event.count;
+      written_.at(record.launch)[record.event.counter] = record.event.count;
   }
 
   EventFilter filter_;
-  std::map<uint64_t, std::map<uint32_t, uint32_t>> written_;  // Each launch's cells, with their counts.
+  std::map<uint64_t, std::map<uint32_t, uint32_t>> written_;  // Each launch's counters, with their counts.
 
  private:
   uint32_t sequence_ = 0;
@@ -150,14 +150,14 @@ TEST_F(Filter, PartOfAKnownSetIsNewsOnceItsLaunchIsOver) {
 
 TEST_F(Filter, AKnownSetFromAnotherLineIsNews) {
   see_many(1, 20, {4});
-  see(21, {4}, HostStackId{5});
+  see(21, {4}, host_stack::HostStackId{5});
 
   EXPECT_TRUE(written_.contains(21));
 }
 
 TEST_F(Filter, ANewExceptionComesWithTheLaunchesJustBeforeIt) {
   see_many(1, 20, {4});
-  see(21, {40}, HostStackId{5});
+  see(21, {40}, host_stack::HostStackId{5});
 
   EXPECT_TRUE(written_.contains(20));
 }
@@ -214,7 +214,7 @@ TEST_F(Filter, ALaunchStaysWholeWhileAsManyOthersRunAsAGpuCan) {
 
 class Collecting : public testing::Test {
  protected:
-  static records::Settings in_new_folder() {
+  static Settings in_new_folder() {
     std::string folder = testing::TempDir() + "collecting-XXXXXX";
     return {.directory = mkdtemp(folder.data())};
   }
@@ -224,9 +224,9 @@ class Collecting : public testing::Test {
 
   uint32_t reserve() { return head_++; }
 
-  void publish(uint32_t position, uint32_t cell, uint32_t grid_id, uint32_t count = 1) {
+  void publish(uint32_t position, uint32_t counter, uint32_t grid_id, uint32_t count = 1) {
     records::Event& slot = feed_->channel().ring[position % records::kRingEvents];
-    slot.cell = cell;
+    slot.counter = counter;
     slot.count = count;
     slot.grid_id = grid_id;
     std::atomic_ref(slot.sequence).store(position + 1, std::memory_order_release);
@@ -242,16 +242,16 @@ class Collecting : public testing::Test {
     return found;
   }
 
-  // Pairs of a launch and a cell.
+  // Pairs of a launch and a counter.
   std::vector<std::pair<uint64_t, uint32_t>> events_on_disk() const {
     std::vector<std::pair<uint64_t, uint32_t>> events;
     for (const auto& batch : on_disk<std::vector<records::EventRecord>>()) {
-      for (const records::EventRecord& record : batch) events.emplace_back(record.launch, record.event.cell);
+      for (const records::EventRecord& record : batch) events.emplace_back(record.launch, record.event.counter);
     }
     return events;
   }
 
-  records::Settings settings_ = in_new_folder();
+  Settings settings_ = in_new_folder();
   records::Writer writer_{settings_};
   Coverage coverage_;
   std::shared_ptr<Feed> feed_ = std::make_shared<Feed>();
@@ -349,7 +349,7 @@ class Origins : public testing::Test {
   }
 
   void capture(size_t node, const void* kernel, size_t stream) {
-    origins_.set(handle<CUgraphNode>(node), {kernel, static_cast<HostStackId>(node), handle<CUstream>(stream), node});
+    origins_.set(handle<CUgraphNode>(node), {kernel, static_cast<host_stack::HostStackId>(node), handle<CUstream>(stream), node});
   }
 
   int stack_of(size_t node, const void* kernel) {

@@ -1,5 +1,5 @@
 // The injected library wants every function of its table. Those that no other file defines say "not supported".
-#include "runtime/driver.h"
+#include "runtime/cuda/driver.h"
 
 #define SIMULATOR_QUOTE(name) #name
 #define SIMULATOR_UNSUPPORTED(name)                                       \

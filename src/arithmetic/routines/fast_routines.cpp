@@ -30,9 +30,9 @@ struct Choice {
 std::optional<Choice> as_choice(const Terms& terms, const Term& term) {
   if (const Index select = terms.writer(term, Kind::Select); select != kNone) {
     return Choice{{terms.source(select, 0), terms.source(select, 1)},
-                  terms.word(select, terms.graph().source(select, 2), 0)};
+                  terms.word(select, terms.ssa().source(select, 2), 0)};
   }
-  if (!term.is_value() || terms.graph().definition(term.id).origin != Origin::Merge) return std::nullopt;
+  if (!term.is_value() || terms.ssa().definition(term.id).origin != Origin::Merge) return std::nullopt;
   const Inputs inputs = inputs_of(terms, term.id);
   if (inputs.size() != 3) return std::nullopt;
   return Choice{{inputs[0].term, inputs[1].term}, inputs[2].term};
@@ -65,11 +65,11 @@ bool take_scale_factor(const Terms& terms, const Term& term, std::vector<ValueId
 // Where the program guards a routine, its scaling has guards of its own, and so also sees what the register held
 // before.
 Term seen_under(const Terms& terms, Condition guard, const Term& term) {
-  const ValueGraph& graph = terms.graph();
+  const Ssa& ssa = terms.ssa();
   if (guard.always() || !term.is_value()) return term;
-  const Definition& join = graph.definition(term.id);
-  if (join.origin != Origin::Merge || graph.guard(join.instruction) != guard) return term;
-  return terms.of(graph.inputs(term.id).front().value).with_sign(term.absolute, term.negated);
+  const Definition& join = ssa.definition(term.id);
+  if (join.origin != Origin::Merge || ssa.guard(join.instruction) != guard) return term;
+  return terms.of(ssa.inputs(term.id).front().value).with_sign(term.absolute, term.negated);
 }
 
 // One level of `term`, which is x, or x times a power of two.
@@ -104,9 +104,9 @@ std::optional<Term> take_scaling(const Terms& terms, const Term& term, std::vect
 
 class FastRoutine {
  public:
-  FastRoutine(Finder& finder, Index function) : finder_(finder), terms_(finder.terms()), graph_(finder.graph()) {
+  FastRoutine(Finder& finder, Index function) : finder_(finder), terms_(finder.terms()), ssa_(finder.ssa()) {
     Unscaled input = unscale(terms_, function, 0);
-    draft_ = {.operation = operation_of(graph_.instruction(function), graph_.step(function)),
+    draft_ = {.operation = operation_of(ssa_.instruction(function), ssa_.step(function)),
               .form = Form::Fast,
               .flushes = input.values.empty(),
               .shown = function,
@@ -115,7 +115,7 @@ class FastRoutine {
     end_at(result_of(terms_, function).id);
     if (draft_.flushes || take_correction()) return;
     for (const ValueId join : terms_.joins(end())) {
-      if (seen_under(terms_, graph_.guard(function), {.id = join}).id != end()) continue;
+      if (seen_under(terms_, ssa_.guard(function), {.id = join}).id != end()) continue;
       const Slice uncorrected = draft_.slice;
       end_at(join);
       if (!take_correction()) draft_.slice = uncorrected;
@@ -141,12 +141,12 @@ class FastRoutine {
   // The step that undoes the scaling. It goes by the same condition, or the same factor.
   bool take_correction() {
     for (const Index reader : terms_.readers(end())) {
-      const Step& step = graph_.step(reader);
+      const Semantics& step = ssa_.step(reader);
       if (step.kind != Kind::Multiply && step.kind != Kind::Add) continue;
       const ValueId corrected = result_of(terms_, reader).id;
       const Term other = terms_.source(reader, terms_.source(reader, 0).is_like({.id = end()}) ? 1 : 0);
       const bool is_square = other.is_like({.id = end()});
-      if (!is_square && other.is_value() && is_own(other.id) && graph_.step(reader).kind == Kind::Multiply) {
+      if (!is_square && other.is_value() && is_own(other.id) && ssa_.step(reader).kind == Kind::Multiply) {
         end_at(corrected);
         return true;
       }
@@ -173,7 +173,7 @@ class FastRoutine {
 
   bool only_feeds(ValueId value, const Slice& slice) const {
     const auto is_in_slice = [&](ValueId user) { return std::ranges::count(slice.values, user) != 0; };
-    const auto makes_own_value = [&](Index reader) { return std::ranges::any_of(graph_.results(reader), is_in_slice); };
+    const auto makes_own_value = [&](Index reader) { return std::ranges::any_of(ssa_.results(reader), is_in_slice); };
     return std::ranges::all_of(terms_.readers(value), makes_own_value);
   }
 
@@ -182,8 +182,8 @@ class FastRoutine {
     const Index sum = terms_.writer(argument(), Kind::MultiplyAdd);
     const Index product =
         sum != kNone && terms_.source(sum, 2).has_magnitude(0) ? sum : terms_.writer(argument(), Kind::Multiply);
-    const bool is_plain = product != kNone && !argument().absolute && !graph_.instruction(product).has(Mod::SAT);
-    return is_plain && graph_.step(product).source_format == Format::F32 ? product : kNone;
+    const bool is_plain = product != kNone && !argument().absolute && !ssa_.instruction(product).has(Mod::SAT);
+    return is_plain && ssa_.step(product).source_format == Format::F32 ? product : kNone;
   }
 
   bool add_with_factor(uint32_t factor, Operation operation, bool may_share) {
@@ -208,7 +208,7 @@ class FastRoutine {
     for (int n = 0; n < 2; ++n) {
       const Term factor = terms_.source(product, n);
       const Index function = find_behind(terms_, factor, any(Kind::Function), 2);
-      if (function == kNone || !graph_.instruction(function).has(Mod::LG2) || factor.absolute) continue;
+      if (function == kNone || !ssa_.instruction(function).has(Mod::LG2) || factor.absolute) continue;
       const FastRoutine logarithm(finder_, function);
       if (logarithm.end() != factor.id || terms_.readers(factor.id).size() != 1) continue;
       Draft whole = draft_;
@@ -234,8 +234,8 @@ class FastRoutine {
 
   // The multiply may be fused with the program's next addition. It then stays audible, unless it adds a constant.
   std::optional<Draft> division_at(Index product) const {
-    const sass::Instruction& instruction = graph_.instruction(product);
-    const Step& step = graph_.step(product);
+    const sass::Instruction& instruction = ssa_.instruction(product);
+    const Semantics& step = ssa_.step(product);
     const bool is_fused = step.kind == Kind::MultiplyAdd;
     const bool is_plain = instruction.modifiers.size() == (instruction.has(Mod::FTZ) ? 1U : 0U);
     if ((step.kind != Kind::Multiply && !is_fused) || step.source_format != Format::F32 || !is_plain ||
@@ -263,7 +263,7 @@ class FastRoutine {
   // One reciprocal may serve many divisions. If any of them cannot be judged as such, it is judged as a reciprocal.
   bool add_divisions() {
     const auto only_overwrites = [&](ValueId join) {
-      return graph_.definition(join).origin == Origin::Merge && graph_.inputs(join).front().value != end();
+      return ssa_.definition(join).origin == Origin::Merge && ssa_.inputs(join).front().value != end();
     };
     if (terms_.readers(end()).empty() || !std::ranges::all_of(terms_.joins(end()), only_overwrites)) return false;
     std::vector<std::pair<Routine, Slice>> divisions;
@@ -280,8 +280,8 @@ class FastRoutine {
   // An integer division starts from the reciprocal of the divisor, converted with rounding up.
   bool add_integer_division() {
     const Index conversion = terms_.writer(argument(), Kind::FromInteger);
-    if (conversion == kNone || !graph_.instruction(conversion).has(Mod::RP)) return false;
-    const auto is_adjustment = [&](Index reader) { return graph_.step(reader).kind == Kind::IntegerAdd; };
+    if (conversion == kNone || !ssa_.instruction(conversion).has(Mod::RP)) return false;
+    const auto is_adjustment = [&](Index reader) { return ssa_.step(reader).kind == Kind::IntegerAdd; };
     if (!std::ranges::all_of(terms_.readers(end()), is_adjustment)) return false;
     draft_.operation = Operation::Other;
     draft_.arguments.clear();
@@ -301,7 +301,7 @@ class FastRoutine {
 
   Finder& finder_;
   const Terms& terms_;
-  const ValueGraph& graph_;
+  const Ssa& ssa_;
   Draft draft_;
 };
 
@@ -313,16 +313,16 @@ Unscaled unscale(const Terms& terms, Index reader, int source) {
     const std::optional<Term> plain = take_scaling(terms, unscaled.term, unscaled.values);
     if (!plain) break;
     unscaled.term =
-        seen_under(terms, terms.graph().guard(reader), plain->with_sign(unscaled.term.absolute, unscaled.term.negated));
+        seen_under(terms, terms.ssa().guard(reader), plain->with_sign(unscaled.term.absolute, unscaled.term.negated));
   }
   return unscaled;
 }
 
 void find_fast_routines(Finder& finder) {
-  const ValueGraph& graph = finder.graph();
+  const Ssa& ssa = finder.ssa();
   // Backwards, so that a power is found before its logarithm.
-  for (const Index index : graph.order() | std::views::reverse) {
-    const Step& step = graph.step(index);
+  for (const Index index : ssa.order() | std::views::reverse) {
+    const Semantics& step = ssa.step(index);
     if (step.kind == Kind::Function && step.format == Format::F32 && !finder.is_taken(index)) {
       FastRoutine(finder, index).add();
     }

@@ -5,20 +5,20 @@
 namespace nanscope::arithmetic {
 
 Finder::Finder(const Terms& terms, Purpose purpose) : terms_(terms), purpose_(purpose), slicer_(terms, found_.inside) {
-  found_.muted.resize(graph().program().instructions.size());
-  found_.inside.resize(graph().size());
-  is_result_.resize(graph().size());
+  found_.muted.resize(ssa().program().instructions.size());
+  found_.inside.resize(ssa().size());
+  is_result_.resize(ssa().size());
 }
 
 std::vector<Index> Finder::instructions_of(const Slice& slice) const {
   std::vector<Index> instructions;
   for (const ValueId value : slice.values) {
-    const Definition& definition = graph().definition(value);
+    const Definition& definition = ssa().definition(value);
     if (definition.origin == Origin::Result || definition.origin == Origin::Returned) {
       instructions.push_back(definition.instruction);
     }
   }
-  std::ranges::sort(instructions, {}, [&](Index index) { return graph().dominators().time(index); });
+  std::ranges::sort(instructions, {}, [&](Index index) { return ssa().dominators().time(index); });
   instructions.erase(std::unique(instructions.begin(), instructions.end()), instructions.end());
   return instructions;
 }
@@ -52,8 +52,8 @@ bool Finder::place_and_add(const Draft& draft) {
 
 // A procedure stays audible if the program can get there without going through a routine.
 void Finder::mute_subroutines() {
-  const rewrite::Program& program = graph().program();
-  const Dominators& dominators = graph().dominators();
+  const rewrite::Program& program = ssa().program();
+  const Dominators& dominators = ssa().dominators();
   std::vector<Edge> calls;
   for (const BlockId block : dominators.order()) {
     if (found_.muted[program.blocks[block].end - 1]) continue;
@@ -70,11 +70,11 @@ void Finder::mute_subroutines() {
   const auto is_muted = [&](Index index) { return !audible[dominators.entry(program.block_of[index])]; };
 
   std::erase_if(found_.all, [&](const Routine& routine) { return is_muted(routine.site); });
-  for (const Index index : graph().order()) {
+  for (const Index index : ssa().order()) {
     if (is_muted(index)) found_.muted[index] = true;
   }
-  for (ValueId value = kUndefined + 1; value < graph().size(); ++value) {
-    if (is_muted(graph().definition(value).instruction)) found_.inside[value] = true;
+  for (ValueId value = kUndefined + 1; value < ssa().size(); ++value) {
+    if (is_muted(ssa().definition(value).instruction)) found_.inside[value] = true;
   }
 }
 
@@ -89,7 +89,7 @@ void Finder::release_shared_arithmetic() {
     };
     std::vector<ValueId> pending;
     for (const Index index : routine.instructions) {
-      const Kind kind = graph().step(index).kind;
+      const Kind kind = ssa().step(index).kind;
       if (kind != Kind::Add && kind != Kind::Multiply && kind != Kind::MultiplyAdd) continue;
       const ValueId result = result_of(terms_, index).id;
       const std::span<const Index> readers = terms_.readers(result);
@@ -99,7 +99,7 @@ void Finder::release_shared_arithmetic() {
       }
     }
     for (size_t next = 0; next < pending.size(); ++next) {
-      shared.push_back(graph().definition(pending[next]).instruction);
+      shared.push_back(ssa().definition(pending[next]).instruction);
       for (const Input& input : inputs_of(terms_, pending[next])) {
         const bool is_new =
             is_own(input) && !is_result(input.term.id) && std::ranges::count(pending, input.term.id) == 0;

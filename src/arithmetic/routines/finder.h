@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "arithmetic/routines.h"
+#include "arithmetic/routines/routines.h"
 #include "arithmetic/routines/slicer.h"
 
 namespace nanscope::arithmetic {
@@ -26,7 +26,7 @@ class Finder {
   Finder(const Terms& terms, Purpose purpose);
 
   const Terms& terms() const { return terms_; }
-  const ValueGraph& graph() const { return terms_.graph(); }
+  const Ssa& ssa() const { return terms_.ssa(); }
   Purpose purpose() const { return purpose_; }
   Slicer& slicer() { return slicer_; }
   bool is_taken(Index index) const { return found_.muted[index]; }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "arithmetic/dependence.h"
+#include "arithmetic/values/dependence.h"
 #include "arithmetic/routines/finder.h"
 
 namespace nanscope::arithmetic {
@@ -40,18 +40,18 @@ std::vector<Index> instructions_of(const rewrite::Program& program, size_t proce
 
 // The parameters that it computes with, and the divisor last. Of a double, the high word.
 std::vector<Term> find_arguments(const Terms& terms, size_t callee, Format format) {
-  const ValueGraph& graph = terms.graph();
+  const Ssa& ssa = terms.ssa();
   std::vector<Term> arguments;
   std::vector<Term> inverted;
-  for (const Index index : instructions_of(graph.program(), callee)) {
-    const Step& step = graph.step(index);
-    if (step.kind == Kind::Function && operation_of(graph.instruction(index), step) == Operation::Reciprocal)
+  for (const Index index : instructions_of(ssa.program(), callee)) {
+    const Semantics& step = ssa.step(index);
+    if (step.kind == Kind::Function && operation_of(ssa.instruction(index), step) == Operation::Reciprocal)
       inverted.push_back(terms.source(index, 0));
     if (!is_floating_point(step.kind) || step.source_format != format) continue;
     for (int n = 0; n < step.source_count; ++n) {
       const Term source{.id = terms.source(index, n).id};
       const bool is_parameter =
-          terms.source(index, n).is_value() && graph.definition(source.id).origin == Origin::Parameter;
+          terms.source(index, n).is_value() && ssa.definition(source.id).origin == Origin::Parameter;
       if (is_parameter && std::ranges::count(arguments, source) == 0) arguments.push_back(source);
     }
   }
@@ -65,7 +65,7 @@ std::vector<Term> find_arguments(const Terms& terms, size_t callee, Format forma
 }
 
 void add_call(Finder& finder, Index call, const Helper& helper, const std::vector<Term>& arguments) {
-  const ValueGraph& graph = finder.graph();
+  const Ssa& ssa = finder.ssa();
   const uint8_t words = helper.format == Format::F64 ? 2 : 1;
   const auto is_top_word = [&](sass::Slot slot) { return slot < sass::kGeneralRegisters && (slot + 1) % words == 0; };
   Routine routine{.operation = helper.operation,
@@ -75,13 +75,13 @@ void add_call(Finder& finder, Index call, const Helper& helper, const std::vecto
                   .shown = call,
                   .instructions = {call}};
   for (const Term& argument : arguments) {
-    const sass::Slot slot = graph.definition(argument.id).slot;
+    const sass::Slot slot = ssa.definition(argument.id).slot;
     if (!is_top_word(slot)) return;
     routine.arguments.push_back({sass::reg(static_cast<uint8_t>(slot + 1 - words), words), helper.format});
   }
-  for (const ValueId value : graph.results(call)) {
+  for (const ValueId value : ssa.results(call)) {
     const bool is_used = !finder.terms().readers(value).empty() || !finder.terms().joins(value).empty();
-    if (is_used && is_top_word(graph.definition(value).slot)) routine.results.push_back(value);
+    if (is_used && is_top_word(ssa.definition(value).slot)) routine.results.push_back(value);
   }
   const Slice slice{.values = routine.results};
   if (!routine.results.empty()) finder.add(std::move(routine), slice);
@@ -90,11 +90,11 @@ void add_call(Finder& finder, Index call, const Helper& helper, const std::vecto
 }  // namespace
 
 void find_helper_calls(Finder& finder) {
-  const ValueGraph& graph = finder.graph();
+  const Ssa& ssa = finder.ssa();
   std::map<size_t, std::vector<Term>> known;  // By callee.
-  for (const rewrite::Call& call : graph.program().calls) {
-    if (graph.step(call.instruction).kind != Kind::Call) continue;
-    const rewrite::Procedure* callee = helper_called(graph, call.instruction);
+  for (const rewrite::Call& call : ssa.program().calls) {
+    if (ssa.step(call.instruction).kind != Kind::Call) continue;
+    const rewrite::Procedure* callee = helper_called(ssa, call.instruction);
     const std::optional<Helper> helper = callee != nullptr ? read_name(callee->name) : std::nullopt;
     if (!helper) continue;
     const auto [arguments, is_new] = known.try_emplace(call.callees.front());

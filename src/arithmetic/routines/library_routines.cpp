@@ -16,14 +16,14 @@ namespace {
 
 // The last step of expf, alone or fused with the addition of a constant, which cannot make it overflow.
 bool scales_power(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  const Kind kind = terms.graph().step(index).kind;
+  const Kind kind = terms.ssa().step(index).kind;
   if (kind != Kind::Multiply && (kind != Kind::MultiplyAdd || !terms.source(index, 2).is_literal())) return false;
   const auto is = [&](int n, Kind writer) { return terms.writer(terms.source(index, n), writer) != kNone; };
   return (is(0, Kind::Function) && is(1, Kind::Permute)) || (is(1, Kind::Function) && is(0, Kind::Permute));
 }
 
 bool compares_magnitudes(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.graph().step(index).kind == Kind::Compare && terms.graph().instruction(index).has(Mod::GT) &&
+  return terms.ssa().step(index).kind == Kind::Compare && terms.ssa().instruction(index).has(Mod::GT) &&
          terms.source(index, 0).absolute && terms.source(index, 1).absolute;
 }
 
@@ -37,7 +37,7 @@ bool takes_magnitude(const Terms& terms, Index index, const Arguments& /*argumen
 
 template <Mod kModifier>
 bool has(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.graph().instruction(index).has(kModifier);
+  return terms.ssa().instruction(index).has(kModifier);
 }
 
 std::vector<Signature> float_signatures() {
@@ -175,7 +175,7 @@ std::vector<Signature> double_signatures() {
 std::optional<Arguments> with_dividend(const Terms& terms, Index start, const Scalar& divisor) {
   const Term multiple = result_of(terms, start);
   for (const Index reader : terms.readers(multiple.id)) {
-    if (terms.graph().step(reader).kind != Kind::Compare) continue;
+    if (terms.ssa().step(reader).kind != Kind::Compare) continue;
     return Arguments{terms.scalar(reader, terms.source(reader, 0).is_like(multiple) ? 1 : 0), divisor};
   }
   return std::nullopt;
@@ -186,7 +186,7 @@ std::optional<Arguments> arguments_at(const Terms& terms, Index start, const Sig
   if (signature.holder) {
     const int n = variable_source(terms, start);
     holder = kNone;
-    for (int i = n; n >= 0 && holder == kNone && i < terms.graph().step(start).source_count; ++i) {
+    for (int i = n; n >= 0 && holder == kNone && i < terms.ssa().step(start).source_count; ++i) {
       holder = find_behind(terms, terms.source(start, i), *signature.holder, signature.holder_depth - 1);
     }
     if (holder == kNone) return std::nullopt;
@@ -196,7 +196,7 @@ std::optional<Arguments> arguments_at(const Terms& terms, Index start, const Sig
   if (n < 0) return std::nullopt;
 
   Scalar argument = terms.scalar(holder, n);
-  const Kind kind = terms.graph().step(holder).kind;
+  const Kind kind = terms.ssa().step(holder).kind;
   if (signature.taken == Taken::Divisor) return with_dividend(terms, holder, argument);
   if (signature.taken == Taken::Squared) {
     argument.high.negated = false;
@@ -213,7 +213,7 @@ std::optional<Arguments> arguments_at(const Terms& terms, Index start, const Sig
 // A routine that starts from the argument's magnitude shows its sign elsewhere, if at all.
 Term with_true_sign(const Terms& terms, const Term& magnitude, std::span<const Index> instructions) {
   for (const Index index : instructions) {
-    for (int n = 0; n < terms.graph().step(index).source_count; ++n) {
+    for (int n = 0; n < terms.ssa().step(index).source_count; ++n) {
       const Term source = terms.source(index, n);
       if (source.is_like(magnitude) && !source.absolute) return source;
     }
@@ -252,7 +252,7 @@ bool holds_two_starts(const Terms& terms, const Signature& signature, Index star
   return std::ranges::any_of(instructions, [&](Index index) {
     if (!signature.start.fits(terms, index)) return false;
     // A compiler may repeat the start, to save a register.
-    for (int n = 0; n < terms.graph().step(index).source_count; ++n) {
+    for (int n = 0; n < terms.ssa().step(index).source_count; ++n) {
       if (terms.source(index, n) != terms.source(start, n)) return true;
     }
     return false;
@@ -278,7 +278,7 @@ bool try_signature(Finder& finder, Index start, const Signature& signature, bool
   if (operation == Operation::Sin) operation = circular_function(terms, instructions);
   if (operation == Operation::Log) operation = logarithm_base(terms, slice->ends, instructions);
   const auto flushes = [&](Index index) {
-    return finder.graph().step(index).kind == Kind::MultiplyAdd && finder.graph().instruction(index).has(Mod::FTZ);
+    return finder.ssa().step(index).kind == Kind::MultiplyAdd && finder.ssa().instruction(index).has(Mod::FTZ);
   };
   Draft draft{.operation = operation,
               .format = signature.format,
@@ -307,7 +307,7 @@ const std::vector<Signature>& signatures() {
 }
 
 bool has_literal(const Terms& terms, Index index) {
-  for (int n = 0; n < terms.graph().step(index).source_count; ++n) {
+  for (int n = 0; n < terms.ssa().step(index).source_count; ++n) {
     if (terms.source(index, n).is_literal()) return true;
   }
   return false;
@@ -322,7 +322,7 @@ bool doubles_argument(const Terms& terms, Index index, const Arguments& argument
 
 // The second bit of the quadrant gives the sign of a sine or a cosine.
 bool tests_half_turn(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.graph().instruction(index).op == sass::Op::R2P || with(Kind::Logic, 2).fits(terms, index);
+  return terms.ssa().instruction(index).op == sass::Op::R2P || with(Kind::Logic, 2).fits(terms, index);
 }
 
 // The cosine is the sine a quadrant on.
@@ -357,8 +357,8 @@ void find_library_routines(Finder& finder) {
   static const auto special_rows = static_cast<uint32_t>(special_signatures().size());
   const uint32_t first_row = finder.purpose() == Purpose::Describing ? special_rows : 0;
   std::vector<Edge> starts;
-  for (const Index index : finder.graph().order()) {
-    const Step& step = finder.graph().step(index);
+  for (const Index index : finder.ssa().order()) {
+    const Semantics& step = finder.ssa().step(index);
     const bool is_integer = step.kind == Kind::IntegerAdd || step.kind == Kind::IntegerCompare;
     if (!is_floating_point(step.kind) && !is_integer && step.kind != Kind::Select) continue;
     // Most of a large kernel goes no further than this.
@@ -369,7 +369,7 @@ void find_library_routines(Finder& finder) {
   }
   std::ranges::stable_sort(starts, {}, &Edge::from);
   // Routines of one argument may share their first steps, as sinh and cosh do.
-  std::vector<bool> has_started(finder.graph().program().instructions.size());
+  std::vector<bool> has_started(finder.ssa().program().instructions.size());
   const auto try_all = [&](bool needs_one_start) {
     for (const auto [row, index] : starts) {
       if ((!finder.is_taken(index) || has_started[index]) && try_signature(finder, index, known[row], needs_one_start))

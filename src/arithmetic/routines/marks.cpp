@@ -15,8 +15,8 @@ constexpr size_t kWidestSearch = 256;
 
 // The branches between a block's dominator and the block decide which input its phis take.
 void add_branch_conditions(const Terms& terms, BlockId join, Inputs& inputs) {
-  const ValueGraph& graph = terms.graph();
-  const Dominators& dominators = graph.dominators();
+  const Ssa& ssa = terms.ssa();
+  const Dominators& dominators = ssa.dominators();
   boost::container::small_vector<BlockId, 8> blocks{join};
   for (size_t next = 0; next < blocks.size() && blocks.size() < kMostBlocksBeforeJoin; ++next) {
     const BlockId block = blocks[next];
@@ -25,20 +25,20 @@ void add_branch_conditions(const Terms& terms, BlockId join, Inputs& inputs) {
       const bool loops_back = dominators.exit_time(earlier) >= dominators.exit_time(block);
       if (loops_back || std::ranges::find(blocks, earlier) != blocks.end()) continue;
       blocks.push_back(earlier);
-      const Index last = graph.program().blocks[earlier].end - 1;
-      if (graph.instruction(last).op != Op::BRA) continue;
-      for (const Read& read : graph.reads(last)) inputs.push_back({terms.of(read.value), true});
+      const Index last = ssa.program().blocks[earlier].end - 1;
+      if (ssa.instruction(last).op != Op::BRA) continue;
+      for (const Read& read : ssa.reads(last)) inputs.push_back({terms.of(read.value), true});
     }
   }
 }
 
 void add_operands(const Terms& terms, Index index, Inputs& inputs) {
-  const ValueGraph& graph = terms.graph();
-  const sass::Instruction& instruction = graph.instruction(index);
+  const Ssa& ssa = terms.ssa();
+  const sass::Instruction& instruction = ssa.instruction(index);
   for (const Operand& operand : instruction.operands) {
     if (operand.is_result) continue;
     if (is_predicate(operand)) {
-      inputs.push_back({terms.word(index, operand, 0), graph.step(index).kind != Kind::Select});
+      inputs.push_back({terms.word(index, operand, 0), ssa.step(index).kind != Kind::Select});
     } else if (is_register(operand) || operand.kind == OperandKind::Constant) {
       for (int word = 0; word < operand.count; ++word) inputs.push_back({terms.word(index, operand, word)});
     } else if (operand.kind == OperandKind::Memory && instruction.op != Op::LDL) {
@@ -52,18 +52,18 @@ void add_operands(const Terms& terms, Index index, Inputs& inputs) {
 
 }  // namespace
 
-bool Mark::fits_kind(const Step& step) const {
+bool Mark::fits_kind(const Semantics& step) const {
   const bool same = !kind || step.kind == kind || (kind == Kind::Compare && step.kind == Kind::IntegerCompare);
   return same && (!format || (step.typed && *format == step.source_format));
 }
 
-bool Mark::fits_constant(const Term& term, const Step& step) const {
+bool Mark::fits_constant(const Term& term, const Semantics& step) const {
   if (step.kind != Kind::IntegerCompare) return term.has_magnitude(*constant);
   return term.is_literal() && term.id - *constant + 1 <= 2;  // x > c is also x >= c + 1.
 }
 
 bool Mark::fits(const Terms& terms, Index index, const Arguments& arguments) const {
-  const Step& step = terms.graph().step(index);
+  const Semantics& step = terms.ssa().step(index);
   if (!fits_kind(step)) return false;
   bool found = !constant;
   for (int n = 0; !found && n < step.source_count; ++n) found = fits_constant(terms.source(index, n), step);
@@ -71,22 +71,22 @@ bool Mark::fits(const Terms& terms, Index index, const Arguments& arguments) con
 }
 
 bool Mark::fits_join(const Terms& terms, ValueId join) const {
-  return kind == Kind::Select && constant && std::ranges::any_of(terms.graph().inputs(join), [&](const JoinInput& in) {
+  return kind == Kind::Select && constant && std::ranges::any_of(terms.ssa().inputs(join), [&](const JoinInput& in) {
            return terms.of(in.value).has_magnitude(*constant);
          });
 }
 
 Inputs inputs_of(const Terms& terms, ValueId value) {
-  const ValueGraph& graph = terms.graph();
-  const Definition& definition = graph.definition(value);
+  const Ssa& ssa = terms.ssa();
+  const Definition& definition = ssa.definition(value);
   Inputs inputs;
   if (definition.origin == Origin::Result) {
     add_operands(terms, definition.instruction, inputs);
   } else if (definition.origin == Origin::Merge || definition.origin == Origin::Phi) {
-    for (const JoinInput& input : graph.inputs(value)) inputs.push_back({terms.of(input.value), true});
+    for (const JoinInput& input : ssa.inputs(value)) inputs.push_back({terms.of(input.value), true});
     if (definition.origin == Origin::Phi) {
-      add_branch_conditions(terms, graph.program().block_of[definition.instruction], inputs);
-    } else if (const Condition guard = graph.guard(definition.instruction); !guard.always()) {
+      add_branch_conditions(terms, ssa.program().block_of[definition.instruction], inputs);
+    } else if (const Condition guard = ssa.guard(definition.instruction); !guard.always()) {
       inputs.push_back({terms.of(guard.predicate), true});
     }
   }
@@ -111,24 +111,24 @@ Index find_behind(const Terms& terms, const Term& from, const Mark& mark, int de
 }
 
 int variable_source(const Terms& terms, Index index) {
-  for (int n = 0; n < terms.graph().step(index).source_count; ++n) {
+  for (int n = 0; n < terms.ssa().step(index).source_count; ++n) {
     if (!terms.source(index, n).is_fixed()) return n;
   }
   return -1;
 }
 
 Term result_of(const Terms& terms, Index index) {
-  const ValueGraph& graph = terms.graph();
-  const Operand& result = graph.instruction(index).operands[graph.step(index).result];
+  const Ssa& ssa = terms.ssa();
+  const Operand& result = ssa.instruction(index).operands[ssa.step(index).result];
   if (!is_register(result) && !is_predicate(result)) return {};
-  const ValueId value = graph.result(index, slot_of(result, result.count - 1));
+  const ValueId value = ssa.result(index, slot_of(result, result.count - 1));
   return value == kNone ? Term{} : Term{.id = value};
 }
 
-const rewrite::Procedure* helper_called(const ValueGraph& graph, Index call) {
-  const auto callees = graph.dominators().callees(graph.program().block_of[call]);
+const rewrite::Procedure* helper_called(const Ssa& ssa, Index call) {
+  const auto callees = ssa.dominators().callees(ssa.program().block_of[call]);
   if (callees.size() != 1) return nullptr;
-  const rewrite::Procedure& callee = graph.program().procedures[callees.front()];
+  const rewrite::Procedure& callee = ssa.program().procedures[callees.front()];
   const auto is_in_name = [&](std::string_view part) { return callee.name.find(part) != std::string::npos; };
   return callee.name.empty() || is_in_name("__cuda_sm") || is_in_name("__internal_") ? &callee : nullptr;
 }

@@ -7,7 +7,7 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "arithmetic/terms.h"
+#include "arithmetic/values/terms.h"
 
 namespace nanscope::arithmetic {
 
@@ -20,8 +20,8 @@ struct Mark {
   std::optional<uint32_t> constant;  // Of either sign. Of a double, the high word.
   Test test = nullptr;
 
-  bool fits_kind(const Step& step) const;
-  bool fits_constant(const Term& term, const Step& step) const;
+  bool fits_kind(const Semantics& step) const;
+  bool fits_constant(const Term& term, const Semantics& step) const;
   bool fits(const Terms& terms, Index index, const Arguments& arguments = {}) const;
   bool fits_join(const Terms& terms, ValueId join) const;
 };
@@ -67,6 +67,6 @@ int variable_source(const Terms& terms, Index index);
 Term result_of(const Terms& terms, Index index);
 
 // A subroutine that the compiler added.
-const rewrite::Procedure* helper_called(const ValueGraph& graph, Index call);
+const rewrite::Procedure* helper_called(const Ssa& ssa, Index call);
 
 }  // namespace nanscope::arithmetic

@@ -52,7 +52,7 @@ std::optional<Format> format_if_named(std::string_view symbol, const Named& name
 
 void add_call(Finder& finder, Index call, const Named& named, Format format) {
   const uint8_t words = format == Format::F64 ? 2 : 1;
-  const ValueId result = finder.graph().result(call, sass::register_slot(kFirstArgumentRegister + words - 1));
+  const ValueId result = finder.ssa().result(call, sass::register_slot(kFirstArgumentRegister + words - 1));
   if (result == kNone) return;
   Routine routine{.operation = named.operation,
                   .format = format,
@@ -70,9 +70,9 @@ void add_call(Finder& finder, Index call, const Named& named, Format format) {
 }  // namespace
 
 void find_named_calls(Finder& finder) {
-  const rewrite::Program& program = finder.graph().program();
+  const rewrite::Program& program = finder.ssa().program();
   for (const rewrite::Call& call : program.calls) {
-    if (finder.graph().step(call.instruction).kind != Kind::Call || call.callees.size() != 1) continue;
+    if (finder.ssa().step(call.instruction).kind != Kind::Call || call.callees.size() != 1) continue;
     // Only a function with a section of its own keeps to the calling convention.
     const rewrite::Procedure& callee = program.procedures[call.callees.front()];
     if (program.sections[program.section_of(callee.entry)].first != callee.entry) continue;

@@ -22,20 +22,20 @@ struct Holder {
 class Placer {
  public:
   Placer(const Terms& terms, const Draft& draft, Routine& routine)
-      : terms_(terms), graph_(terms.graph()), program_(graph_.program()), draft_(draft), routine_(routine) {}
+      : terms_(terms), ssa_(terms.ssa()), program_(ssa_.program()), draft_(draft), routine_(routine) {}
 
   bool run() {
     if (draft_.slow_path != kNone && place_on_slow_path()) return true;
     for (const Index index : routine_.instructions) note_reads(index);
     note_reads(draft_.shown);
-    for (const ValueId end : draft_.slice.ends) ends_.push_back(time_of(graph_.definition(end).instruction));
+    for (const ValueId end : draft_.slice.ends) ends_.push_back(time_of(ssa_.definition(end).instruction));
     if (place_before_ends()) return true;
 
     // The last join may also take values from the program's own branches, which need not pass the site.
     ends_.clear();
     for (const ValueId end : draft_.slice.ends) {
-      if (graph_.definition(end).origin != Origin::Phi) return false;
-      for (const JoinInput& input : graph_.inputs(end)) {
+      if (ssa_.definition(end).origin != Origin::Phi) return false;
+      for (const JoinInput& input : ssa_.inputs(end)) {
         if (is_own(terms_.of(input.value))) ends_.push_back(input.time);
       }
     }
@@ -43,7 +43,7 @@ class Placer {
   }
 
  private:
-  Time time_of(Index index) const { return graph_.dominators().time(index); }
+  Time time_of(Index index) const { return ssa_.dominators().time(index); }
   bool is_own(const Term& term) const {
     return term.is_value() && std::ranges::count(draft_.slice.values, term.id) != 0;
   }
@@ -52,11 +52,11 @@ class Placer {
   bool place_on_slow_path() {
     const Index call = draft_.slow_path;
     const BlockId block = program_.block_of[call];
-    for (const Slot slot : graph_.parameters(graph_.dominators().callees(block).front())) {
-      note(call, slot, graph_.held(call, slot));
+    for (const Slot slot : ssa_.parameters(ssa_.dominators().callees(block).front())) {
+      note(call, slot, ssa_.held(call, slot));
     }
     for (Index index = call + 1; index-- > program_.blocks[block].first && index + kFarthestSite >= call;) {
-      if (graph_.guard(index) != graph_.guard(call) || graph_.instruction(index).guard.never()) continue;
+      if (ssa_.guard(index) != ssa_.guard(call) || ssa_.instruction(index).guard.never()) continue;
       note_reads(index);
       if (locate(index)) return true;
     }
@@ -65,26 +65,26 @@ class Placer {
 
   // By a condition of the program's own.
   bool is_guarded() const {
-    const Condition guard = graph_.guard(draft_.shown);
+    const Condition guard = ssa_.guard(draft_.shown);
     return !guard.always() && !is_own({.id = guard.predicate});
   }
 
   bool always_runs(Index index) const {
-    const Condition guard = graph_.guard(index);
-    return (guard.always() || (is_guarded() && guard == graph_.guard(draft_.shown))) &&
-           !graph_.instruction(index).guard.never() &&
-           std::ranges::all_of(ends_, [&](Time end) { return graph_.dominators().dominates(index, end); });
+    const Condition guard = ssa_.guard(index);
+    return (guard.always() || (is_guarded() && guard == ssa_.guard(draft_.shown))) &&
+           !ssa_.instruction(index).guard.never() &&
+           std::ranges::all_of(ends_, [&](Time end) { return ssa_.dominators().dominates(index, end); });
   }
 
   bool is_shared_test(Index index) const {
-    return graph_.step(index).kind == Kind::Compare && program_.block_of[index] != program_.block_of[draft_.shown] &&
-           graph_.held(draft_.shown, sass::register_slot(graph_.source(index, 0).index)) ==
-               graph_.read(index, sass::register_slot(graph_.source(index, 0).index));
+    return ssa_.step(index).kind == Kind::Compare && program_.block_of[index] != program_.block_of[draft_.shown] &&
+           ssa_.held(draft_.shown, sass::register_slot(ssa_.source(index, 0).index)) ==
+               ssa_.read(index, sass::register_slot(ssa_.source(index, 0).index));
   }
 
   bool place_before_ends() {
     const auto is_read = [&](const Value& argument) {
-      return !is_register(argument.operand) || graph_.read(routine_.site, slot_of(argument.operand)) != kUndefined;
+      return !is_register(argument.operand) || ssa_.read(routine_.site, slot_of(argument.operand)) != kUndefined;
     };
     // Failing an instruction that reads all arguments, a late one is best: loads have had time to land.
     Index best = kNone;
@@ -107,19 +107,19 @@ class Placer {
     const Index first = program_.blocks[program_.block_of[own]].first;
     for (Index index = own; index-- > first && index + kFarthestSite >= own;) {
       note_reads(index);
-      const bool has_same_guard = !is_guarded() || graph_.guard(index) == graph_.guard(draft_.shown);
+      const bool has_same_guard = !is_guarded() || ssa_.guard(index) == ssa_.guard(draft_.shown);
       if (has_same_guard && always_runs(index) && locate(index)) return true;
     }
     return false;
   }
 
   void note_reads(Index index) {
-    for (const Read& read : graph_.reads(index)) note(index, read.slot, read.value);
+    for (const Read& read : ssa_.reads(index)) note(index, read.slot, read.value);
   }
 
   void note(Index index, Slot slot, ValueId value) {
-    const bool is_merge = graph_.definition(value).origin == Origin::Merge && !graph_.inputs(value).empty();
-    const ValueId guarded = is_merge ? graph_.inputs(value).front().value : value;
+    const bool is_merge = ssa_.definition(value).origin == Origin::Merge && !ssa_.inputs(value).empty();
+    const ValueId guarded = is_merge ? ssa_.inputs(value).front().value : value;
     const auto holds = [&](const Scalar& argument) {
       return terms_.of(value).is_like(argument.high) || terms_.of(guarded).is_like(argument.high);
     };
@@ -161,14 +161,14 @@ class Placer {
   std::optional<Operand> in_register(Index index, const Holder& holder, const Scalar& argument) const {
     if (holder.until < time_of(index)) return std::nullopt;
     const Term& wanted = argument.high;
-    const Term& held = terms_.of(graph_.held(index, holder.slot));
+    const Term& held = terms_.of(ssa_.held(index, holder.slot));
     if (!held.is_like(wanted) || (held.absolute && !wanted.absolute)) return std::nullopt;
 
     const bool is_uniform = holder.slot >= sass::uniform_slot(0);
     const auto number = static_cast<uint8_t>(is_uniform ? holder.slot - sass::uniform_slot(0) : holder.slot);
     Operand operand = is_uniform ? sass::ureg(number) : sass::reg(number);
     if (words_of(argument) == 2) {
-      if (number % 2 == 0 || terms_.of(graph_.held(index, holder.slot - 1)) != argument.low) return std::nullopt;
+      if (number % 2 == 0 || terms_.of(ssa_.held(index, holder.slot - 1)) != argument.low) return std::nullopt;
       --operand.index;
       operand.count = 2;
     }
@@ -178,7 +178,7 @@ class Placer {
   }
 
   const Terms& terms_;
-  const ValueGraph& graph_;
+  const Ssa& ssa_;
   const rewrite::Program& program_;
   const Draft& draft_;
   Routine& routine_;

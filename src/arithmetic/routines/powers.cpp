@@ -32,7 +32,7 @@ bool is_sum_of_arguments(const Terms& terms, Index index, const Arguments& argum
 
 // Whether it asks if this very term is 1. The routine also compares the magnitude with 1, and the base with -1.
 bool tests_for_one(const Terms& terms, Index index, const Term& term) {
-  const sass::Instruction& instruction = terms.graph().instruction(index);
+  const sass::Instruction& instruction = terms.ssa().instruction(index);
   const Term tested = terms.source(index, 0);
   return (instruction.has(Mod::EQ) || instruction.has(Mod::NEU)) && tested.is_like(term) &&
          tested.absolute == term.absolute &&
@@ -51,7 +51,7 @@ constexpr Mark kFloatStart = f32(Kind::Compare, kLargestPower);
 
 // `product` is y times the logarithm of x.
 std::optional<Arguments> float_arguments(const Terms& terms, Index product) {
-  const Kind kind = terms.graph().step(product).kind;
+  const Kind kind = terms.ssa().step(product).kind;
   const bool is_doubling = kind == Kind::Add && terms.source(product, 0) == terms.source(product, 1);
   if (kind != Kind::Multiply && !is_doubling) return std::nullopt;
   for (int n = 0; n < 2; ++n) {
@@ -90,7 +90,7 @@ void add_float_power(Finder& finder, Index start) {
         .is = arguments->front().high.is, .bank = arguments->front().high.bank, .id = arguments->front().high.id};
   }
   finder.place_and_add({.operation = Operation::Pow,
-                        .flushes = finder.graph().instruction(product).has(Mod::FTZ),
+                        .flushes = finder.ssa().instruction(product).has(Mod::FTZ),
                         .shown = product,
                         .arguments = *arguments,
                         .slice = std::move(*slice)});
@@ -98,7 +98,7 @@ void add_float_power(Finder& finder, Index start) {
 
 bool add_double_power(Finder& finder, Index call, Index sum) {
   const Terms& terms = finder.terms();
-  const Step& step = finder.graph().step(sum);
+  const Semantics& step = finder.ssa().step(sum);
   if (step.kind != Kind::Add || step.format != Format::F64 || finder.is_taken(sum)) return false;
   const auto takes_exponent = [&](Index reader) {
     return with(Kind::Logic, bits::kDoubleInfinity).fits(terms, reader);
@@ -124,9 +124,9 @@ bool add_double_power(Finder& finder, Index call, Index sum) {
 }
 
 void find_double_power(Finder& finder, Index call) {
-  const rewrite::Procedure* helper = helper_called(finder.graph(), call);
+  const rewrite::Procedure* helper = helper_called(finder.ssa(), call);
   if (helper == nullptr || helper->name.find("accurate_pow") == std::string::npos) return;
-  const auto size = static_cast<Index>(finder.graph().program().instructions.size());
+  const auto size = static_cast<Index>(finder.ssa().program().instructions.size());
   for (Index sum = call - std::min(call, kFarthestSumBeforeCall); sum < std::min(size, call + kFarthestSumAfterCall);
        ++sum) {
     if (add_double_power(finder, call, sum)) return;
@@ -136,9 +136,9 @@ void find_double_power(Finder& finder, Index call) {
 }  // namespace
 
 void find_powers(Finder& finder) {
-  for (const Index index : finder.graph().order()) {
+  for (const Index index : finder.ssa().order()) {
     if (finder.is_taken(index)) continue;
-    if (finder.graph().step(index).kind == Kind::Call) find_double_power(finder, index);
+    if (finder.ssa().step(index).kind == Kind::Call) find_double_power(finder, index);
     if (kFloatStart.fits(finder.terms(), index)) add_float_power(finder, index);
   }
 }

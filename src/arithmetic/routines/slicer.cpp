@@ -27,28 +27,28 @@ bool Slicer::is_inside(const Term& term) const {
 }
 
 bool Slicer::is_predicate(ValueId value) const {
-  const sass::Slot slot = graph_.definition(value).slot;
+  const sass::Slot slot = ssa_.definition(value).slot;
   return slot >= sass::predicate_slot(0) && slot < sass::kSlots;
 }
 
 bool Slicer::is_outside_by_origin(ValueId value) const {
-  const auto [origin, slot, index] = graph_.definition(value);
-  if (origin == Origin::Returned) return helper_called(graph_, index) == nullptr;
-  if (origin == Origin::Result) return graph_.step(index).kind == Kind::Shuffle;
+  const auto [origin, slot, index] = ssa_.definition(value);
+  if (origin == Origin::Returned) return helper_called(ssa_, index) == nullptr;
+  if (origin == Origin::Result) return ssa_.step(index).kind == Kind::Shuffle;
   if (origin == Origin::Merge) return false;
   if (origin != Origin::Phi) return true;
   // What a loop carries round the whole routine.
-  return graph_.dominators().time(index) <= graph_.dominators().time(search_->start) &&
-         std::ranges::any_of(graph_.inputs(value), [&](const JoinInput& input) { return input.value > value; });
+  return ssa_.dominators().time(index) <= ssa_.dominators().time(search_->start) &&
+         std::ranges::any_of(ssa_.inputs(value), [&](const JoinInput& input) { return input.value > value; });
 }
 
 bool Slicer::is_float_product(const Term& term) const {
   const Index product = terms_.writer(term, Kind::Multiply);
-  return product != kNone && graph_.step(product).format == Format::F32;
+  return product != kNone && ssa_.step(product).format == Format::F32;
 }
 
 Slicer::Seen Slicer::landmarks_at(ValueId value) const {
-  const auto [origin, slot, index] = graph_.definition(value);
+  const auto [origin, slot, index] = ssa_.definition(value);
   const bool is_join = origin == Origin::Merge || origin == Origin::Phi;
   unsigned seen = !is_join && index == search_->start ? kStartSeen : 0;
   unsigned bit = 1;
@@ -71,9 +71,9 @@ std::optional<Slicer::Seen> Slicer::examine(const Term& term, int depth) {
     note.depends_on_others = --budget_ < 0 || depth == kDeepest || is_outside_by_origin(term.id);
     if (note.depends_on_others) return std::nullopt;
 
-    const size_t alternatives = graph_.definition(term.id).origin == Origin::Phi ? graph_.inputs(term.id).size() : 1;
+    const size_t alternatives = ssa_.definition(term.id).origin == Origin::Phi ? ssa_.inputs(term.id).size() : 1;
     bool has_alternative =
-        graph_.definition(term.id).origin == Origin::Returned || graph_.definition(term.id).origin == Origin::Result;
+        ssa_.definition(term.id).origin == Origin::Returned || ssa_.definition(term.id).origin == Origin::Result;
     const Seen landmarks = landmarks_at(term.id);
     unsigned seen = landmarks & kStartSeen;
     const bool is_computed =
@@ -107,23 +107,23 @@ void Slicer::visit(ValueId value, std::vector<ValueId>& walked) {
 
 void Slicer::visit_users(ValueId value, std::vector<ValueId>& walked) {
   for (const ValueId join : terms_.joins(value)) {
-    const auto [origin, slot, index] = graph_.definition(join);
+    const auto [origin, slot, index] = ssa_.definition(join);
     if (origin != Origin::Phi && origin != Origin::Merge) continue;
-    const bool overwrites = origin == Origin::Merge && terms_.of(graph_.inputs(join).front().value).id != value;
-    if (!search_->joins_only || !overwrites || graph_.step(index).kind == Kind::Copy) visit(join, walked);
+    const bool overwrites = origin == Origin::Merge && terms_.of(ssa_.inputs(join).front().value).id != value;
+    if (!search_->joins_only || !overwrites || ssa_.step(index).kind == Kind::Copy) visit(join, walked);
   }
   if (search_->joins_only) return;
   const bool may_stop = search_->next_start != nullptr && (notes_[value].seen & required_) == required_;
   for (const Index reader : terms_.readers(value)) {
     if (may_stop && search_->next_start->fits(terms_, reader)) continue;
-    for (const ValueId result : graph_.results(reader)) visit(result, walked);
+    for (const ValueId result : ssa_.results(reader)) visit(result, walked);
   }
 }
 
 std::vector<ValueId> Slicer::walk_forward() {
   const auto all = static_cast<Seen>((2U << (search_->required.size() + search_->optional.size())) - 1);
   std::vector<ValueId> walked;
-  for (const ValueId result : graph_.results(search_->start)) visit(result, walked);
+  for (const ValueId result : ssa_.results(search_->start)) visit(result, walked);
   for (size_t next = 0; next < walked.size() && budget_ > 0; ++next) {
     if (notes_[walked[next]].seen != all || is_predicate(walked[next])) visit_users(walked[next], walked);
   }
@@ -132,13 +132,13 @@ std::vector<ValueId> Slicer::walk_forward() {
 
 // The other branch may hold a landmark too, so each counts where it is nearest to the start. kNone if there is no head.
 BlockId Slicer::find_head(const Slice& slice) const {
-  const Dominators& dominators = graph_.dominators();
-  const rewrite::Program& program = graph_.program();
+  const Dominators& dominators = ssa_.dominators();
+  const rewrite::Program& program = ssa_.program();
   std::array<BlockId, std::numeric_limits<Seen>::digits> nearest{};
   nearest.fill(kNone);
   const auto is_earlier = [&](BlockId a, BlockId b) { return dominators.exit_time(a) < dominators.exit_time(b); };
   for (const ValueId value : slice.values) {
-    const Definition& definition = graph_.definition(value);
+    const Definition& definition = ssa_.definition(value);
     const Seen landmarks = definition.origin == Origin::Phi ? 0 : landmarks_at(value);
     if (landmarks == 0) continue;
     BlockId above = program.block_of[search_->start];
@@ -161,32 +161,32 @@ BlockId Slicer::find_head(const Slice& slice) const {
 
 // A join that the program can also reach without going through the head.
 bool Slicer::is_programs_join(ValueId value, BlockId head) const {
-  const Dominators& dominators = graph_.dominators();
-  const auto [origin, slot, index] = graph_.definition(value);
+  const Dominators& dominators = ssa_.dominators();
+  const auto [origin, slot, index] = ssa_.definition(value);
   if (origin != Origin::Phi || head == kNone) return false;
-  const Index first = graph_.program().blocks[head].first;
+  const Index first = ssa_.program().blocks[head].first;
   return !dominators.dominates(first, dominators.time(index)) && !dominators.dominates(index, dominators.time(first));
 }
 
 // Of the program's join, the n-th input: an alternative, or after those a condition.
 bool Slicer::is_own_input(ValueId join, size_t n, ValueId input, BlockId head) const {
-  const Dominators& dominators = graph_.dominators();
-  const Index first = graph_.program().blocks[head].first;
-  if (n < graph_.inputs(join).size()) return dominators.dominates(first, graph_.inputs(join)[n].time);
+  const Dominators& dominators = ssa_.dominators();
+  const Index first = ssa_.program().blocks[head].first;
+  if (n < ssa_.inputs(join).size()) return dominators.dominates(first, ssa_.inputs(join)[n].time);
   // Before its head a routine may test for special arguments, but it computes nothing.
-  const Index test = graph_.definition(input).instruction;
+  const Index test = ssa_.definition(input).instruction;
   const bool is_early = dominators.dominates(test, dominators.time(first)) && !notes_[input].computes;
   return is_early || dominators.dominates(first, dominators.time(test));
 }
 
 // A guarded write keeps what its register held. That is a leftover if it is foreign, or from before the head.
 bool Slicer::is_leftover(ValueId join, size_t n, ValueId input, BlockId head) const {
-  if (head == kNone || n >= graph_.inputs(join).size()) return false;
+  if (head == kNone || n >= ssa_.inputs(join).size()) return false;
   if (search_->has_rivals && notes_[input].is_foreign) return true;
   const auto is_under_head = [&](ValueId value) {
-    const Dominators& dominators = graph_.dominators();
-    return dominators.dominates(graph_.program().blocks[head].first,
-                                dominators.time(graph_.definition(value).instruction));
+    const Dominators& dominators = ssa_.dominators();
+    return dominators.dominates(ssa_.program().blocks[head].first,
+                                dominators.time(ssa_.definition(value).instruction));
   };
   return is_under_head(join) && !is_under_head(input);
 }
@@ -210,7 +210,7 @@ Slice Slicer::slice_behind(std::vector<ValueId> ends, BlockId head) {
 }
 
 std::optional<Slice> Slicer::find(const Search& search) {
-  notes_.resize(graph_.size());
+  notes_.resize(ssa_.size());
   search_ = &search;
   required_ = static_cast<Seen>((2U << search.required.size()) - 1);
   budget_ = kMostValuesExamined;
@@ -233,7 +233,7 @@ std::optional<Slice> Slicer::find(const Search& search) {
   const auto is_shared = [&](ValueId value) { return is_programs_join(value, head); };
   // Beside a true end, such a join only holds what the routine left in a register.
   if (!std::ranges::all_of(ends, is_shared)) std::erase_if(ends, is_shared);
-  const bool is_contained = std::ranges::any_of(graph_.results(search.start), [&](ValueId id) { return owned_[id]; });
+  const bool is_contained = std::ranges::any_of(ssa_.results(search.start), [&](ValueId id) { return owned_[id]; });
   std::erase_if(ends, [&](ValueId value) { return owned_[value] && (is_contained || !is_shared(value)); });
   if (ends.empty()) return std::nullopt;
   return slice_behind(std::move(ends), head);

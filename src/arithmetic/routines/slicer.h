@@ -35,7 +35,7 @@ struct Search {
 class Slicer {
  public:
   // No routine ends at a value that is `owned` by another, unless the program's branches join there.
-  Slicer(const Terms& terms, const std::vector<bool>& owned) : terms_(terms), graph_(terms.graph()), owned_(owned) {}
+  Slicer(const Terms& terms, const std::vector<bool>& owned) : terms_(terms), ssa_(terms.ssa()), owned_(owned) {}
 
   std::optional<Slice> find(const Search& search);
 
@@ -70,7 +70,7 @@ class Slicer {
   Slice slice_behind(std::vector<ValueId> ends, BlockId head);
 
   const Terms& terms_;
-  const ValueGraph& graph_;
+  const Ssa& ssa_;
   const std::vector<bool>& owned_;
   const Search* search_ = nullptr;
   Seen required_ = 0;

@@ -34,9 +34,9 @@ std::optional<Scalar> whole_double(const Terms& terms, const Term& high, Index c
   if (high.is == Term::Is::Constant) {
     return Scalar{high, {.is = high.is, .bank = high.bank, .id = high.id - uint32_t{sizeof(uint32_t)}}};
   }
-  const ValueGraph& graph = terms.graph();
+  const Ssa& ssa = terms.ssa();
   const auto search = [&](Index reader) -> std::optional<Scalar> {
-    const Step& step = graph.step(reader);
+    const Semantics& step = ssa.step(reader);
     if (step.kind != Kind::MultiplyAdd || step.format != Format::F64) return std::nullopt;
     for (int n = 0; n < step.source_count; ++n) {
       if (terms.source(reader, n).is_like(high)) return Scalar{high, terms.scalar(reader, n).low};
@@ -49,9 +49,9 @@ std::optional<Scalar> whole_double(const Terms& terms, const Term& high, Index c
     }
     return std::nullopt;
   }
-  const BlockId before = graph.dominators().parent(graph.program().block_of[call]);
+  const BlockId before = ssa.dominators().parent(ssa.program().block_of[call]);
   if (before == kNone) return std::nullopt;
-  for (Index index = graph.program().blocks[before].end; index-- > graph.program().blocks[before].first;) {
+  for (Index index = ssa.program().blocks[before].end; index-- > ssa.program().blocks[before].first;) {
     if (const auto found = search(index)) return found;
   }
   return std::nullopt;
@@ -60,7 +60,7 @@ std::optional<Scalar> whole_double(const Terms& terms, const Term& high, Index c
 // The quotient is r * (a - b * q) + q, for a first guess q.
 std::optional<Arguments> double_division(const Terms& terms, Index test) {
   const Index quotient = terms.writer(terms.source(test, 2), Kind::MultiplyAdd);
-  if (quotient == kNone || terms.graph().step(quotient).format != Format::F64) return std::nullopt;
+  if (quotient == kNone || terms.ssa().step(quotient).format != Format::F64) return std::nullopt;
   const Term guess = terms.source(quotient, 2);
   for (int factor = 0; factor < 2; ++factor) {
     const Index remainder = terms.writer(terms.source(quotient, factor), Kind::MultiplyAdd);
@@ -105,19 +105,19 @@ std::optional<Draft> read_test(const Terms& terms, const Term& condition, Index 
 
 // Among the nearest conditions on the ways to the call.
 std::optional<Draft> find_test(const Terms& terms, Index call) {
-  const ValueGraph& graph = terms.graph();
-  const rewrite::Program& program = graph.program();
+  const Ssa& ssa = terms.ssa();
+  const rewrite::Program& program = ssa.program();
   boost::container::small_vector<Index, kMostBlocksBeforeCall> deciders{call};
   for (size_t next = 0; next < deciders.size() && next < kMostBlocksBeforeCall; ++next) {
     const Index decider = deciders[next];
-    if (graph.guard(decider).always() &&
-        (graph.instruction(decider).op != sass::Op::BRA || graph.reads(decider).empty())) {
-      for (const BlockId before : graph.dominators().predecessors(program.block_of[decider])) {
+    if (ssa.guard(decider).always() &&
+        (ssa.instruction(decider).op != sass::Op::BRA || ssa.reads(decider).empty())) {
+      for (const BlockId before : ssa.dominators().predecessors(program.block_of[decider])) {
         deciders.push_back(program.blocks[before].end - 1);
       }
       continue;
     }
-    for (const Read& read : graph.reads(decider)) {
+    for (const Read& read : ssa.reads(decider)) {
       if (auto draft = read_test(terms, terms.of(read.value), call)) return draft;
     }
   }
@@ -127,11 +127,11 @@ std::optional<Draft> find_test(const Terms& terms, Index call) {
 }  // namespace
 
 void find_slow_paths(Finder& finder) {
-  const ValueGraph& graph = finder.graph();
-  for (const rewrite::Call& call : graph.program().calls) {
+  const Ssa& ssa = finder.ssa();
+  for (const rewrite::Call& call : ssa.program().calls) {
     const Index index = call.instruction;
-    if (graph.step(index).kind != Kind::Call || finder.is_taken(index)) continue;
-    const rewrite::Procedure* helper = helper_called(graph, index);
+    if (ssa.step(index).kind != Kind::Call || finder.is_taken(index)) continue;
+    const rewrite::Procedure* helper = helper_called(ssa, index);
     std::optional<Draft> draft = helper != nullptr ? find_test(finder.terms(), index) : std::nullopt;
     if (!draft) continue;
     std::optional<Slice> slice = finder.slicer().find(
@@ -144,7 +144,7 @@ void find_slow_paths(Finder& finder) {
     if (draft->operation != Operation::Divide) {
       const std::vector<Index> instructions = finder.instructions_of(draft->slice);
       const auto estimate =
-          std::ranges::find(instructions, Kind::Function, [&](Index i) { return graph.step(i).kind; });
+          std::ranges::find(instructions, Kind::Function, [&](Index i) { return ssa.step(i).kind; });
       if (estimate != instructions.end()) draft->shown = *estimate;
     }
     finder.place_and_add(*draft);

@@ -23,13 +23,13 @@ bool squares(const Terms& terms, Index index, const Arguments& /*arguments*/) {
 bool flips_bits(const Terms& terms, Index index, const Arguments& /*arguments*/) {
   const auto with_variable = [&](uint32_t variable) {
     const auto bits = [&](int n) { return terms.source(index, n).is_literal() ? terms.source(index, n).id : variable; };
-    return apply_table(terms.graph().instruction(index), terms.graph().step(index), bits(0), bits(1), bits(2));
+    return apply_table(terms.ssa().instruction(index), terms.ssa().step(index), bits(0), bits(1), bits(2));
   };
   return with_variable(0) == ~with_variable(UINT32_MAX) && with_variable(0) != 0;
 }
 
 bool takes_logarithm(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.graph().instruction(index).has(sass::Mod::LG2);
+  return terms.ssa().instruction(index).has(sass::Mod::LG2);
 }
 
 bool compares_arguments(const Terms& terms, Index index, const Arguments& arguments) {

@@ -20,7 +20,7 @@ void count_signals() {
   std::fputs("ready\n", stderr);
   sigwaitinfo(&wanted, nullptr);
   int count = 1;
-  for (const timespec patience{.tv_nsec = 500'000'000}; sigtimedwait(&wanted, nullptr, &patience) > 0;) ++count;
+  for (const timespec timeout{.tv_nsec = 500'000'000}; sigtimedwait(&wanted, nullptr, &timeout) > 0;) ++count;
   std::printf("%d\n", count);
 }
 
@@ -29,7 +29,7 @@ void count_signals() {
 int main(int argc, char** argv) {
   using namespace nanscope;
   using namespace nanscope::test;
-  Recording run(records::settings_from_environment());
+  Recording run(settings_from_environment());
   KernelSketch kernel("_Z4meanPf", 0);
   const uint32_t divide = kernel.birth(Operation::Divide, 2, 18);
   const uint32_t store = kernel.store(19, {divide});
@@ -48,11 +48,11 @@ int main(int argc, char** argv) {
   };
   for (const std::string_view word : std::span(argv + 1, argc - 1)) {
     if (word == "launch") ++launches;
-    if (word == "nan") run.see(launches, divide, Sighting::Nan, {0, 0});
-    if (word == "store") run.see(launches, store, Sighting::Nan);
+    if (word == "nan") run.see(launches, divide, ExceptionClass::Nan, {0, 0});
+    if (word == "store") run.see(launches, store, ExceptionClass::Nan);
     if (word == "overflow") {
-      run.see(launches, multiply, Sighting::Infinity, {3e38F, 2});
-      run.see(launches, bare_store, Sighting::Infinity);
+      run.see(launches, multiply, ExceptionClass::Infinity, {3e38F, 2});
+      run.see(launches, bare_store, ExceptionClass::Infinity);
     }
     if (word == "refuse") unchecked.push_back({"_Z4gemmIfLi4EEvPT_i", "unknown sm_90 form of F2F", 1});
     if (word == "skip") unchecked.push_back({"_Z4reluPf", "left out by --sample", 1});

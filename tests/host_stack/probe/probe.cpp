@@ -6,10 +6,10 @@
 #include <semaphore>
 #include <string>
 
-#include "runtime/host_stack.h"
-#include "runtime/host_stack_elf.h"
+#include "host_stack/host_stack.h"
+#include "host_stack/loaded_modules.h"
 
-using nanscope::runtime::HostStackId;
+using nanscope::host_stack::HostStackId;
 
 namespace {
 
@@ -26,16 +26,16 @@ int launch_and_allocate(void** memory, size_t alignment, size_t size) {
 
 }  // namespace
 
-void probe_start() { nanscope::runtime::start_host_stacks(); }
+void probe_start() { nanscope::host_stack::start_host_stacks(); }
 
 uint32_t probe_launch(const char* kernel, uint64_t key) {
-  return static_cast<uint32_t>(nanscope::runtime::capture_host_stack({.key = key, .name = kernel}));
+  return static_cast<uint32_t>(nanscope::host_stack::capture_host_stack({.key = key, .name = kernel}));
 }
 
 const char* probe_describe(uint32_t launch) {
   thread_local std::string text;
   text.clear();
-  const auto context = nanscope::runtime::launch_context(static_cast<HostStackId>(launch));
+  const auto context = nanscope::host_stack::launch_context(static_cast<HostStackId>(launch));
   if (!context) return text.c_str();
   const auto add = [](const std::string& label, const auto& frames) {
     for (const auto& frame : frames) {
@@ -51,7 +51,7 @@ const char* probe_describe(uint32_t launch) {
 }
 
 void probe_launch_on_allocation() {
-  nanscope::runtime::for_each_module([](const nanscope::runtime::LoadedModule& module) {
+  nanscope::host_stack::for_each_module([](const nanscope::host_stack::LoadedModule& module) {
     if (module.path().ends_with("/libc10.so")) {
       module.redirect("posix_memalign", reinterpret_cast<void*>(launch_and_allocate));
     }

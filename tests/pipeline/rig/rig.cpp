@@ -9,7 +9,7 @@
 
 #include "interpreter/device.h"
 #include "records/writer.h"
-#include "report/session.h"
+#include "findings/reporter.h"
 #include "support/error.h"
 
 namespace nanscope::pipeline {
@@ -78,18 +78,18 @@ std::vector<records::Event> drain(Loaded& loaded) {
   return events;
 }
 
-// By cell and launch.
+// By counter and launch.
 std::map<std::pair<uint32_t, uint32_t>, uint32_t> trails_of(const std::vector<records::Event>& events) {
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> trails;
   for (const records::Event& event : events) {
-    if (has_trail(event)) trails[{event.cell, event.grid_id}] |= event.count;
+    if (has_trail(event)) trails[{event.counter, event.grid_id}] |= event.count;
   }
   return trails;
 }
 
-report::Report report_on(const records::KernelRecord& kernel, const std::vector<records::Event>& events,
+findings::Report report_on(const records::KernelRecord& kernel, const std::vector<records::Event>& events,
                          const probes::Options& options, uint32_t launches) {
-  records::Settings settings{.directory = fs::temp_directory_path() / "nanscope-rig-XXXXXX",
+  Settings settings{.directory = fs::temp_directory_path() / "nanscope-rig-XXXXXX",
                              .checks = {.subnormal = options.subnormals},
                              .probe_none = options.probe == probes::Probe::None,
                              .memory = options.memory,
@@ -109,9 +109,9 @@ report::Report report_on(const records::KernelRecord& kernel, const std::vector<
   writer.write(records::CoverageRecord{.launches = launches, .launches_checked = launches});
   writer.write(records::ExitRecord{});
 
-  report::Session session(settings.directory, {.all = true});
+  findings::Reporter session(settings.directory, {.all = true});
   session.read_to_end();
-  report::Report report = session.report();
+  findings::Report report = session.report();
   fs::remove_all(settings.directory);
   if (!report.gaps.empty()) throw Error("the report has a gap: {}", report.gaps.front());
   return report;
@@ -124,7 +124,7 @@ struct Rig::State {
   std::string kernel;
   probes::Options options;
   records::KernelRecord record;
-  std::span<std::byte> cells;
+  std::span<std::byte> counters;
   std::unique_ptr<interpreter::Module> twin;
 };
 
@@ -134,17 +134,17 @@ Rig::Rig(const std::string& cubin, std::string kernel, probes::Options options)
   const auto id = loaded.module.cubin().find(state_->kernel);
   if (!id) throw Error("{} has no kernel '{}'", cubin, state_->kernel);
   options.verify = true;
-  const probes::Plan plan(loaded.module.cubin(), *id, options);
+  const probes::TwinPlan plan(loaded.module.cubin(), *id, options);
   state_->record = plan.describe(loaded.lines, kFirstSite);
 
   const auto address_of = [&](std::string_view symbol) { return loaded.module.address_of(symbol); };
   const probes::Bindings bindings{.channel = loaded.channel,
                                   .channel_state = loaded.channel_state,
-                                  .cells = loaded.device.allocate(plan.cell_bytes()),
+                                  .counters = loaded.device.allocate(plan.counter_bytes()),
                                   .first_site = kFirstSite,
                                   .constant_bank = loaded.module.constant_data(),
                                   .original = {.variable = address_of, .function = address_of}};
-  state_->cells = loaded.device.bytes(bindings.cells, plan.cell_bytes());
+  state_->counters = loaded.device.bytes(bindings.counters, plan.counter_bytes());
   state_->twin = std::make_unique<interpreter::Module>(loaded.device, plan.build_twin(bindings));
   if (plan.reads_constant_data()) state_->twin->copy_constant_data(loaded.module);
 }
@@ -158,8 +158,8 @@ Outcome Rig::run(const Input& input) {
   // A twin that failed may have left the channel in any state.
   loaded.device.at<records::Channel>(loaded.channel).tail =
       loaded.device.at<records::ChannelState>(loaded.channel_state).head;
-  const records::Cell cell{.count = input.counts_are_spent ? records::kLargestCount : 0, .last_launch = 0};
-  for (size_t at = 0; at < state_->cells.size(); at += sizeof cell) std::memcpy(&state_->cells[at], &cell, sizeof cell);
+  const records::SiteCounter counter{.count = input.counts_are_spent ? records::kLargestCount : 0, .last_launch = 0};
+  for (size_t at = 0; at < state_->counters.size(); at += sizeof counter) std::memcpy(&state_->counters[at], &counter, sizeof counter);
 
   const Execution original = execute(loaded.module, state_->kernel, input);
   Execution twin = execute(*state_->twin, state_->kernel, input, std::getenv("NANSCOPE_TEST_TRACE") != nullptr);
@@ -178,18 +178,18 @@ Outcome Rig::run(const Input& input) {
 
 std::vector<std::string> Outcome::alarms() const {
   std::vector<std::string> lines;
-  for (const report::Finding& f : report.findings) {
-    if (f.severity == report::Severity::Note) continue;
-    lines.push_back(fmt::format("{} {} {} {} line {}", report::name_of(f.kind), report::name_of(f.format),
-                                report::name_of(f.origin), report::name_of(f.fate), f.place.source.line));
+  for (const findings::Finding& f : report.findings) {
+    if (f.severity == findings::Severity::Note) continue;
+    lines.push_back(fmt::format("{} {} {} {} line {}", findings::name_of(f.kind), findings::name_of(f.format),
+                                findings::name_of(f.origin), findings::name_of(f.fate), f.place.source.line));
   }
   return lines;
 }
 
-std::multiset<uint32_t> Outcome::cells() const {
+std::multiset<uint32_t> Outcome::counters() const {
   std::multiset<uint32_t> seen;
   for (const records::Event& event : events) {
-    if (!has_trail(event)) seen.insert(event.cell);
+    if (!has_trail(event)) seen.insert(event.counter);
   }
   for (const auto& [end, trail] : trails_of(events)) seen.insert(end.first);
   return seen;

@@ -14,9 +14,9 @@
 #include <string>
 #include <vector>
 
-#include "probes/instrument.h"
+#include "probes/twin_plan.h"
 #include "records/channel.h"
-#include "report/report.h"
+#include "findings/finding.h"
 
 namespace nanscope::pipeline {
 
@@ -40,14 +40,14 @@ struct Input {
 struct Outcome {
   std::vector<Bytes> buffers;  // As the twin left them.
   std::vector<records::Event> events;
-  report::Report report;  // With notes.
+  findings::Report report;  // With notes.
   uint64_t instructions = 0;
   uint64_t original_instructions = 0;
 
   // The errors and warnings, each as "KIND FORMAT ORIGIN FATE line LINE".
   std::vector<std::string> alarms() const;
   // Which sites saw what: a start as often as it was published, and an end once a launch.
-  std::multiset<uint32_t> cells() const;
+  std::multiset<uint32_t> counters() const;
   // Each end, in each launch, names all the starts that the other's does.
   bool has_trails_of(const Outcome& other) const;
 };

@@ -1,0 +1,24 @@
+#include "cli/report.h"
+
+#include "records/reader.h"
+#include "support/error.h"
+
+namespace nanscope::cli {
+
+int replay(const ReplayOptions& options) {
+  findings::Reporter reporter(options.path, options.report);
+  Output output(options.output, {options.path, options.report.suppressions}, options.report.all, stdout);
+  reporter.read_to_end();
+  findings::Report report = reporter.report();
+  reporter.note_unmatched(report);
+  if (report.processes.empty() && !report.gaps.empty()) throw Error("{}", report.gaps.front());
+  if (report.processes.empty()) {
+    throw Error("'{}' holds no record files (*{}): make some with `nanscope run --out DIR`", options.path,
+                records::kFileExtension);
+  }
+  output.finish(report, reporter);
+  output.require_printed();
+  return output.exit_code(report, true).value_or(0);
+}
+
+}  // namespace nanscope::cli

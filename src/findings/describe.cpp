@@ -1,0 +1,216 @@
+#include "findings/describe.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "support/names.h"
+#include "findings/fast_chain.h"
+#include "findings/flow_walk.h"
+#include "findings/source/user_code.h"
+#include "findings/messages.h"
+#include "sass/instruction.h"
+#include "support/error.h"
+
+namespace nanscope::findings {
+namespace {
+
+using arithmetic::Role;
+
+std::string instruction_text(const Kernel& kernel, const records::SiteRecord& site) {
+  try {
+    return sass::to_string(sass::decode(site.word, kernel.record.sm), kernel.record.sm, site.offset);
+  } catch (const Error&) {  // A later release may have written the file.
+    return fmt::format("{:#018x}{:016x}", site.word.high, site.word.low);
+  }
+}
+
+Frame to_frame(const cubin::SourceFrame& frame) {
+  return {.file = frame.file, .line = frame.line, .function = demangle(frame.function)};
+}
+
+Frame best_source(const Kernel& kernel, uint32_t site, const records::LaunchContext& context) {
+  const cubin::SourceFrame* device = device_line(kernel.record, site);
+  if (device != nullptr && is_users_source(device->file)) return to_frame(*device);
+  if (const Frame* host = users_frame(context, kernel.record.sites[site].operation)) return *host;
+  // A script that came from -c or from a terminal is the user's, if nothing else is.
+  for (const Stack* stack : {&context.forward_stack, &context.capture_stack, &context.stack}) {
+    const auto typed =
+        std::ranges::find_if(*stack, [](const Frame& f) { return f.file == "<string>" || f.file == "<stdin>"; });
+    if (typed != stack->end()) return *typed;
+  }
+  return device == nullptr ? Frame{} : to_frame(*device);
+}
+
+Place place_of(const Launch& launch, const records::Event& event, const records::LaunchContext& context) {
+  const Kernel& kernel = *launch.kernel;
+  return {.kernel = kernel.name,
+          .launch = launch.number == kUnknownLaunch ? 0 : launch.number,
+          .offset = kernel.site(event).offset,
+          .instruction = instruction_text(kernel, kernel.site(event)),
+          .framework_operator = context.framework_operator,
+          .source = best_source(kernel, kernel.site_number(event), context)};
+}
+
+std::array<uint32_t, 3> thread_of(const records::Event& event) {
+  constexpr uint32_t kXs = 1U << 16U;
+  constexpr uint32_t kYs = 1U << 10U;
+  return {event.thread % kXs, event.thread / kXs % kYs, event.thread / kXs / kYs};
+}
+
+// The halves of a packed instruction, and the accumulators of a matrix multiply, share their executions.
+void count_executions(const FindingDraft& draft, Finding& finding) {
+  std::map<std::tuple<const Kernel*, uint32_t, uint32_t>, uint32_t> by_instruction;
+  for (const auto& [kernel, counter] : draft.counters) {
+    const records::SiteRecord& site = kernel->site({.counter = counter});
+    uint32_t& count = by_instruction[{kernel, site.function, site.offset}];
+    count = std::max({count, kernel->count(counter), 1U});
+  }
+  for (const auto& [instruction, count] : by_instruction) {
+    finding.count += count;
+    finding.count_is_lower_bound |= count >= records::kExactCounts;
+  }
+}
+
+void add_chain(const Evidence& evidence, const records::LaunchContext& context, Finding& finding) {
+  finding.exact = false;
+  std::set<std::pair<uint32_t, arithmetic::Operation>> asked;
+  for (const uint32_t site : chain_of(evidence.kernel(), evidence.event())) {
+    if (!asked.emplace(evidence.kernel().lines[site], evidence.kernel().record.sites[site].operation).second) continue;
+    const Frame source = best_source(evidence.kernel(), site, context);
+    if (!source.file.empty() && std::ranges::count(finding.chain, source) == 0) finding.chain.push_back(source);
+  }
+  if (!finding.chain.empty()) finding.place.source = finding.chain.front();
+}
+
+FlowStep flow_step(const records::SiteRecord& site, const records::Event& event) {
+  FlowStep step;
+  const Scalars arguments = arguments_of(site, event);
+  for (const Scalar& argument : arguments) step.operands.push_back(argument.type);
+  const records::ExceptionClass sighting = exception_class_of(event);
+  const bool ends = site.role == Role::Swallow || (site.role == Role::Flow && sighting == records::ExceptionClass::Pole);
+  const Class type = class_of(sighting);
+  const std::optional<Scalar> result = result_of(site, event);
+
+  if (site.role == Role::Store) {
+    step.what = "stored";
+  } else if (site.operation == arithmetic::Operation::Compare) {
+    step.what = "compared";
+  } else if (site.role == Role::Entry) {
+    step.what = "enters";
+  } else {
+    step.what = ends ? "disappears" : std::ranges::count(step.operands, type) > 0 ? "propagates" : "appears";
+    step.result = result ? name_of(result->type) : ends ? "finite" : name_of(type);
+  }
+  return step;
+}
+
+}  // namespace
+
+records::LaunchContext Describer::context_of(const Launch& launch, bool shown) {
+  const records::LaunchContext* recorded = history_.context_of(launch);
+  records::LaunchContext context = recorded == nullptr ? records::LaunchContext{} : *recorded;
+  if (!shown) return context;
+  for (Stack* stack : {&context.stack, &context.forward_stack, &context.capture_stack}) {
+    *stack = symbolizer_.resolve(*stack);
+  }
+  // nvcc gives the host function that launches a kernel the kernel's own name and line.
+  for (Stack* stack : {&context.stack, &context.capture_stack}) {
+    if (!stack->empty() && stack->front().function == launch.kernel->name) stack->erase(stack->begin());
+  }
+  return context;
+}
+
+std::vector<Step> Describer::fate_of(const Evidence& evidence, const records::LaunchContext& context) const {
+  const LaunchFinding& c = *evidence.finding;
+  if (c.fate == Fate::Discarded || (c.exact && c.end == c.start)) return {};
+  Step step{.place = place_of(*evidence.launch, evidence.launch->event(c.end.value_or(c.start)), context)};
+  if (!c.end) {
+    step.text = c.kind == Kind::Subnormal ? "it, or a result made from it, is stored" : "stored to global memory";
+    step.inferred = true;
+    step.place.instruction.clear();
+  } else if (c.fate == Fate::Stored) {
+    step.text = "stored to global memory";
+  } else if (c.fate == Fate::Trapped) {
+    step.what = Step::What::Trapped;
+    step.text = "the kernel tested it and died, in an assertion or a trap";
+  } else if (c.fate == Fate::Swallowed) {
+    step.what = Step::What::Swallowed;
+    step.text = swallowing_words(evidence.kernel().site(evidence.launch->event(*c.end)));
+  } else {
+    const LaunchFindings& findings = evidence.launch->pattern->findings;
+    step.what = Step::What::Became;
+    step.text = message_for({evidence.launch, &*std::ranges::find(findings, *c.end, &LaunchFinding::start)});
+  }
+  return {step};
+}
+
+Finding Describer::describe(const FindingDraft& draft, bool shown) {
+  const Evidence& evidence = draft.evidence;
+  const LaunchFinding& c = *evidence.finding;
+  const records::Event& event = evidence.event();
+  records::LaunchContext context = context_of(*evidence.launch, shown);
+
+  Finding finding{.id = draft.id,
+                  .likeness = draft.likeness,
+                  .severity = evidence.severity(),
+                  .kind = c.kind,
+                  .origin = c.origin,
+                  .fate = c.fate,
+                  .format = evidence.site().format,
+                  .message = message_for(evidence),
+                  .hint = hint_for(evidence, context.framework_operator),
+                  .routine = routine_of(evidence.site()),
+                  .place = place_of(*evidence.launch, event, context),
+                  .block = {event.block_x, event.block_y, event.block_z},
+                  .thread = thread_of(event),
+                  .operands = arguments_of(evidence.site(), event),
+                  .changed_ns = evidence.launch->changed_ns,
+                  .steps = fate_of(evidence, context)};
+  count_executions(draft, finding);
+  finding.follows_by_inference = draft.cause && draft.cause_is_inferred;
+  if (!c.exact) add_chain(evidence, context, finding);
+  for (const auto& frame : device_frames(evidence.kernel().record, evidence.kernel().site_number(event))) {
+    finding.device_stack.push_back(to_frame(frame));
+  }
+  const auto fused = fused_frames(context, evidence.site().operation);
+  if (!fused.empty() && *fused.front() == finding.place.source) {
+    for (size_t i = 1; i < fused.size(); ++i) finding.other_sources.push_back(*fused[i]);
+  }
+  finding.host_stack = std::move(context.stack);
+  finding.forward_stack = std::move(context.forward_stack);
+  finding.capture_stack = std::move(context.capture_stack);
+  finding.module_path = std::move(context.module_path);
+  finding.regions = std::move(context.regions);
+  return finding;
+}
+
+Step Describer::last_seen(const Evidence& evidence) {
+  return {.what = Step::What::LastSeen,
+          .text = fmt::format("last seen, as {}", evidence.finding->kind == Kind::Nan ? "NaN" : "an infinity"),
+          .inferred = true,
+          .place = place_of(*evidence.launch, evidence.event(), context_of(*evidence.launch, true))};
+}
+
+std::vector<FlowStep> Describer::flow(const Launch& launch) {
+  const records::LaunchContext context = context_of(launch, true);
+  std::vector<FlowStep> steps;
+  const Kernel& kernel = *launch.kernel;
+  const bool has_lines = std::ranges::any_of(kernel.record.stacks, [](const auto& stack) { return !stack.empty(); });
+  // An instruction may have a Flow site beside its others.
+  std::set<std::tuple<uint32_t, uint32_t, std::string_view, std::string_view>> listed;
+  for (uint32_t i = 0; i < launch.pattern->events.size(); ++i) {
+    const records::Event& event = launch.event(i);
+    const records::SiteRecord& site = kernel.site(event);
+    if (site.role == Role::Trap) continue;
+    FlowStep step = flow_step(site, event);
+    if (!listed.emplace(site.function, site.offset, step.what, step.result).second) continue;
+    step.place = place_of(launch, event, context);
+    // A slow path that the compiler added has no line. Among the kernel's own lines, the launch's would mislead.
+    if (has_lines && device_line(kernel.record, kernel.site_number(event)) == nullptr) step.place.source = {};
+    steps.push_back(std::move(step));
+  }
+  return steps;
+}
+
+}  // namespace nanscope::findings

@@ -1,0 +1,120 @@
+#include "findings/source/symbolizer.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "support/names.h"
+#include "findings/source/user_code.h"
+
+namespace nanscope::findings {
+namespace {
+
+constexpr auto kPlumbing = std::to_array<std::string_view>({
+    "*__device_stub_*",
+    "*cudaLaunch*",
+    "cudaGraph*",
+    "__cudart*",
+    "libcudart_static*",
+    "cudart::*",
+});
+
+// What the command prints, or nothing if it cannot be started.
+std::string output_of(std::vector<std::string> command) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  // An empty environment keeps it from fetching debug files over the network.
+  std::array<char*, 1> environment{};
+  pid_t pid = 0;
+  const bool started = posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environment.data()) == 0;
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+
+  std::string output;
+  std::array<char, BUFSIZ> buffer{};
+  for (ssize_t got = 0; (got = read(ends[0], buffer.data(), buffer.size())) != 0;) {
+    if (got < 0 && errno != EINTR) break;
+    output.append(buffer.data(), std::max<ssize_t>(got, 0));
+  }
+  close(ends[0]);
+  if (started) waitpid(pid, nullptr, 0);
+  return output;
+}
+
+bool is_plumbing(const Frame& frame) {
+  return std::ranges::any_of(kPlumbing, [&](auto pattern) { return matches(pattern, frame.function); });
+}
+
+}  // namespace
+
+// For each address, addr2line prints the address, then two lines for each inlined call: function, and file:line.
+void Symbolizer::look_up(const std::string& module, const std::vector<uint64_t>& offsets) {
+  std::vector<std::string> command{"addr2line", "--addresses", "--functions", "--inlines", "--exe=" + module};
+  // A return address belongs to the line after the call.
+  for (const uint64_t offset : offsets) command.push_back(fmt::format("{:#x}", offset - 1));
+  std::istringstream lines(output_of(std::move(command)));
+
+  size_t addresses = 0;
+  for (std::string function, place; std::getline(lines, function);) {
+    if (function.starts_with("0x")) {
+      ++addresses;
+      continue;
+    }
+    if (addresses == 0 || addresses > offsets.size() || !std::getline(lines, place)) break;
+    Frame frame{.module = module, .offset = offsets[addresses - 1]};
+    if (function != "??") frame.function = demangle(function);
+    if (const size_t colon = place.rfind(':'); colon != std::string::npos) {
+      frame.line = std::strtoul(&place[colon + 1], nullptr, 10);
+      if (frame.line != 0) frame.file = place.substr(0, colon);
+    }
+    known_[{module, frame.offset}].push_back(frame);
+  }
+}
+
+Stack Symbolizer::resolve(const Stack& stack) {
+  std::map<std::string, std::vector<uint64_t>> wanted;
+  for (const Frame& frame : stack) {
+    if (is_users_binary(frame.module) && known_.try_emplace({frame.module, frame.offset}).second) {
+      wanted[frame.module].push_back(frame.offset);
+    }
+  }
+  for (const auto& [module, offsets] : wanted) look_up(module, offsets);
+
+  Stack resolved;
+  for (const Frame& frame : stack) {
+    const auto found = known_.find({frame.module, frame.offset});
+    if (found == known_.end() || found->second.empty()) {
+      resolved.push_back(frame);
+    } else {
+      resolved.insert(resolved.end(), found->second.begin(), found->second.end());
+    }
+  }
+  const auto main =
+      std::ranges::find_if(resolved, [](const Frame& f) { return f.function == "main" && !f.module.empty(); });
+  if (main != resolved.end()) resolved.erase(main + 1, resolved.end());
+  // Whatever lies inside the outermost stub is the CUDA runtime's, named or not.
+  const auto stub = std::find_if(resolved.rbegin(), resolved.rend(), is_plumbing);
+  resolved.erase(resolved.begin(), stub.base());
+  return resolved;
+}
+
+}  // namespace nanscope::findings

@@ -1,0 +1,112 @@
+#include "findings/suppressions.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+
+#include "support/names.h"
+#include "support/printable.h"
+#include "support/error.h"
+#include "support/number.h"
+#include "support/text_file.h"
+
+namespace nanscope::findings {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A comment's # comes first or after a blank, unlike the one in a lambda's name.
+std::string_view without_comment(std::string_view line) {
+  for (size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
+    const std::string_view before = trimmed(line.substr(0, at));
+    if (before.empty() || before.data() + before.size() != line.data() + at) return before;
+  }
+  return trimmed(line);
+}
+
+// Either may be spelled with . or .., and from the working folder.
+bool names_file(const std::string& pattern, const std::string& file) {
+  const auto ends = [](const std::string& end, const std::string& path) {
+    return matches(end, path) || matches("*/" + end, path);
+  };
+  const auto whole = [](const fs::path& path) {
+    std::error_code ignored;
+    return fs::absolute(path, ignored).lexically_normal().string();
+  };
+  if (ends(pattern, file) || ends(fs::path(pattern).lexically_normal(), fs::path(file).lexically_normal())) return true;
+  return (pattern.starts_with("..") || pattern.starts_with('/')) && matches(whole(pattern), whole(file));
+}
+
+}  // namespace
+
+Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) throw Error("this is not text: save the file as UTF-8");
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) throw Error("'{}' is not a rule: write {}", printable(text), kRuleShape);
+  Rule rule{.kind = lower_case(trimmed(text.substr(0, colon)))};
+  constexpr auto kKinds = std::to_array<std::string_view>({"nan", "inf", "div0", "subnormal", "*"});
+  if (std::ranges::count(kKinds, rule.kind) == 0) {
+    throw Error("unknown kind '{}': choose from {}", printable(rule.kind), fmt::join(kKinds, ", "));
+  }
+
+  text.remove_prefix(colon + 1);
+  const size_t at = text.find('@');
+  rule.kernel = trimmed(text.substr(0, at));
+  if (rule.kernel.empty()) throw Error("no kernel is given: write * for any");
+  if (at == std::string_view::npos) return rule;
+
+  text.remove_prefix(at + 1);
+  const size_t last_colon = text.rfind(':');
+  rule.file = trimmed(text.substr(0, last_colon));
+  if (rule.file.empty()) throw Error("no file follows the @");
+  if (last_colon == std::string_view::npos) return rule;
+  const std::string_view line = trimmed(text.substr(last_colon + 1));
+  rule.line = parse_number<uint32_t>(line).value_or(0);
+  if (line != "*" && rule.line == 0) throw Error("'{}' is not a line number", printable(line));
+  return rule;
+}
+
+Suppressions::Suppressions(std::string_view text, std::string_view file_name) {
+  for (const auto& [number, whole] : text_lines(text)) {
+    try {
+      const std::string_view line = without_comment(whole);
+      if (line.empty()) continue;
+      rules_.emplace_back(parse_rule(line)).title = fmt::format("the rule '{}' ({}:{})", line, file_name, number);
+    } catch (const Error& error) {
+      throw Error("{}:{}: {}", file_name, number, error.what());
+    }
+  }
+}
+
+Suppressions Suppressions::read(const std::string& path) {
+  return {read_small_file(path, "the suppression file"), path};
+}
+
+bool Suppressions::Rule::covers(const Finding& finding) const {
+  if (kind != "*" && kind != name_of(finding.kind)) return false;
+  if (!names_kernel(kernel, finding.place.kernel)) return false;
+  const auto is_there = [&](const Frame& frame) {
+    return !frame.file.empty() && (line == 0 || line == frame.line) && names_file(file, frame.file);
+  };
+  const auto has_it = [&](const Stack* stack) { return std::ranges::any_of(*stack, is_there); };
+  const std::array stacks{&finding.device_stack, &finding.host_stack, &finding.forward_stack, &finding.capture_stack};
+  return file.empty() || is_there(finding.place.source) || std::ranges::any_of(stacks, has_it);
+}
+
+bool Suppressions::cover(const Finding& finding) const {
+  bool is_covered = false;
+  for (const Rule& rule : rules_) {
+    if ((!is_covered || !rule.has_matched) && rule.covers(finding)) is_covered = rule.has_matched = true;
+  }
+  return is_covered;
+}
+
+std::vector<std::string> Suppressions::unmatched() const {
+  std::vector<std::string> titles;
+  for (const Rule& rule : rules_) {
+    if (!rule.has_matched) titles.push_back(rule.title);
+  }
+  return titles;
+}
+
+}  // namespace nanscope::findings

@@ -1,0 +1,201 @@
+// Unwinding costs about a microsecond a frame, and a whole launch costs four. So each stack is unwound once, noting
+// where its return addresses lie. From then on it is recognised by reading those few words: with the same stack
+// pointer, each return address fixes the size of a frame, and so the place of the next one.
+#include "host_stack/native_stack.h"
+
+#include <pthread.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <functional>
+#include <span>
+
+#include "host_stack/loaded_modules.h"
+#include "host_stack/fingerprint.h"
+
+namespace nanscope::host_stack {
+namespace {
+
+constexpr size_t kMostFrames = 128;
+constexpr size_t kMostCachedFrames = 1U << 17U;
+constexpr size_t kRecentStacks = 16;
+constexpr size_t kMostRecentFrames = 32;
+
+struct ReturnAddress {
+  const uintptr_t* slot;
+  uintptr_t value;
+
+  bool is_on_stack() const { return *slot == value; }
+  bool operator==(const ReturnAddress&) const = default;
+};
+
+// A stack that this thread launched from. Unlike the tree's, its words can be read all at once, and with no lock.
+struct RecentStack {
+  const void* floor;  // Null while it holds none.
+  StackId stack;
+  size_t depth;
+  std::array<ReturnAddress, kMostRecentFrames> addresses;
+
+  bool is_current(const void* current_floor) const {
+    return floor == current_floor &&
+           std::ranges::all_of(std::span(addresses).first(depth), &ReturnAddress::is_on_stack);
+  }
+};
+
+// Stacks as a tree, innermost frame first. A root stands for a thread and its stack pointer.
+class KnownStacks {
+ public:
+  // Leaves what it finds in `recent`, if that has room.
+  std::optional<StackId> find(uint64_t root, const void* floor, RecentStack& recent) const {
+    const std::lock_guard lock(mutex_);
+    recent.floor = nullptr;
+    recent.depth = 0;
+    const auto found = roots_.find(root);
+    if (found == roots_.end()) return std::nullopt;
+    const Node* node = &nodes_[found->second];
+    while (!node->stack) {
+      const auto edge = std::ranges::find_if(node->callers, [](const Edge& e) { return e.address.is_on_stack(); });
+      if (edge == node->callers.end()) return std::nullopt;
+      if (recent.depth < kMostRecentFrames) recent.addresses.at(recent.depth) = edge->address;
+      ++recent.depth;
+      node = &nodes_[edge->node];
+    }
+    recent.stack = *node->stack;
+    if (recent.depth <= kMostRecentFrames) recent.floor = floor;
+    return node->stack;
+  }
+
+  void add(uint64_t root, std::span<const ReturnAddress> addresses, StackId stack) {
+    const std::lock_guard lock(mutex_);
+    if (nodes_.size() > kMostCachedFrames) {
+      roots_.clear();
+      nodes_.clear();
+    }
+    if (!roots_.contains(root)) roots_.emplace(root, new_node());
+    size_t node = roots_.at(root);
+    for (const ReturnAddress& address : addresses) node = caller(node, address);
+    nodes_[node].stack = stack;
+  }
+
+ private:
+  struct Edge {
+    ReturnAddress address;
+    size_t node;
+  };
+  struct Node {
+    std::vector<Edge> callers;
+    std::optional<StackId> stack;  // Set at the outermost frame.
+  };
+
+  size_t new_node() {
+    nodes_.emplace_back();
+    return nodes_.size() - 1;
+  }
+
+  size_t caller(size_t node, const ReturnAddress& address) {
+    for (const Edge& edge : nodes_[node].callers) {
+      if (edge.address == address) return edge.node;
+    }
+    const size_t added = new_node();
+    nodes_[node].callers.push_back({address, added});
+    return added;
+  }
+
+  mutable std::mutex mutex_;
+  std::unordered_map<uint64_t, size_t> roots_;
+  std::vector<Node> nodes_;
+};
+
+// The return addresses that lie above `floor`, up to the first in `boundary`.
+std::vector<ReturnAddress> unwind(const void* floor, const std::optional<LoadedModule>& boundary = std::nullopt) {
+  struct Walk {
+    const void* floor;
+    const LoadedModule* boundary;
+    std::vector<ReturnAddress> addresses;
+  } walk{.floor = floor, .boundary = boundary ? &*boundary : nullptr};
+  walk.addresses.reserve(kMostFrames);
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* argument) {
+        Walk& state = *static_cast<Walk*>(argument);
+        // On x86-64 a call pushes its return address just below the caller's stack pointer.
+        const ReturnAddress address{reinterpret_cast<const uintptr_t*>(_Unwind_GetCFA(context)) - 1,
+                                    _Unwind_GetIP(context)};
+        if (state.boundary != nullptr && state.boundary->contains(address.value)) return _URC_END_OF_STACK;
+        if (address.slot > state.floor && address.value != 0) state.addresses.push_back(address);
+        return state.addresses.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      &walk);
+  return std::move(walk.addresses);
+}
+
+std::optional<LoadedModule> module_at(uintptr_t address) {
+  std::optional<LoadedModule> found;
+  for_each_module([&](const LoadedModule& module) {
+    if (!found && module.contains(address)) found = module;
+  });
+  return found;
+}
+
+// Gives no module for code that was generated at run time.
+records::HostFrame locate(uintptr_t address) {
+  static const auto* const program = [] {
+    std::error_code ignored;
+    return new std::filesystem::path(std::filesystem::read_symlink("/proc/self/exe", ignored));
+  }();
+  const std::optional<LoadedModule> module = module_at(address);
+  if (!module) return {};
+  std::error_code ignored;
+  const auto path = module->path().empty() ? *program : std::filesystem::absolute(module->path(), ignored);
+  return {.module = path.string(), .offset = address - module->bias()};
+}
+
+bool is_launch_machinery(const records::HostFrame& frame) {
+  static const auto* const own_module = new std::string(locate(reinterpret_cast<uintptr_t>(&locate)).module);
+  const std::string name = std::filesystem::path(frame.module).filename().string();
+  return frame.module == *own_module || name.starts_with("libcuda.so") || name.starts_with("libsanitizer-public");
+}
+
+std::vector<records::HostFrame> describe(std::span<const ReturnAddress> addresses) {
+  std::vector<records::HostFrame> frames;
+  for (const ReturnAddress& address : addresses) {
+    records::HostFrame frame = locate(address.value);
+    if (frame.module.empty() || (frames.empty() && is_launch_machinery(frame))) continue;
+    frames.push_back(std::move(frame));
+  }
+  return frames;
+}
+
+}  // namespace
+
+[[gnu::noinline]] StackId capture_native_stack(uint64_t hint) {
+  constinit thread_local std::array<RecentStack, kRecentStacks> recent_stacks{};
+  const void* const floor = __builtin_frame_address(0);
+  RecentStack& recent = recent_stacks.at(hint % kRecentStacks);
+  if (recent.is_current(floor)) return recent.stack;
+
+  static auto* const known = new KnownStacks;
+  const uint64_t root = Fingerprint().add(floor).add(pthread_self()).value();
+  if (const std::optional<StackId> stack = known->find(root, floor, recent)) return *stack;
+
+  std::vector<ReturnAddress> addresses = unwind(floor);
+  Fingerprint key;
+  for (const ReturnAddress& address : addresses) key.add(address.value);
+  std::optional<StackId> stack = host_table().find_stack(key.value());
+  if (!stack) stack = host_table().add_stack(key.value(), describe(addresses));
+  // A signal's frame keeps its address elsewhere, and is known by its neighbours. With a link register all frames do.
+  const size_t elsewhere = std::erase_if(addresses, std::not_fn(&ReturnAddress::is_on_stack));
+  if (elsewhere <= 1 && !addresses.empty()) known->add(root, addresses, *stack);
+  return *stack;
+}
+
+std::vector<uintptr_t> return_addresses_below(const void* boundary) {
+  std::vector<uintptr_t> values;
+  for (const ReturnAddress& address : unwind(nullptr, module_at(reinterpret_cast<uintptr_t>(boundary)))) {
+    values.push_back(address.value);
+  }
+  return values;
+}
+
+}  // namespace nanscope::host_stack

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "host_stack/table.h"
+
+namespace nanscope::host_stack {
+
+// The calling thread's C++ stack, from the first frame outside nanscope and the CUDA driver. It is found sooner if
+// `hint` is the same as last time, as a kernel's number is.
+StackId capture_native_stack(uint64_t hint);
+
+// The calling thread's return addresses, innermost first, up to the first in the same module as `boundary`.
+std::vector<uintptr_t> return_addresses_below(const void* boundary);
+
+}  // namespace nanscope::host_stack

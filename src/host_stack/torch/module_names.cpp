@@ -1,0 +1,212 @@
+// A module's name is a key in its parent's dictionary, and dictionaries cannot be read without the GIL. A launch must
+// not take the GIL: the thread that holds it may be waiting for the driver. So on first sight of a model, a helper
+// thread takes it and names the whole tree, while the launch waits for a bounded time. A weak reference to each module
+// tells, with no GIL, whether its address still means the same module.
+#include "host_stack/torch/module_names.h"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <set>
+#include <utility>
+
+#include "host_stack/foreign_symbols.h"
+#include "host_stack/table.h"
+
+namespace nanscope::host_stack {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kLongestWait{100};
+// A program that makes models all the time waits this long in all, and then for one part in kWaitShare of its run.
+constexpr std::chrono::milliseconds kFreeWaiting{500};
+constexpr int kWaitShare = 100;
+constexpr size_t kMostModules = 1U << 18U;
+constexpr size_t kWeakReferent = 16;  // offsetof(PyWeakReference, wr_object)
+
+// None of these runs Python code.
+struct PythonApi {
+  int (*holds_gil)();
+  int (*take_gil)();
+  void (*release_gil)(int);
+  void (*incref)(PythonObject*);
+  void (*decref)(PythonObject*);
+  void (*clear_error)();
+  PythonObject* (*attributes)(PythonObject*, void*);
+  PythonObject* (*dict_item)(PythonObject*, const char*);
+  int (*dict_next)(PythonObject*, ptrdiff_t*, PythonObject**, PythonObject**);
+  const char* (*utf8)(PythonObject*);
+  PythonObject* (*weak_reference)(PythonObject*, PythonObject*);
+  int (*disable_gc)();  // From 3.10.
+  int (*enable_gc)();
+
+  bool bind() {
+    bind_symbol(disable_gc, "PyGC_Disable");
+    bind_symbol(enable_gc, "PyGC_Enable");
+    return bind_symbol(holds_gil, "PyGILState_Check") && bind_symbol(take_gil, "PyGILState_Ensure") &&
+           bind_symbol(release_gil, "PyGILState_Release") && bind_symbol(incref, "Py_IncRef") &&
+           bind_symbol(decref, "Py_DecRef") && bind_symbol(clear_error, "PyErr_Clear") &&
+           bind_symbol(attributes, "PyObject_GenericGetDict") && bind_symbol(dict_item, "PyDict_GetItemString") &&
+           bind_symbol(dict_next, "PyDict_Next") && bind_symbol(utf8, "PyUnicode_AsUTF8") &&
+           bind_symbol(weak_reference, "PyWeakref_NewRef");
+  }
+};
+
+class ModuleNames {
+ public:
+  ModuleNames() : usable_(python_.bind()) {}
+
+  ModulePath path(std::span<PythonObject* const> calls) {
+    std::unique_lock lock(mutex_);
+    ModulePath path = nearest(calls);
+    if (calls.size() == 1 || !usable_) return path;
+    const bool new_model = !name_of(calls.back());
+    // A module that is made anew for each call will never be in the tree, so one look for it is enough.
+    if (!new_model && (path.unlisted.empty() || searched_.contains(search_key(path)))) return path;
+    if (!ask_helper(lock, calls.back())) return path;
+    path = nearest(calls);
+    if (!path.unlisted.empty() && searched_.size() < kMostModules) searched_.insert(search_key(path));
+    return path;
+  }
+
+ private:
+  struct Name {
+    PythonObject* weak_reference;
+    std::string_view path;
+    bool belongs_to(const PythonObject* module) const {
+      return field_at<const PythonObject*>(weak_reference, kWeakReferent) == module;
+    }
+  };
+  using Names = std::unordered_map<const PythonObject*, Name>;
+
+  static std::pair<const char*, const char*> search_key(const ModulePath& path) {
+    return {path.known.data(), path.unlisted.data()};
+  }
+
+  std::optional<std::string_view> name_of(const PythonObject* module) const {
+    const auto found = names_.find(module);
+    if (found == names_.end() || !found->second.belongs_to(module)) return std::nullopt;
+    return found->second.path;
+  }
+
+  ModulePath nearest(std::span<PythonObject* const> calls) const {
+    if (const auto name = name_of(calls.front())) return {.known = *name};
+    for (const PythonObject* caller : calls.subspan(1)) {
+      if (const auto name = name_of(caller)) return {.known = *name, .unlisted = class_name(calls.front())};
+    }
+    return {.unlisted = class_name(calls.front())};
+  }
+
+  // Returns whether the helper finished in time.
+  bool ask_helper(std::unique_lock<std::mutex>& lock, PythonObject* model) {
+    const Clock::time_point start = Clock::now();
+    if (helper_running_ || python_.holds_gil() != 0 || names_.size() >= kMostModules) return false;
+    if (waited_ > kFreeWaiting + (start - first_use_) / kWaitShare || !start_helper()) return false;
+    helper_running_ = true;
+    requested_ = model;
+    const bool finished = finished_.wait_for(lock, kLongestWait, [&] { return !helper_running_; });
+    // Only this thread's frames keep the model alive.
+    if (requested_ == model) requested_ = nullptr;
+    waited_ += Clock::now() - start;
+    return finished;
+  }
+
+  // Not a std::thread: when Python shuts down, it ends a thread that wants the GIL by unwinding it.
+  bool start_helper() {
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_t helper{};
+    const auto run = [](void* self) -> void* {
+      static_cast<ModuleNames*>(self)->serve();
+      return nullptr;
+    };
+    const bool started = pthread_create(&helper, nullptr, run, this) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    if (started) pthread_detach(helper);
+    return started;
+  }
+
+  void serve() {
+    const int gil = python_.take_gil();
+    // A collection would run the program's finalisers on this thread.
+    const bool was_collecting = python_.disable_gc != nullptr && python_.disable_gc() != 0;
+    try {
+      name_requested_model();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the modules go by their classes.
+    }
+    python_.clear_error();
+    if (was_collecting) python_.enable_gc();
+    python_.release_gil(gil);
+    const std::lock_guard lock(mutex_);
+    helper_running_ = false;
+    finished_.notify_all();
+  }
+
+  void name_requested_model() {
+    std::unique_lock lock(mutex_);
+    PythonObject* const model = std::exchange(requested_, nullptr);
+    if (model == nullptr) return;
+    python_.incref(model);
+    const std::string root(name_of(model).value_or(class_name(model)));
+    lock.unlock();
+
+    Names fresh;
+    name_tree(model, root, fresh);
+    python_.decref(model);
+
+    lock.lock();
+    std::erase_if(names_, [&](const Names::value_type& entry) {
+      const bool stale = fresh.contains(entry.first) || !entry.second.belongs_to(entry.first);
+      if (stale) python_.decref(entry.second.weak_reference);
+      return stale;
+    });
+    names_.merge(fresh);
+  }
+
+  // A module that appears twice keeps its first name, as in named_modules().
+  void name_tree(PythonObject* module, const std::string& path, Names& names) const {
+    if (names.contains(module)) return;
+    PythonObject* const weak = python_.weak_reference(module, nullptr);
+    PythonObject* const attributes = weak != nullptr ? python_.attributes(module, nullptr) : nullptr;
+    python_.clear_error();  // An empty slot holds None, which has neither.
+    if (weak != nullptr) names.emplace(module, Name{weak, host_table().keep(path)});
+    if (attributes == nullptr) return;
+
+    if (PythonObject* children = python_.dict_item(attributes, "_modules")) {
+      PythonObject* key = nullptr;
+      PythonObject* child = nullptr;
+      for (ptrdiff_t position = 0; python_.dict_next(children, &position, &key, &child) != 0;) {
+        if (const char* name = python_.utf8(key)) name_tree(child, path + "." + name, names);
+        python_.clear_error();
+      }
+    }
+    python_.decref(attributes);
+  }
+
+  PythonApi python_{};
+  const bool usable_;
+  const Clock::time_point first_use_ = Clock::now();
+
+  std::mutex mutex_;  // Never held while waiting for the GIL.
+  std::condition_variable finished_;
+  Names names_;
+  std::set<std::pair<const char*, const char*>> searched_;
+  PythonObject* requested_ = nullptr;
+  bool helper_running_ = false;
+  Clock::duration waited_{};
+};
+
+}  // namespace
+
+ModulePath module_path(std::span<PythonObject* const> calls) {
+  if (calls.empty()) return {};
+  static auto* const names = new ModuleNames;
+  return names->path(calls);
+}
+
+}  // namespace nanscope::host_stack

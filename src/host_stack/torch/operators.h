@@ -1,0 +1,18 @@
+// Finds PyTorch in the process, and tells which of its operators a thread is in.
+#pragma once
+
+#include <string>
+
+#include "host_stack/host_stack.h"
+
+namespace nanscope::host_stack {
+
+// Call again when libraries have been loaded. `locate` is as for start_following_autograd.
+void follow_torch(HostStackId (*locate)() noexcept);
+bool is_following_torch();
+
+// The operator that this thread's innermost Python frame called, such as "aten::softmax", or nothing. It unwinds the
+// stack, and so is slow.
+std::string current_torch_operator();
+
+}  // namespace nanscope::host_stack

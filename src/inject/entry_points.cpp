@@ -1,0 +1,70 @@
+// What the injected library exports. The driver loads it, from CUDA_INJECTION64_PATH, during cuInit. NVTX and the
+// Python package (python/nanscope/_runtime.py) may load it sooner.
+#include <cstdint>
+#include <exception>
+
+#include "runtime/pause.h"
+#include "support/guest.h"
+#include "runtime/injection.h"
+#include "runtime/main_program.h"
+#include "host_stack/nvtx.h"
+#include "host_stack/regions.h"
+#include "inject/self_report.h"
+
+namespace runtime = nanscope::runtime;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// Says that all is well even if it is not, since the program should run regardless.
+int InitializeInjection() {
+  runtime::attach(nanscope::settings_from_environment);
+  return 1;
+}
+
+int InitializeInjectionNvtx2(const void* (*get_export_table)(uint32_t)) {
+  return host_stack::attach_to_nvtx(get_export_table) ? 1 : 0;
+}
+
+void nanscope_finish() { runtime::finish_suddenly(); }
+
+void nanscope_set_paused(bool paused) { runtime::set_paused(paused); }
+void nanscope_begin_ignoring() { runtime::begin_ignoring(); }
+void nanscope_end_ignoring() { runtime::end_ignoring(); }
+
+uint64_t nanscope_open_region(const char* label) noexcept try {
+  return host_stack::regions().open(label, host_stack::Reach::Helpers);
+} catch (const std::exception&) {
+  return 0;
+}
+
+void nanscope_close_region(uint64_t region) noexcept try {
+  host_stack::regions().close(region);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the region stays open.
+}
+
+bool nanscope_listen() noexcept try {
+  runtime::become_main_program();
+  inject::listen_to_run();
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+// Gives the report's JSON, or null after a failure. `text` is then the report as text, or what failed. Both last until
+// this thread's next call.
+const char* nanscope_report(inject::Extent extent, bool whole_run, const char** text) noexcept {
+  const GuestScope guest;
+  // NOLINTNEXTLINE(clang-diagnostic-exit-time-destructors): only Python calls this, and it has ended by then.
+  thread_local inject::SelfReport report;
+  try {
+    report = inject::report_on_self(extent, whole_run);
+  } catch (const std::exception& error) {
+    report = {.text = error.what()};
+  }
+  *text = report.text.c_str();
+  return report.json.empty() ? nullptr : report.json.c_str();
+}
+
+}  // extern "C"
+#pragma GCC visibility pop

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "records/site_table.h"
+
+namespace nanscope::probes {
+
+records::KernelRecord make_site_table(const rewrite::Program& program, const arithmetic::Sites& sites,
+                                      const cubin::LineTable& lines, uint32_t first_site);
+
+}  // namespace nanscope::probes

@@ -1,0 +1,40 @@
+// The routines that decide exactly what a site saw. Sites of one kind share one, which is written when first needed.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "probes/codegen/conditions.h"
+#include "probes/exceptions/publisher.h"
+
+namespace nanscope::probes {
+
+struct SiteName {
+  uint32_t number = 0;  // In the kernel's table.
+  uint8_t trail_bit = 0;
+};
+
+// For one section, since a branch cannot leave it.
+class Classifiers {
+ public:
+  Classifiers(const rewrite::SectionContext& context, const Watch& watch, const Bindings& bindings);
+
+  const RoutineRegisters& registers() const { return registers_; }
+  // Classifiers the site in the given lanes. The stack slots must hold the link, which this puts back, the site's arguments, and
+  // its result if the site is judged on it.
+  void call(rewrite::Emitter& code, const Site& site, SiteName name, sass::Operand lanes);
+
+ private:
+  rewrite::Label for_site(const Site& site);
+  rewrite::Label write_classifier(const Site& site);
+
+  const rewrite::SectionContext& context_;
+  Watch watch_;
+  const Bindings& bindings_;
+  RoutineRegisters registers_;
+  std::optional<Publisher> publisher_;
+  std::map<std::string, rewrite::Label> classifiers_;
+};
+
+}  // namespace nanscope::probes

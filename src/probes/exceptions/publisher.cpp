@@ -1,0 +1,308 @@
+#include "probes/exceptions/publisher.h"
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "probes/codegen/launch_key.h"
+#include "probes/codegen/routine_code.h"
+#include "records/channel.h"
+#include "sass/logic_tables.h"
+
+namespace nanscope::probes {
+namespace {
+
+using records::SiteCounter;
+using records::Channel;
+using records::ChannelState;
+using records::Event;
+using rewrite::Label;
+using sass::imm;
+using sass::pred;
+using sass::reg;
+using sass::SpecialRegister;
+
+constexpr uint32_t kWarpsInMultiprocessor = 64;  // At most.
+
+constexpr uint8_t kAlways = 1;  // The sighting is published even if it is a repeat.
+constexpr uint8_t kFirst = 2;   // It is news in this launch, and no mere count.
+
+// An active lane speaks for its warp, and still has something to say.
+class PublisherWriter : RoutineCode {
+ public:
+  PublisherWriter(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings, const Watch& watch)
+      : RoutineCode(context, registers), bindings_(bindings), watch_(watch) {}
+
+  Publisher write() {
+    const Label start = code_.new_label();
+    const Label publish = code_.new_label();
+    Publisher entries{.start = start, .fate = start, .trap = start};
+    if (!watch_.chain_ends) {
+      entries.fate = code_.new_label();
+      entries.trap = code_.new_label();
+      write_fate(entries);
+      code_.jump(publish);
+    }
+    code_.bind(start);
+    write_start();
+
+    code_.bind(publish);
+    leave_unless_active();
+    reserve_slot();
+    write_event();
+    write_return();
+    return entries;
+  }
+
+ private:
+  void write_start() {
+    leave_unless_exceptional();
+    if (watch_.warp_flag) {
+      const Operand warp_flag = sass::ureg(*watch_.warp_flag);
+      const Operand no = sass::negated({.kind = sass::OperandKind::UniformPredicate, .index = sass::kPT});
+      code_.emit(Op::ULOP3, {Mod::LUT}, {warp_flag, warp_flag, imm(kSawStart), sass::ureg(sass::kURZ), imm(sass::kEither), no});
+    }
+    load_launch_key();
+    if (!watch_.chain_ends) extend_trail();
+    load_counter();
+    compare(kWork, Mod::LT, y0_, imm(records::kLargestCount));
+    drop_repeats(kWork);
+    find_peers(y0_, counter_);
+    elect_speakers(y0_, y0_, t1_);
+    count();
+  }
+
+  void write_fate(const Publisher& entries) {
+    const Label classified = code_.new_label();
+    code_.bind(entries.trap);
+    set(kAlways, true);
+    code_.jump(classified);
+    code_.bind(entries.fate);
+    set(kAlways, false);
+
+    code_.bind(classified);
+    leave_unless_exceptional();
+    load_launch_key();
+    load_trail();
+    bit_or(t1_, y0_, imm(records::kIsTrail));
+    if (watch_.warp_flag) {
+      code_.move(y0_.index, sass::ureg(*watch_.warp_flag));
+      compare(kWork, Mod::LT, y0_, imm(kSkippedStart));
+      select(t1_, kWork, t1_, records::kAnyTrail);
+    }
+    load_counter();
+    code_.move(count_.index, t1_);
+    test_for_new_starts();
+    drop_repeats(kWork);
+    find_peers(y0_, counter_);
+    find_peers(y1_, count_);
+    bit_and(y0_, y0_, y1_);
+    elect_speakers(y0_, y0_, t1_);
+    add_trail_to_counter();
+  }
+
+  void set(uint8_t predicate, bool value) { compare(predicate, value ? Mod::EQ : Mod::NE, kZero, kZero); }
+  void load_epoch(Operand result, uint8_t pair) {
+    point(pair, bindings_.channel_state);
+    load_cached(result, field(pair, offsetof(ChannelState, epoch)));
+  }
+  void load_grid_id(Operand result) { code_.move(result.index, grid_id(code_.sm())); }
+  void load_launch_key() {
+    load_grid_id(launch_);
+    load_epoch(t1_, registers_.y);
+    make_launch_key(code_, launch_, t1_);
+  }
+
+  void leave_unless_exceptional() {
+    compare(kActive, Mod::NE, reg(registers_.site()), imm(kNoSite), Mod::AND, kTrue);
+    compare(kActive, Mod::NE, reg(registers_.exception_class()), imm(kNoException), Mod::AND, pred(kActive));
+    leave_unless_active();
+  }
+
+  // Leaves the trail's address in x, its starts in y0, and the thread's tag as its owner in t1.
+  void load_trail() {
+    read_warp_slot(y0_);
+    read_special(y1_, SpecialRegister::VIRTUALSMID);
+    multiply_add(y0_, y1_, kWarpsInMultiprocessor, y0_);
+    bit_and(y0_, y0_, imm(records::kMostResidentWarps - 1));
+    point(registers_.x, bindings_.channel_state + offsetof(ChannelState, trails));
+    advance(registers_.x, y0_, sizeof(ChannelState::trails[0]));
+    read_special(y1_, SpecialRegister::LANEID);
+    advance(registers_.x, y1_, sizeof(records::Trail));
+
+    // Any large odd factors would do.
+    constexpr std::array<std::pair<SpecialRegister, uint32_t>, 3> kBlockHash{{{SpecialRegister::CTAID_X, 0x85ebca6b},
+                                                                              {SpecialRegister::CTAID_Y, 0xc2b2ae35},
+                                                                              {SpecialRegister::CTAID_Z, 0x27d4eb2f}}};
+    code_.move(t1_.index, launch_);
+    for (const auto& [coordinate, factor] : kBlockHash) {
+      read_special(y0_, coordinate);
+      multiply_add(t1_, y0_, factor, t1_);
+    }
+    static_assert(offsetof(records::Trail, starts) == 0 && sizeof(records::Trail) == sizeof(uint64_t));
+    load_cached(y_, field(registers_.x, 0));
+    compare(kWork, Mod::EQ, y1_, t1_);
+    select(y0_, kWork, y0_, 0);
+  }
+
+  // As records::trail_bit has it. A site with no bit of its own gets the top one, which means nothing.
+  void extend_trail() {
+    load_trail();
+    shift_right(y1_, reg(registers_.site()), kTrailBitShift);
+    compare(kWork, Mod::NE, reg(registers_.exception_class()), imm(static_cast<uint32_t>(records::ExceptionClass::Nan)));
+    code_.emit(Op::IADD3, {}, {y1_, kTrue, kTrue, sass::negated(y1_), imm(arithmetic::kTrailBits - 1), kZero},
+               rewrite::when(kWork));
+    code_.emit(Op::SHF, {Mod::L, Mod::W, Mod::U32, Mod::HI}, {y1_, kZero, y1_, imm(1)});
+    bit_or(y1_, y1_, y0_);
+    compare(kWork, Mod::NE, y1_, y0_, Mod::AND, pred(kActive));
+    code_.move(y0_.index, y1_);
+    code_.move(y1_.index, t1_);
+    code_.emit(Op::STG, {Mod::E, Mod::k64}, {field(registers_.x, 0), y_}, rewrite::when(kWork));
+  }
+
+  // Leaves the counter's address in x, and what it holds in y. Once a run has diverged, every warp comes here all the
+  // time. Cached loads can keep up with that; atomics cannot. A stale value only leads to the atomics.
+  void load_counter() {
+    static_assert(offsetof(SiteCounter, count) == 0 && sizeof(SiteCounter) == sizeof(uint64_t));
+    bit_and(counter_, reg(registers_.site()), imm((1U << kTrailBitShift) - 1));
+    multiply_add(counter_, counter_, records::kExceptionClasses, reg(registers_.exception_class()));
+    point(registers_.x, bindings_.counters);
+    advance(registers_.x, counter_, sizeof(SiteCounter));
+    load_cached(y_, field(registers_.x, 0));
+  }
+
+  // Keeps the lanes in which the predicate holds, or whose counter is from another launch.
+  void drop_repeats(uint8_t has_news) {
+    compare(kWork, Mod::NE, y1_, launch_, Mod::OR, pred(has_news));
+    narrow_active(kWork);
+    leave_unless_active();
+  }
+
+  void test_for_new_starts() {
+    logic(sass::kFirstWithoutSecond, y0_, count_, y0_);
+    compare(kWork, Mod::NE, y0_, kZero, Mod::OR, pred(kAlways));
+  }
+
+  // Of the warps that find a counter from another launch, one clears it. A lane stays active if it then adds a start.
+  void add_trail_to_counter() {
+    const Operand counter = field(registers_.x, 0);
+    const Operand key = t1_;
+    load(y_, counter, Mod::GPU);
+    code_.move(key.index, launch_);
+    code_.move(t0_.index, kZero);
+    compare(kWork, Mod::NE, y1_, key, Mod::AND, pred(kActive));
+    code_.emit(Op::ATOMG, {Mod::E, Mod::CAS, Mod::k64, Mod::STRONG, Mod::GPU}, {kTrue, y_, counter, y_, reg(registers_.t, 2)},
+               rewrite::when(kWork));
+    code_.move(y0_.index, count_);
+    code_.move(y1_.index, kZero);
+    atomic(Mod::OR, y_, counter, y_);
+    test_for_new_starts();
+    compare(kWork, Mod::NE, y1_, key, Mod::OR, pred(kWork));
+    narrow_active(kWork);
+    set(kFirst, true);
+  }
+
+  // Leaves a lane active if its count is due, or its sighting is the launch's first.
+  void count() {
+    code_.move(t1_.index, imm(1));
+    atomic(Mod::ADD, t1_, field(registers_.x, offsetof(SiteCounter, count)), t1_);
+    atomic(Mod::EXCH, y0_, field(registers_.x, offsetof(SiteCounter, last_launch)), launch_);
+    add(count_, t1_, imm(1));
+    compare(kFirst, Mod::NE, y0_, launch_, Mod::AND, pred(kActive));
+    bit_and(t1_, t1_, count_);
+    compare(kWork, Mod::EQ, t1_, kZero, Mod::AND, kTrue);
+    compare(kWork, Mod::LE, count_, imm(records::kExactCounts), Mod::OR, pred(kWork));
+    combine(kWork, kWork, kFirst, sass::kPT, sass::kEither);
+    narrow_active(kWork);
+  }
+
+  void combine(uint8_t result, uint8_t a, uint8_t b, uint8_t c, uint32_t table) {
+    code_.emit(Op::PLOP3, {Mod::LUT}, {pred(result), kTrue, pred(a), pred(b), pred(c), imm(table), imm(0)});
+  }
+  void narrow_active(uint8_t predicate) { combine(kActive, kActive, predicate, sass::kPT, sass::kBoth); }
+
+  // Leaves the slot's position in t0. Mere counts may fill only half the ring, so that they never crowd out a sighting.
+  void reserve_slot() {
+    point(registers_.x, bindings_.channel);
+    point(registers_.y, bindings_.channel_state);
+    // The tail first: read the other way round, it could have passed the head.
+    load(t1_, field(registers_.x, offsetof(Channel, tail)), Mod::SYS);
+    code_.finish();
+    load(t0_, field(registers_.y, offsetof(ChannelState, head)), Mod::GPU);
+    add(t0_, t0_, sass::negated(t1_));
+    code_.move(t1_.index, imm(records::kRingEvents - records::kMostResidentWarps));
+    code_.emit(Op::SEL, {}, {t1_, t1_, imm(records::kRingEvents / 2), pred(kFirst)});
+    compare(kWork, Mod::GE, t0_, t1_, Mod::AND, pred(kActive));
+
+    combine(kActive, kActive, kWork, sass::kPT, sass::kFirstWithoutSecond);
+    code_.move(t1_.index, imm(1));
+    store(field(registers_.x, offsetof(Channel, lost_counts)), t1_, kWork);
+    combine(kWork, kWork, kFirst, sass::kPT, sass::kBoth);
+    store(field(registers_.x, offsetof(Channel, lost_events)), t1_, kWork);
+    atomic(Mod::ADD, t0_, field(registers_.y, offsetof(ChannelState, head)), t1_);
+  }
+
+  void write_event() {
+    bit_and(t1_, t0_, imm(records::kRingEvents - 1));
+    point(registers_.x, bindings_.channel + offsetof(Channel, ring));
+    advance(registers_.x, t1_, sizeof(Event));
+    const auto put = [&](size_t offset, Operand data) { store(field(registers_.x, offset), data); };
+
+    add(counter_, counter_, imm(bindings_.first_site * records::kExceptionClasses));
+    put(offsetof(Event, counter), counter_);
+    put(offsetof(Event, count), count_);
+    load_grid_id(t1_);
+    put(offsetof(Event, grid_id), t1_);
+    load_epoch(t1_, registers_.y);
+    put(offsetof(Event, epoch), t1_);
+
+    constexpr uint32_t kSecondField = 1U << 16U;
+    constexpr uint32_t kThreadZField = 1U << 26U;
+    const auto add_field = [&](SpecialRegister source, uint32_t position) {
+      read_special(y0_, source);
+      multiply_add(t1_, y0_, position, t1_);
+    };
+    read_special(t1_, SpecialRegister::CTAID_X);
+    put(offsetof(Event, block_x), t1_);
+    read_special(t1_, SpecialRegister::CTAID_Y);
+    add_field(SpecialRegister::CTAID_Z, kSecondField);
+    put(offsetof(Event, block_y), t1_);
+    read_special(t1_, SpecialRegister::TID_X);
+    add_field(SpecialRegister::TID_Y, kSecondField);
+    add_field(SpecialRegister::TID_Z, kThreadZField);
+    put(offsetof(Event, thread), t1_);
+
+    const auto forward = [&](int slot, size_t offset) {
+      rewrite::load_from_stack(code_, y_, slot);
+      put(offset, y_);
+    };
+    for (size_t i = 0; i < arithmetic::kMaxArguments; ++i) {
+      forward(stack_slots::argument(i), offsetof(Event, arguments) + i * sizeof(uint64_t));
+    }
+    forward(stack_slots::kResult, offsetof(Event, result));
+
+    add(t0_, t0_, imm(1));
+    code_.finish();
+    code_.emit(Op::MEMBAR, {Mod::ALL, Mod::SYS}, {});
+    code_.emit(Op::ERRBAR, {}, {});
+    put(offsetof(Event, sequence), t0_);
+  }
+
+  const Bindings& bindings_;
+  const Watch& watch_;
+  const Operand counter_ = reg(registers_.site());
+  const Operand count_ = reg(registers_.exception_class());
+  const Operand launch_ = t0_;
+  const Operand y_ = reg(registers_.y, 2);
+  const Operand y0_ = reg(registers_.y);
+  const Operand y1_ = reg(registers_.y + 1);
+};
+
+}  // namespace
+
+Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings,
+                          const Watch& watch) {
+  return PublisherWriter(context, registers, bindings, watch).write();
+}
+
+}  // namespace nanscope::probes

@@ -1,0 +1,219 @@
+#include "runtime/events/collector.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <csignal>
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "runtime/extension.h"
+
+namespace nanscope::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kPollInterval = 2ms;
+// The first coverage records are written at once, so a short program that crashes leaves exact figures. Later ones
+// wait for a fraction of the run so far.
+constexpr uint64_t kPromptCoverageRecords = 32;
+constexpr int kCoverageFraction = 32;
+constexpr size_t kMostProblems = 64;
+
+// The program's signals must go to the program's threads.
+template <class Work>
+std::thread start_without_signals(Work work) {
+  struct Blocked {
+    sigset_t before{};
+    Blocked() {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_SETMASK, &all, &before);
+    }
+    ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  } const blocked;
+  return std::thread(std::move(work));
+}
+
+uint32_t load(uint32_t& shared) { return std::atomic_ref(shared).load(std::memory_order_acquire); }
+bool take_flag(uint32_t& shared) {
+  if (load(shared) == 0) return false;
+  std::atomic_ref(shared).store(0, std::memory_order_release);
+  return true;
+}
+
+}  // namespace
+
+Collector::Collector(records::Writer& writer, const Coverage& coverage)
+    : writer_(writer), coverage_(coverage), thread_(start_without_signals([this] { run(); })) {}
+
+Collector::~Collector() {
+  try {
+    finish();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the missing ExitRecord tells the report.
+  }
+}
+
+void Collector::add(std::shared_ptr<Feed> feed) {
+  const std::scoped_lock lock(mutex_);
+  feeds_.push_back(std::move(feed));
+}
+
+void Collector::add(Extension& extension) {
+  const std::scoped_lock lock(mutex_);
+  extensions_.push_back(&extension);
+}
+
+void Collector::remove(const Feed& feed) {
+  const std::scoped_lock lock(mutex_);
+  collect_locked();
+  std::erase_if(feeds_, [&](const std::shared_ptr<Feed>& other) { return other.get() == &feed; });
+}
+
+void Collector::collect() {
+  const std::scoped_lock lock(mutex_);
+  collect_locked();
+}
+
+void Collector::settle() {
+  const std::scoped_lock lock(mutex_);
+  collect_locked();
+  if (!finished_) write(filter_.settle());
+}
+
+std::optional<Coverage::Counts> Collector::flush() {
+  const std::scoped_lock lock(mutex_);
+  if (finished_) return std::nullopt;
+  for (const std::shared_ptr<Feed>& feed : feeds_) drain(*feed);
+  write(filter_.flush());
+  const Coverage::Counts counts = coverage_.counts();
+  if (counts.sites != flushed_.sites || counts.unchecked_entries != flushed_.unchecked_entries) {
+    writer_.write(coverage_.totals());
+  }
+  return flushed_ = counts;
+}
+
+void Collector::start_over() {
+  const std::scoped_lock lock(mutex_);
+  if (finished_) return;
+  write(std::exchange(filter_, {}).settle());
+  const std::scoped_lock problems_lock(problems_mutex_);
+  problems_.clear();
+}
+
+void Collector::report(records::Problem problem, const std::string& message) {
+  const std::scoped_lock lock(problems_mutex_);
+  std::set<std::string>& written = problems_[problem];  // Many notices must not hide a loss.
+  if (written.size() < kMostProblems && written.insert(message).second) {
+    writer_.write(records::ProblemRecord{.problem = problem, .message = message});
+  }
+}
+
+std::vector<records::ProblemRecord> Collector::problems() const {
+  const std::scoped_lock lock(problems_mutex_);
+  std::vector<records::ProblemRecord> all;
+  for (const auto& [problem, messages] : problems_) {
+    for (const std::string& message : messages) all.push_back({problem, message});
+  }
+  return all;
+}
+
+void Collector::finish() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (finished_) return;
+    collect_locked();
+    finished_ = true;
+  }
+  finishing_.notify_one();
+  thread_.join();
+  write(filter_.settle());
+  for (Extension* extension : extensions_) extension->finish();
+  writer_.write(coverage_.totals());
+  writer_.write(records::ExitRecord{.time_ns = records::now_ns()});
+}
+
+void Collector::run() {
+  pthread_setname_np(pthread_self(), "nanscope");
+  std::unique_lock lock(mutex_);
+  while (!finished_) {
+    bool busy = false;
+    try {
+      busy = collect_locked();
+    } catch (const std::exception& error) {
+      report(records::Problem::Other, std::string("cannot collect events: ") + error.what());
+    }
+    // A flood gets shorter pauses, but still some: other threads need the lock too.
+    finishing_.wait_for(lock, busy ? Clock::duration(kPollInterval) / 16 : kPollInterval);
+  }
+}
+
+bool Collector::collect_locked() {
+  if (finished_) return false;
+  bool busy = false;
+  for (const std::shared_ptr<Feed>& feed : feeds_) busy |= drain(*feed);
+  for (Extension* extension : extensions_) busy |= extension->collect();
+  if (Clock::now() >= coverage_due_) write_coverage_if_changed();
+  return busy;
+}
+
+bool Collector::drain(Feed& feed) {
+  records::Channel& channel = feed.channel();
+  arrivals_.clear();
+  std::optional<Launch> launch;
+  uint32_t launch_epoch = 0;
+  uint32_t tail = channel.tail;
+  const bool skips_holes = feed.has_holes.exchange(false);
+  for (uint32_t taken = 0; taken < records::kRingEvents; ++taken, ++tail) {
+    records::Event& slot = channel.ring[tail % records::kRingEvents];
+    if (load(slot.sequence) != tail + 1) {
+      if (skips_holes) continue;
+      break;
+    }
+    const records::Event event = slot;
+    if (!launch || launch->grid_id != event.grid_id || launch_epoch != event.epoch) {
+      launch = feed.launches.find(event.grid_id, event.epoch).value_or(Launch{.grid_id = event.grid_id});
+      launch_epoch = event.epoch;
+      if (launch->number != 0 && !launch->left_out) alerts_.add(launch->first_site);
+    }
+    if (!launch->left_out) arrivals_.push_back({event, *launch});
+  }
+  if (take_flag(channel.lost_events)) {
+    report(records::Problem::LostEvents, "the device found exceptions faster than they could be collected");
+  }
+  if (take_flag(channel.lost_counts)) {
+    report(records::Problem::LostCounts, "the device counted exceptions faster than they could be collected");
+  }
+  if (tail == channel.tail) return false;
+  std::atomic_ref(channel.tail).store(tail, std::memory_order_release);
+  write(filter_.take(arrivals_, records::now_ns()));
+  return true;
+}
+
+void Collector::write(const News& news) {
+  if (news.events.empty()) return;
+  // A report that stops at this finding should not count fewer launches than it names.
+  write_coverage_if_changed();
+  for (const Launch& launch : news.launches) {
+    writer_.write(
+        records::LaunchRecord{.launch = launch.number, .time_ns = launch.time_ns, .context = launch.context()});
+  }
+  writer_.write(news.events);
+}
+
+void Collector::write_coverage_if_changed() {
+  const records::CoverageRecord totals = coverage_.totals();
+  const bool changed = std::exchange(launches_written_, totals.launches) != totals.launches;
+  if (changed) {
+    writer_.write(totals);
+    ++coverage_records_;
+  }
+  if (coverage_records_ >= kPromptCoverageRecords) {
+    const Clock::time_point now = Clock::now();
+    coverage_due_ = now + (now - start_) / kCoverageFraction;
+  }
+}
+
+}  // namespace nanscope::runtime

@@ -1,0 +1,100 @@
+// Launches, the attributes that they depend on, and the streams that they run in.
+#include <fmt/ranges.h>
+
+#include "support/names.h"
+#include "runtime/hooks/api_hooks.h"
+
+namespace nanscope::runtime {
+namespace {
+
+using namespace arguments;  // NOLINT(google-build-using-namespace)
+using enum DefaultStream;
+
+template <class Arguments>
+CUstream stream_of(const Arguments& arguments) {
+  if constexpr (requires { arguments.config; }) {
+    return arguments.config != nullptr ? arguments.config->hStream : nullptr;
+  } else {
+    return arguments.stream;
+  }
+}
+
+std::string shape_of(const LaunchKernel& launch) {
+  return fmt::format("<<<({}), ({}), {}>>>", fmt::join(launch.grid, ", "), fmt::join(launch.block, ", "),
+                     launch.shared_bytes);
+}
+
+std::string shape_of(const LaunchKernelEx& launch) {
+  if (launch.config == nullptr) return "";
+  const CUlaunchConfig& config = *launch.config;
+  return shape_of(LaunchKernel{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
+                               .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
+                               .shared_bytes = config.sharedMemBytes});
+}
+
+template <class Arguments, DefaultStream kDefault>
+void launch(const ApiCall& call) {
+  if (call.entering()) {
+    auto& arguments = call.arguments<Arguments>();
+    arguments.function = call.session.launcher.enter_launch(call.data.context, arguments.function,
+                                                            named(stream_of(arguments), kDefault));
+  } else {
+    const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());
+    if (!call.failed()) return;
+    const std::string name = kernel != nullptr ? demangle(kernel->name) : "a kernel";
+    call.session.failures.note_refusal(name, " as " + shape_of(call.arguments<Arguments>()), call.result());
+  }
+}
+
+template <class Arguments>
+void set_attribute(const ApiCall& call) {
+  const auto& arguments = call.arguments<Arguments>();
+  if (call.succeeded()) call.session.builder.attribute_changed(arguments.handle, arguments.attribute);
+}
+
+void set_cache_config(const ApiCall& call) {
+  const auto& [handle, config] = call.arguments<SetCacheConfig>();
+  if (call.succeeded()) call.session.builder.cache_config_changed(handle, config);
+}
+
+void destroy_stream(const ApiCall& call) {
+  if (!call.entering()) return;
+  for (const std::shared_ptr<Context>& context : call.session.registry.contexts()) {
+    context->streams().forget(call.arguments<Destroy<CUstream>>().handle);
+  }
+}
+
+// A program that has seen a bad result often aborts at once, sooner than the collector would wake.
+void wait_for_device(const ApiCall& call) {
+  if (!call.entering()) call.session.collector.collect();
+}
+
+}  // namespace
+
+std::vector<ApiHook> launch_hooks() {
+  return {
+      {NANSCOPE_DRIVER_CALL(cuLaunchKernel), launch<LaunchKernel, Legacy>},
+      {NANSCOPE_DRIVER_CALL(cuLaunchKernel_ptsz), launch<LaunchKernel, PerThread>},
+      {NANSCOPE_DRIVER_CALL(cuLaunchKernelEx), launch<LaunchKernelEx, Legacy>},
+      {NANSCOPE_DRIVER_CALL(cuLaunchKernelEx_ptsz), launch<LaunchKernelEx, PerThread>},
+      {NANSCOPE_DRIVER_CALL(cuLaunchCooperativeKernel), launch<LaunchKernel, Legacy>},
+      {NANSCOPE_DRIVER_CALL(cuLaunchCooperativeKernel_ptsz), launch<LaunchKernel, PerThread>},
+      {NANSCOPE_DRIVER_CALL(cuFuncSetAttribute), set_attribute<FuncSetAttribute>},
+      {NANSCOPE_DRIVER_CALL(cuKernelSetAttribute), set_attribute<KernelSetAttribute>},
+      {NANSCOPE_DRIVER_CALL(cuFuncSetCacheConfig), set_cache_config},
+      {NANSCOPE_DRIVER_CALL(cuKernelSetCacheConfig), set_cache_config},
+      {NANSCOPE_DRIVER_CALL(cuStreamDestroy), destroy_stream},
+      {NANSCOPE_DRIVER_CALL(cuStreamDestroy_v2), destroy_stream},
+      {NANSCOPE_DRIVER_CALL(cuCtxSynchronize), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuCtxSynchronize_v2), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuStreamSynchronize), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuStreamSynchronize_ptsz), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuEventSynchronize), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuMemcpy), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuMemcpy_ptds), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuMemcpyDtoH_v2), wait_for_device},
+      {NANSCOPE_DRIVER_CALL(cuMemcpyDtoH_v2_ptds), wait_for_device},
+  };
+}
+
+}  // namespace nanscope::runtime

@@ -1,0 +1,76 @@
+// The launch path: puts twins in their kernels' place, and numbers and counts what the driver then really runs.
+//
+// The two halves meet only through the function that the driver names as it starts a grid. So a launch that we never
+// saw coming, or a swap that had no effect, counts as unchecked.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string_view>
+
+#include "settings/settings.h"
+#include "inject/break_on_error.h"
+#include "runtime/events/collector.h"
+#include "runtime/launch/coverage.h"
+#include "runtime/launch/graphs.h"
+#include "runtime/twins/registry.h"
+#include "runtime/twins/twin_builder.h"
+
+namespace nanscope::runtime {
+
+// A kernel that the driver is about to start.
+struct Grid {
+  CUfunction function = nullptr;
+  const char* name = nullptr;
+  uint32_t id = 0;
+  CUgraphNode node = nullptr;  // Null outside a graph.
+  std::array<uint32_t, 3> blocks{};
+  std::array<uint32_t, 3> threads{};
+};
+
+// Streams are never null here: the default ones go by CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
+class Launcher {
+ public:
+  Launcher(const Settings& settings, const std::string& record_file, Coverage& coverage, Collector& collector,
+           Registry& registry, TwinBuilder& builder, Graphs& graphs, const Extensions& extensions);
+
+  // Gives the function to launch instead.
+  CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream);
+  // Gives the kernel, if it is known.
+  const Kernel* exit_launch(bool succeeded);
+  void enter_replay(CUcontext current, CUgraphExec instance, CUstream stream);
+  void exit_replay(bool succeeded);
+  // Calls no driver function.
+  void start(const Grid& grid);
+
+  // Gives the twin for a graph's node, or null to leave the node as it is. `instance` is null unless the node
+  // is being changed in one.
+  CUfunction enter_node(CUcontext context, CUfunction handle, CUgraphExec instance, CUgraphNode node);
+  // Once the driver has added the node to a graph, or changed it in a graph or an instance.
+  void exit_node(CUgraph graph, CUgraphExec instance, CUgraphNode node);
+
+ private:
+  std::optional<std::string_view> reason_to_skip(const Kernel& kernel, uint64_t launch,
+                                                 uint64_t launch_of_kernel) const;
+  CUfunction choose_function(Kernel& kernel, CUfunction handle, CUstream stream);
+  host_stack::HostStackId capture_stack_of(const Kernel* kernel) const;
+  void note_capture(CUstream stream, Kernel& kernel, host_stack::HostStackId stack);
+  void break_on_error(CUstream stream);
+
+  const Settings& settings_;
+  const bool selects_launches_;
+  Coverage& coverage_;
+  Collector& collector_;
+  Registry& registry_;
+  TwinBuilder& builder_;
+  Graphs& graphs_;
+  const Extensions& extensions_;
+  std::atomic<uint64_t> launches_ = 0;
+  std::mutex tripwire_mutex_;
+  std::unique_ptr<inject::BreakOnError> tripwire_;
+};
+
+}  // namespace nanscope::runtime

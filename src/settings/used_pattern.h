@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "records/encoding.h"
+
+namespace nanscope {
+
+// A pattern of --kernels has selected a kernel that was launched.
+struct UsedPatternRecord {
+  static constexpr records::ExtraRecord::Kind kKind = records::ExtraRecord::Kind::UsedPattern;
+  std::string pattern;
+};
+
+void fields(auto& io, records::Is<UsedPatternRecord> auto& r) { io(r.pattern); }
+
+}  // namespace nanscope

@@ -1,0 +1,22 @@
+// Runs a helper program, such as ptxas, to its end. The user's own program is a Child.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace nanscope {
+
+struct ToolResult {
+  int status = 0;  // As waitpid gives it, so 0 is success.
+  std::string output;
+  std::string errors;
+};
+
+// Its stdin is empty. Without an environment, it gets ours. Throws Error if it cannot be started.
+ToolResult run_tool(std::vector<std::string> command, std::optional<std::vector<std::string>> environment = {});
+
+// Empty if the file cannot be read.
+std::string contents_of(const std::string& path);
+
+}  // namespace nanscope

@@ -1,0 +1,38 @@
+#include "tools/compat/variables.h"
+
+#include <cstdlib>
+#include <optional>
+
+#include "support/error.h"
+#include "support/number.h"
+#include "support/text_file.h"
+
+namespace nanscope::compat {
+namespace {
+
+template <class Number>
+std::optional<Number> number_variable(const char* name, std::string_view expected) {
+  const std::string whole = text_variable(name);
+  const std::string_view text = trimmed(whole);
+  if (text.empty()) return std::nullopt;
+  if (const auto number = parse_number<Number>(text)) return number;
+  throw Error("{} must be {}, not '{}'", name, expected, text);
+}
+
+}  // namespace
+
+std::string text_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool switch_variable(const char* name, bool otherwise) {
+  const std::optional<int64_t> number = number_variable<int64_t>(name, "0 or 1");
+  return number ? *number != 0 : otherwise;
+}
+
+uint64_t count_variable(const char* name, uint64_t otherwise) {
+  return number_variable<uint64_t>(name, "a whole number that is not negative").value_or(otherwise);
+}
+
+}  // namespace nanscope::compat

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "tools/diff/digest.h"
+
+namespace nanscope::diff {
+
+struct TextStyle;
+
+struct Comparison {
+  size_t differences = 0;
+  std::string text;
+};
+
+// Throws Error if they have nothing in common: one is only an audit, and the other only a report.
+Comparison compare(const Digest& before, const Digest& after, const TextStyle& style);
+
+}  // namespace nanscope::diff
