@@ -1,6 +1,7 @@
 # NVIDIA's parts come from a CUDA 13 toolkit where it has them, and otherwise from NVIDIA's wheels, fetched into .deps.
 #
-# Defines NVCC, NVDISASM, CUOBJDUMP, NANSCOPE_CUDA_ROOT, NANSCOPE_CUDA_INCLUDE and the target nanscope::sanitizer.
+# Defines NVCC, NVDISASM, CUOBJDUMP, NANSCOPE_CUDA_ROOT, NANSCOPE_CUDA_INCLUDE and the targets nanscope::sanitizer and
+# nanscope::nvtx.
 
 set(wheel_folder ${PROJECT_SOURCE_DIR}/.deps/nvidia-wheels)
 set(NANSCOPE_WHEELS ${wheel_folder}/nvidia/cu13)
@@ -97,4 +98,6 @@ add_library(nanscope::sanitizer SHARED IMPORTED)
 set_target_properties(nanscope::sanitizer PROPERTIES
   IMPORTED_LOCATION ${sanitizer_copy}
   IMPORTED_SONAME libsanitizer-public.so
-  INTERFACE_INCLUDE_DIRECTORIES "${sanitizer_include};${NANSCOPE_CUDA_INCLUDE};${nvtx_include}")
+  INTERFACE_INCLUDE_DIRECTORIES "${sanitizer_include};${NANSCOPE_CUDA_INCLUDE}")
+add_library(nanscope::nvtx INTERFACE IMPORTED)
+set_target_properties(nanscope::nvtx PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${nvtx_include})

@@ -12,15 +12,23 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+# Each target is one translation unit, so that its headers are parsed, and its templates compiled, only once.
+option(CMAKE_UNITY_BUILD "Compile each target as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+# clang-tidy looks for its settings above that file.
+foreach(settings .clang-tidy src/.clang-tidy src/cli/.clang-tidy)
+  configure_file(${PROJECT_SOURCE_DIR}/${settings} ${PROJECT_BINARY_DIR}/${settings} COPYONLY)
+endforeach()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-add_library(nanscope_settings INTERFACE)
-target_include_directories(nanscope_settings INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(nanscope_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
-target_compile_definitions(nanscope_settings INTERFACE NANSCOPE_VERSION="${PROJECT_VERSION}")
+add_library(nanscope_options INTERFACE)
+target_include_directories(nanscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(nanscope_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+target_compile_definitions(nanscope_options INTERFACE NANSCOPE_VERSION="${PROJECT_VERSION}")
 
 # For a library that is loaded into the user's program. Its threads and exit handlers outlive any dlclose, hence nodelete.
 # Clang leaves a sanitizer's runtime for the program to supply, so those builds have undefined symbols.

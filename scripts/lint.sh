@@ -12,10 +12,11 @@ if [[ $1 == --fix-format ]]; then
   exit
 fi
 
-# The largest files go first, so that no core waits for the last one.
+# It reads each target as one file, as the compiler does. The largest go first, so that no core waits for the last.
 tidy() {
-  files '*.cpp' | xargs ls -S |
-    xargs --max-args=1 --max-procs="${JOBS:-$(nproc)}" clang-tidy-19 --quiet -p "$1" 2>&1 |
+  sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$/\1/p' "$1/compile_commands.json" | sort --unique |
+    while read -r file; do [[ ! -f $file ]] || echo "$(grep --count '^#include' "$file") $file"; done | sort --numeric-sort --reverse | cut -d ' ' -f 2- |
+    xargs --delimiter='\n' --max-args=1 --max-procs="${JOBS:-$(nproc)}" clang-tidy-19 --quiet -p "$1" 2>&1 |
     { grep --invert-match ' warnings\? generated\.$' || true; }
 }
 
@@ -27,7 +28,7 @@ check() {
   echo "lint: $name took $((SECONDS - start)) s"
 }
 
-check layers scripts/check_layers.py
+check sources scripts/check_sources.py
 check clang-format clang-format-14 --dry-run --Werror "${cpp_files[@]}"
 check ruff $tools/ruff check --quiet
 check "ruff format" $tools/ruff format --check --quiet

@@ -12,7 +12,7 @@ run_suites() {
   ctest --test-dir "build/$preset" --parallel "$jobs" --output-on-failure --tests-regex "^($(IFS='|' && echo "$*"))$"
 }
 
-mapfile -t unit_suites < <(sed -n 's/^nanscope_test(\([a-z_]*\).*/\1/p' tests/*/CMakeLists.txt)
+mapfile -t unit_suites < <(sed -n 's/^nanscope_test(\([a-z_]*\).*/\1/p' tests/{,*/}*/CMakeLists.txt)
 # A limit on time holds for the ordinary build, whose suite checks it.
 GTEST_FILTER=-Ranks.MergesAThousandInUnderTenSeconds run_suites sanitize "${unit_suites[@]}"
 run_suites threads runtime

@@ -1,4 +1,4 @@
-"""Calls into the library that nanscope injects. See src/runtime/inject/entry_points.cpp and python_fusions.cpp."""
+"""Calls into the library that nanscope injects. See src/inject/entry_points.cpp and src/host_stack/python."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def listen() -> bool:
 
 
 class Extent(enum.IntEnum):
-    """As in src/runtime/self_report.h."""
+    """As in src/inject/self_report.h."""
 
     EVERYTHING = 0
     EVERYTHING_AT_EXIT = 1

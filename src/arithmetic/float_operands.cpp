@@ -13,9 +13,6 @@ using sass::Mod;
 using sass::Op;
 using sass::Operand;
 
-constexpr int kWordBits = 32;
-constexpr int kHalfBits = 16;
-
 Format stored_as(Format format) { return format == Format::TF32 ? Format::F32 : format; }
 
 // The first `count` values that lie side by side in an operand's registers.

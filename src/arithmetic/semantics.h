@@ -83,6 +83,9 @@ sass::Slot slot_of(const sass::Operand& operand, int word = 0);
 // What a LOP3 gives.
 uint32_t apply_table(const sass::Instruction& instruction, const Semantics& step, uint32_t a, uint32_t b, uint32_t c);
 
+inline constexpr int kWordBits = 32;
+inline constexpr int kHalfBits = 16;
+
 constexpr int bits_of(Format format) {
   if (format == Format::F64) return 64;
   if (format == Format::F32 || format == Format::TF32) return 32;

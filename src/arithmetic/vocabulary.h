@@ -1,6 +1,7 @@
 // The words in which sites are described. Record files store these numbers: append, and never renumber.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace nanscope::arithmetic {
@@ -101,6 +102,21 @@ constexpr bool is_special_function_with_limit(Operation operation) {
   using enum Operation;
   return operation == Rcbrt || operation == Erfcx || operation == BesselY0 || operation == BesselY1 ||
          operation == Fmod || operation == Remainder;
+}
+
+inline constexpr size_t kMaxArguments = 3;
+
+enum class CheckedOn : uint8_t {
+  // On the arguments alone: routines, MUFU functions, conversions, comparisons, entries and stores.
+  Arguments,
+  // On the arguments and on the instruction's first result, which a probe gets by running a copy of the instruction:
+  // add, multiply, multiply-add, min and max, and saturation.
+  Result,
+};
+
+// The overflow of a floating-point atomic add. Its arguments are what memory held and what was added.
+constexpr bool is_atomic_sum(const auto& site) {
+  return site.role == Role::Birth && site.operation == Operation::Atomic;
 }
 
 }  // namespace nanscope::arithmetic

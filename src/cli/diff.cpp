@@ -6,8 +6,8 @@
 #include <system_error>
 
 #include "cli/output.h"
-#include "tools/diff/comparison.h"
 #include "support/error.h"
+#include "tools/diff/comparison.h"
 
 namespace nanscope::cli {
 namespace {
@@ -19,7 +19,7 @@ std::string read_document(const std::string& path) {
   if (!file) fail();
   std::string text;
   std::array<char, BUFSIZ> buffer{};
-  while (text.size() <= report::kLargestDocument && std::feof(file.get()) == 0) {
+  while (text.size() <= diff::kLargestDocument && std::feof(file.get()) == 0) {
     text.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file.get()));
     if (std::ferror(file.get()) != 0) fail();
   }

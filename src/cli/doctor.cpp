@@ -16,10 +16,11 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/installation.h"
-#include "support/temporary_folder.h"
-#include "support/subprocess.h"
 #include "sass/instruction.h"
 #include "support/error.h"
+#include "support/files.h"
+#include "support/subprocess.h"
+#include "support/temporary_folder.h"
 
 namespace nanscope::cli {
 namespace {
@@ -139,7 +140,7 @@ std::vector<Check> self_test() {
   const fs::path report_file = scratch.path() / "report.json";
   const Transcript checked = transcript_of({own_command(), "run", "--json", report_file, "--", self_test_program()});
   if (!checked.failure.empty()) return {{false, "the test kernels fail under nanscope:\n" + checked.failure}};
-  const auto report = nlohmann::json::parse(contents_of(report_file), nullptr, false);
+  const auto report = nlohmann::json::parse(read_if_possible(report_file), nullptr, false);
   if (report.is_discarded()) return {{false, "nanscope wrote no report on the test kernels"}};
 
   const nlohmann::json& coverage = report.at("coverage");
@@ -162,7 +163,8 @@ class Pass {
   explicit Pass(const std::string& setup) {
     fs::path cache = variable("XDG_CACHE_HOME");
     if (cache.empty() && !variable("HOME").empty()) cache = fs::path(variable("HOME")) / ".cache";
-    const size_t key = std::hash<std::string>()(NANSCOPE_VERSION + contents_of("/proc/driver/nvidia/version") + setup);
+    const size_t key =
+        std::hash<std::string>()(NANSCOPE_VERSION + read_if_possible("/proc/driver/nvidia/version") + setup);
     if (!cache.empty()) path_ = cache / "nanscope" / fmt::format("self-test-{:016x}", key);
   }
 
@@ -190,7 +192,7 @@ Pass pass_for_this_boot() {
   for (const fs::directory_entry& entry : fs::directory_iterator("/dev", ignored)) {
     if (entry.path().filename().string().starts_with("nvidia")) devices.insert(entry.path());
   }
-  std::string setup = contents_of("/proc/sys/kernel/random/boot_id") + variable("CUDA_VISIBLE_DEVICES");
+  std::string setup = read_if_possible("/proc/sys/kernel/random/boot_id") + variable("CUDA_VISIBLE_DEVICES");
   for (const std::string& device : devices) setup += device;
   return Pass(setup);
 }

@@ -65,7 +65,7 @@ class Output {
 
   std::optional<int> error_exit_code_;
   std::optional<ReportFile> json_, html_, sarif_, rules_;
-  report::TextStyle style_;
+  findings::TextStyle style_;
   std::FILE* stream_;
   mutable int print_error_ = 0;
   std::set<std::pair<uint64_t, findings::Severity>> printed_;

@@ -2,11 +2,14 @@
 
 #include "records/reader.h"
 #include "support/error.h"
+#include "tools/sections.h"
 
 namespace nanscope::cli {
 
 int replay(const ReplayOptions& options) {
-  findings::Reporter reporter(options.path, options.report);
+  findings::ReportOptions reading = options.report;
+  reading.sections = make_sections();
+  findings::Reporter reporter(options.path, reading);
   Output output(options.output, {options.path, options.report.suppressions}, options.report.all, stdout);
   reporter.read_to_end();
   findings::Report report = reporter.report();

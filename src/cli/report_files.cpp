@@ -13,10 +13,10 @@
 #include <system_error>
 #include <utility>
 
-#include "records/reader.h"
 #include "findings/generated_rules.h"
+#include "records/reader.h"
 #include "support/error.h"
-#include "support/text_file.h"
+#include "support/files.h"
 
 namespace nanscope::cli {
 namespace {

@@ -11,18 +11,19 @@
 #include <system_error>
 #include <thread>
 
-#include "cli/process/descendants.h"
 #include "cli/doctor.h"
 #include "cli/installation.h"
-#include "support/temporary_folder.h"
-#include "tools/ranges/bin_file.h"
+#include "cli/process/descendants.h"
+#include "findings/suppressions.h"
 #include "records/command.h"
 #include "records/lost_records.h"
 #include "records/reader.h"
 #include "settings/run_id.h"
-#include "support/printable.h"
-#include "findings/suppressions.h"
 #include "support/error.h"
+#include "support/phrases.h"
+#include "support/temporary_folder.h"
+#include "tools/ranges/bin_file.h"
+#include "tools/sections.h"
 
 namespace nanscope::cli {
 namespace {
@@ -81,10 +82,11 @@ class Run {
         run_(new_run_id()),
         listener_(run_),
         reporter_(folder_, {.all = options_.settings.all,
-                           .suppressions = options_.settings.suppressions,
-                           .run = run_,
-                           .allow_unchecked = options_.settings.allow_unchecked,
-                           .owns_folder = temporary_.has_value()}),
+                            .suppressions = options_.settings.suppressions,
+                            .run = run_,
+                            .allow_unchecked = options_.settings.allow_unchecked,
+                            .owns_folder = temporary_.has_value(),
+                            .sections = make_sections()}),
         output_(for_this_rank(options_.output), {options_.settings.suppressions, options_.settings.bins},
                 options_.settings.all, stderr) {}
 
@@ -94,8 +96,8 @@ class Run {
     Ending ending;
     int start_error = 0;
     {
-      Child child(options_.command,
-                  refusal_ ? std::vector<std::string>() : variables(options_.settings, folder_, run_));
+      Child child(options_.command, refusal_ ? std::vector<std::string>() : variables(options_.settings, folder_, run_),
+                  descendants_);
       start_error = child.start_error();
       ending = follow(child);
     }
@@ -137,6 +139,7 @@ class Run {
     while (true) {
       if (const auto ending = child.wait(caught_up ? kPollInterval : 0ms)) return *ending;
       hear_of_losses();
+      descendants_.running(child.pid());  // Orphans that have ended would otherwise stay as zombies.
       caught_up = reporter_.poll();
       output_.print_live(reporter_.sections());
       has_news |= reporter_.take_news();
@@ -165,17 +168,15 @@ class Run {
       if (Clock::now() > deadline) child.send(SIGKILL);
     }
     // A shell script leaves its children running.
-    for (const pid_t pid : survivors()) kill(pid, SIGKILL);
+    for (const pid_t pid : descendants_.running()) kill(pid, SIGKILL);
     return {};
   }
-
-  std::vector<pid_t> survivors() const { return processes_with("NANSCOPE_RUN=" + run_); }
 
   // Helpers, such as Python's resource tracker, outlive their parent by a moment.
   size_t count_survivors() const {
     size_t count = 0;
     for (const auto deadline = Clock::now() + kTimeToStop;
-         (count = survivors().size()) > 0 && Clock::now() < deadline;) {
+         (count = descendants_.running().size()) > 0 && Clock::now() < deadline;) {
       std::this_thread::sleep_for(kPollInterval);
     }
     return count;
@@ -202,6 +203,7 @@ class Run {
   std::string folder_;  // For the record files.
   std::string run_;
   records::LostRecordsListener listener_;
+  Descendants descendants_;
   findings::Reporter reporter_;
   Output output_;
   std::optional<std::string> refusal_;  // Why kernels must not be rewritten here.

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/process/child.h"
 #include "cli/output.h"
+#include "cli/process/child.h"
 #include "settings/settings.h"
 
 namespace nanscope::cli {

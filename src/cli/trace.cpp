@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "cli/installation.h"
-#include "support/temporary_folder.h"
 #include "cli/trace_folder.h"
 #include "support/error.h"
-#include "tools/trace/output/summary.h"
+#include "support/temporary_folder.h"
 #include "tools/trace/accel_sim_variables.h"
+#include "tools/trace/output/summary.h"
 
 namespace nanscope::cli {
 namespace {

@@ -5,15 +5,15 @@
 #include <string_view>
 
 #include "cli/report_files.h"
-#include "support/names.h"
 #include "support/error.h"
+#include "support/names.h"
 
 namespace nanscope::cli {
 namespace {
 
 using trace::Product;
 
-constexpr size_t kTellingBytes = size_t{1} << 16U;  // A trace's header holds its kernel's name.
+constexpr size_t kHeaderBytes = size_t{1} << 16U;  // A trace's header holds its kernel's name.
 
 bool may_write(const trace::FolderOptions& options, std::string_view name) {
   const Product product = options.request.product;
@@ -43,7 +43,7 @@ bool is_own(std::string_view name, std::string_view start) {
 void require_only_own_traces(const trace::FolderOptions& options) {
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(options.folder)) {
     const std::string name = entry.path().filename();
-    if (!may_write(options, name) || is_stream(entry.path()) || is_own(name, first_bytes(entry.path(), kTellingBytes)))
+    if (!may_write(options, name) || is_stream(entry.path()) || is_own(name, first_bytes(entry.path(), kHeaderBytes)))
       continue;
     throw Error("the trace would overwrite '{}', which nanscope did not write: name another folder with --out",
                 entry.path().string());

@@ -7,15 +7,9 @@
 #include <vector>
 
 #include "cubin/cubin.h"
+#include "cubin/source_frame.h"
 
 namespace nanscope::cubin {
-
-struct SourceFrame {
-  std::string file;
-  uint32_t line = 0;
-  std::string function;  // Mangled, as the cubin has it.
-  auto operator<=>(const SourceFrame&) const = default;
-};
 
 // Source lines of a cubin built with -lineinfo or -G, read whole at construction: keep one for each module. The
 // cubin's image must outlive it. Copies are cheap, and threads may share one. Throws Error if the table is damaged.

@@ -8,36 +8,13 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "findings/fast_chain.h"
-#include "findings/source/user_code.h"
+#include "findings/folding.h"
 
 namespace nanscope::findings {
 namespace {
 
 using arithmetic::Role;
 using DraftIndex = std::optional<size_t>;
-
-// What makes two findings one finding.
-struct Key {
-  std::string_view kernel;
-  uint64_t code = 0;  // Tells apart kernels of one name, where no line of the user's does.
-  std::string_view file;
-  uint32_t line = 0;
-  // Without a line, the operation and its format stand in for one.
-  arithmetic::Operation operation{};
-  arithmetic::Format format{};
-  Kind kind{};
-  Origin origin{};
-  bool exact = true;
-  bool suppressed = false;
-  // A library's kernel serves many of the user's lines, and each may be right or wrong on its own.
-  std::string_view host_file;
-  uint32_t host_line = 0;
-
-  auto tie() const {
-    return std::tie(kernel, code, file, line, operation, format, kind, origin, exact, suppressed, host_file, host_line);
-  }
-  bool operator<(const Key& other) const { return tie() < other.tie(); }
-};
 
 // The latest drafts whose values went out to global memory.
 struct Memory {
@@ -58,12 +35,6 @@ bool is_worse(const Evidence& a, const Evidence& b) {
     return std::tuple(w.severity(), w.finding->fate, w.finding->end.has_value());
   };
   return badness(a) > badness(b);
-}
-
-// Ranks on different GPUs run different code.
-uint64_t likeness_of(Key key) {
-  key.code = 0;
-  return boost::hash_value(key.tie());
 }
 
 class DraftFinder {
@@ -102,7 +73,9 @@ class DraftFinder {
 
   // A rule for a birth must not silence every load after it, since one may be another bug. A rule for the first such
   // load says that the user has seen the value travel.
-  static bool would_hide(const FindingDraft& draft) { return draft.is_suppressed && !draft.evidence.may_be_suppressed_value; }
+  static bool would_hide(const FindingDraft& draft) {
+    return draft.is_suppressed && !draft.evidence.may_be_suppressed_value;
+  }
 
   // The draft whose value this merely takes in again.
   DraftIndex passed_on_from(const LaunchFinding& c, const records::SiteRecord& site) const {
@@ -134,7 +107,7 @@ class DraftFinder {
 
   size_t fold(const Evidence& evidence) {
     const LaunchFinding& c = *evidence.finding;
-    Key key = key_of(evidence);
+    FoldingKey key = keys_.key_of(evidence);
     // A rule also covers what was seen to follow from its finding, but not what is only inferred to.
     const bool follows_suppressed = c.cause && draft_of_[*c.cause] && drafts_[*draft_of_[*c.cause]].is_suppressed;
     const records::LaunchContext* context = history_.context_of(*evidence.launch);
@@ -168,7 +141,7 @@ class DraftFinder {
   }
 
   // The earliest exact draft in the chain takes the inexact one's place in time and in its story.
-  void replace_if_found_exactly(const Key& key, size_t index) {
+  void replace_if_found_exactly(const FoldingKey& key, size_t index) {
     FindingDraft& vague = drafts_[index];
     const Kernel& kernel = vague.evidence.kernel();
     std::vector<uint32_t> chain = chain_of(kernel, vague.evidence.event());
@@ -213,57 +186,12 @@ class DraftFinder {
     }
   }
 
-  // The site whose line the finding shows. For an inexact one, that is the likeliest start.
-  uint32_t shown_site(const Evidence& evidence) {
-    const Kernel& kernel = evidence.kernel();
-    const uint32_t own = kernel.site_number(evidence.event());
-    if (evidence.finding->exact) return own;
-    const auto [entry, is_new] = likeliest_starts_.try_emplace(evidence.event().counter, own);
-    if (is_new) {
-      const std::vector<uint32_t> chain = chain_of(kernel, evidence.event());
-      if (!chain.empty()) entry->second = chain.front();
-    }
-    return entry->second;
-  }
-
-  const records::HostFrame* host_line(const Evidence& evidence, arithmetic::Operation operation) {
-    const records::LaunchContext* context = history_.context_of(*evidence.launch);
-    if (context == nullptr) return nullptr;
-    const auto [entry, is_new] = host_lines_.try_emplace({context, operation});
-    if (is_new) entry->second = users_frame(*context, operation);
-    return entry->second;
-  }
-
-  Key key_of(const Evidence& evidence) {
-    const Kernel& kernel = evidence.kernel();
-    const uint32_t number = shown_site(evidence);
-    const records::SiteRecord& site = kernel.record.sites[number];
-    const LaunchFinding& c = *evidence.finding;
-    Key key{.kernel = kernel.record.name, .kind = c.kind, .origin = c.origin, .exact = c.exact};
-    const bool is_users = kernel.is_users_line[kernel.lines[number]];
-    const records::HostFrame* host = is_users ? nullptr : host_line(evidence, site.operation);
-    if (host != nullptr) {
-      key.host_file = host->file;
-      key.host_line = host->line;
-    } else if (const cubin::SourceFrame* frame = kernel.frames[kernel.lines[number]]) {
-      key.file = frame->file;
-      key.line = frame->line;
-    }
-    if (!is_users && host == nullptr) key.code = kernel.code_hash;
-    if (key.line == 0 && site.role != Role::Entry) {
-      key.operation = site.operation;
-      key.format = site.format;
-    }
-    return key;
-  }
-
   const History& history_;
   const Checks& checks_;
   const IsCovered& is_covered_;
   std::vector<FindingDraft> drafts_;
-  std::map<Key, size_t> by_key_;
-  std::map<std::pair<const records::LaunchContext*, arithmetic::Operation>, const records::HostFrame*> host_lines_;
-  std::map<uint32_t, uint32_t> likeliest_starts_;  // By the counter of an end.
+  std::map<FoldingKey, size_t> by_key_;
+  KeyMaker keys_{history_};
   uint64_t clock_ = 0;
   uint64_t order_ = 0;
   Memory memory_;

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "settings/settings.h"
 #include "findings/history.h"
+#include "settings/settings.h"
 
 namespace nanscope::findings {
 
@@ -33,7 +33,7 @@ struct Evidence {
 
 // A finding, before it is put into words. It points into the History, and is good until that reads again.
 struct FindingDraft {
-  Evidence evidence;    // The first with the worst fate.
+  Evidence evidence;  // The first with the worst fate.
   uint64_t id = 0;    // Depends only on what was folded, so it stays the same as the History grows.
   uint64_t time = 0;  // The evidence's. It never falls from one launch to the next.
   uint64_t order = 0;

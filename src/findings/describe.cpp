@@ -4,13 +4,13 @@
 #include <map>
 #include <tuple>
 
-#include "support/names.h"
 #include "findings/fast_chain.h"
 #include "findings/flow_walk.h"
-#include "findings/source/user_code.h"
 #include "findings/messages.h"
+#include "findings/source/frames.h"
 #include "sass/instruction.h"
 #include "support/error.h"
+#include "support/names.h"
 
 namespace nanscope::findings {
 namespace {
@@ -88,7 +88,8 @@ FlowStep flow_step(const records::SiteRecord& site, const records::Event& event)
   const Scalars arguments = arguments_of(site, event);
   for (const Scalar& argument : arguments) step.operands.push_back(argument.type);
   const records::ExceptionClass sighting = exception_class_of(event);
-  const bool ends = site.role == Role::Swallow || (site.role == Role::Flow && sighting == records::ExceptionClass::Pole);
+  const bool ends =
+      site.role == Role::Swallow || (site.role == Role::Flow && sighting == records::ExceptionClass::Pole);
   const Class type = class_of(sighting);
   const std::optional<Scalar> result = result_of(site, event);
 

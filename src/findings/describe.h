@@ -1,8 +1,8 @@
 // Puts drafts into words and places.
 #pragma once
 
-#include "findings/finding.h"
 #include "findings/across_launches.h"
+#include "findings/finding.h"
 #include "findings/source/symbolizer.h"
 
 namespace nanscope::findings {

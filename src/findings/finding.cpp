@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "support/names.h"
 #include "settings/settings.h"
+#include "support/names.h"
 
 namespace nanscope::findings {
 namespace {
@@ -14,6 +14,8 @@ std::string_view pick(auto value, Names... names) {
 }
 
 }  // namespace
+
+std::vector<Finding> Section::findings(const records::ProcessRecord& /*process*/) const { return {}; }
 
 size_t Report::count(Severity severity) const { return std::ranges::count(findings, severity, &Finding::severity); }
 

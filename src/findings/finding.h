@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "records/records.h"
 #include "findings/scalar.h"
 #include "findings/section.h"
+#include "records/records.h"
 
 namespace nanscope::findings {
 
@@ -118,7 +118,7 @@ struct Report {
   std::vector<std::string> unmatched;        // Those of the notices that name a rule or a pattern without a match.
   std::vector<std::string> allow_unchecked;  // Patterns.
   std::vector<Process> processes;
-  Sections sections;   // The session's own, so they go on changing as it reads.
+  Sections sections;   // The reporter's own, so they go on changing as it reads.
   bool probed = true;  // False if a process had no exception checks: under --probe none, or with add-ons only.
   bool add_ons_only = false;
   bool traced = false;

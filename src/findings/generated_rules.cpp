@@ -10,8 +10,8 @@
 #include <fmt/format.h>
 #include <boost/crc.hpp>
 
-#include "support/names.h"
 #include "findings/suppressions.h"
+#include "support/names.h"
 #include "support/text_file.h"
 
 namespace nanscope::findings {
@@ -63,8 +63,7 @@ std::string suppressions_for(const Report& report) {
   std::set<std::string> written;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::Note) continue;
-    std::string rule =
-        fmt::format("{}:{}", name_of(finding.kind), pattern_for(bare_name(finding.place.kernel)));
+    std::string rule = fmt::format("{}:{}", name_of(finding.kind), pattern_for(bare_name(finding.place.kernel)));
     if (const Frame& source = finding.place.source; !source.file.empty()) {
       rule += fmt::format("@{}:{}", pattern_for(std::filesystem::path(source.file).filename()),
                           source.line == 0 ? "*" : std::to_string(source.line));

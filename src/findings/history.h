@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "records/reader.h"
 #include "findings/within_launch.h"
+#include "records/reader.h"
 
 namespace nanscope::findings {
 

@@ -8,9 +8,9 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "support/names.h"
+#include "findings/source/frames.h"
 #include "findings/source/inlined_calls.h"
-#include "findings/source/user_code.h"
+#include "support/names.h"
 
 namespace nanscope::findings {
 namespace {

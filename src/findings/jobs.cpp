@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 #include <boost/container_hash/hash.hpp>
 
-#include "support/printable.h"
 #include "support/number.h"
+#include "support/phrases.h"
 
 namespace nanscope::findings {
 namespace {

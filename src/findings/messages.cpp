@@ -156,7 +156,7 @@ struct Facts {
 std::string entry_message(const Facts& f) {
   const std::string value = f.finding.kind == Kind::Nan         ? "NaN"
                             : f.finding.kind == Kind::Subnormal ? "the subnormal " + text(f.at[0])
-                                                                  : text(f.at[0]);
+                                                                : text(f.at[0]);
   switch (f.site.source) {
     case Source::Argument:
       return value + " passed as a kernel argument or constant";

@@ -38,8 +38,8 @@ class StoryTeller {
       : history_(history), telling_(telling), describer_(history, symbolizer) {}
 
   Stories run() && {
-    drafts_ =
-        find_drafts(history_, telling_.settings.checks, [this](const Evidence& evidence) { return is_covered(evidence); });
+    drafts_ = find_drafts(history_, telling_.settings.checks,
+                          [this](const Evidence& evidence) { return is_covered(evidence); });
     for (const FindingDraft& draft : drafts_) findings_.push_back(describer_.describe(draft, is_shown(draft.evidence)));
     std::map<size_t, std::vector<size_t>> consequences;
     for (size_t i = 0; i < drafts_.size(); ++i) {
@@ -60,11 +60,14 @@ class StoryTeller {
   }
 
  private:
-  bool is_shown(const Evidence& evidence) const { return telling_.settings.all || evidence.severity() != Severity::Note; }
+  bool is_shown(const Evidence& evidence) const {
+    return telling_.settings.all || evidence.severity() != Severity::Note;
+  }
 
   bool is_covered(const Evidence& evidence) {
     if (telling_.suppressions.empty() || !is_shown(evidence)) return false;
-    const auto [entry, is_new] = covered_.try_emplace({evidence.event().counter, history_.context_of(*evidence.launch)});
+    const auto [entry, is_new] =
+        covered_.try_emplace({evidence.event().counter, history_.context_of(*evidence.launch)});
     if (is_new) entry->second = telling_.suppressions.cover(describer_.describe({.evidence = evidence}, true));
     return entry->second;
   }
@@ -126,6 +129,23 @@ class StoryTeller {
 
 Stories tell_stories(const History& history, const Telling& telling, Symbolizer& symbolizer) {
   return StoryTeller(history, telling, symbolizer).run();
+}
+
+void add_tools_findings(const Sections& sections, const records::ProcessRecord& process, const Suppressions& rules,
+                        Stories& told) {
+  for (const auto& section : sections) {
+    for (Finding& finding : section->findings(process)) {
+      if (rules.cover(finding)) {
+        told.suppressed += finding.severity == Severity::Note ? 0 : 1;
+        continue;
+      }
+      finding.story = finding.id;
+      told.stories.push_back({.severity = finding.severity,
+                              .time = finding.changed_ns,
+                              .start = {.launch = finding.place.launch, .seen_ns = finding.changed_ns},
+                              .findings = {std::move(finding)}});
+    }
+  }
 }
 
 void rank_stories(std::vector<Story> stories, bool all, Report& report) {

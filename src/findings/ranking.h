@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "settings/settings.h"
 #include "findings/describe.h"
 #include "findings/suppressions.h"
+#include "settings/settings.h"
 
 namespace nanscope::findings {
 
@@ -39,6 +39,10 @@ struct Telling {
 
 // One process's stories, in no order.
 Stories tell_stories(const History& history, const Telling& telling, Symbolizer& symbolizer);
+
+// Adds what the tools have found in a process.
+void add_tools_findings(const Sections& sections, const records::ProcessRecord& process, const Suppressions& rules,
+                        Stories& told);
 
 // Fills the report's `findings` and `further`. With `all`, every consequence is a finding.
 void rank_stories(std::vector<Story> stories, bool all, Report& report);

@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
-#include "records/lost_records.h"
 #include "findings/jobs.h"
-#include "support/printable.h"
+#include "records/lost_records.h"
+#include "support/phrases.h"
 
 namespace nanscope::findings {
 namespace {

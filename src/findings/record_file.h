@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "settings/settings.h"
-#include "findings/history.h"
 #include "findings/finding.h"
+#include "findings/history.h"
+#include "settings/settings.h"
 
 namespace nanscope::findings {
 

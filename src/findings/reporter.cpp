@@ -14,12 +14,13 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "support/names.h"
-#include "settings/used_pattern.h"
 #include "findings/across_ranks.h"
+#include "findings/completeness.h"
 #include "findings/generated_rules.h"
 #include "findings/record_file.h"
+#include "records/used_pattern.h"
 #include "support/error.h"
+#include "support/names.h"
 
 namespace nanscope::findings {
 namespace {
@@ -36,71 +37,10 @@ constexpr std::chrono::milliseconds kTimeToWriteHeader{100};
 
 using File = RecordFile;
 
-void add_once(std::vector<std::string>& messages, std::string message) {
-  if (std::ranges::find(messages, message) == messages.end()) messages.push_back(std::move(message));
-}
-
-class CoverageSum {
- public:
-  void add(const records::CoverageRecord& coverage) {
-    sum_.launches += coverage.launches;
-    sum_.launches_checked += coverage.launches_checked;
-    sum_.sites += coverage.sites;
-    sum_.sites_checked += coverage.sites_checked;
-    for (const auto& entry : coverage.unchecked) unchecked_[{entry.kernel, entry.reason}] += entry.launches;
-  }
-
-  records::CoverageRecord total() && {
-    for (const auto& [key, launches] : unchecked_) {
-      sum_.unchecked.push_back({demangle(key.first), key.second, launches});
-    }
-    std::ranges::stable_sort(sum_.unchecked, std::greater{}, &records::UncheckedKernel::launches);
-    return std::move(sum_);
-  }
-
- private:
-  records::CoverageRecord sum_;
-  std::map<std::pair<std::string, std::string>, uint64_t> unchecked_;
-};
-
 bool is_of_this_host(const fs::path& file) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
   return file.filename().string().starts_with(fmt::format("{}-", host.data()));
-}
-
-// Returns whether counts are only lower bounds.
-bool add_problems(const File& file, Report& report) {
-  bool lost_counts = false;
-  for (const records::ProblemRecord& problem : file.history.problems()) {
-    using records::Problem;
-    lost_counts |= problem.problem == Problem::LostCounts || problem.problem == Problem::LostEvents;
-    if (problem.problem == Problem::LostCounts) continue;
-    add_once(problem.problem == Problem::Notice ? report.notices : report.gaps, problem.message);
-  }
-  if (!file.failure.empty()) report.gaps.push_back(file.failure);
-  return lost_counts;
-}
-
-// A folder's report stands for the whole job. That of one run or one file stands only for the ranks in it.
-void account_for_ranks(const std::vector<Job>& jobs, bool is_whole_folder, Report& report) {
-  for (const Job& job : jobs) {
-    const std::vector<uint32_t> missing = job.missing_ranks();
-    if (missing.empty()) continue;
-    if (is_whole_folder) {
-      add_once(report.gaps, fmt::format("no records from {} of {}: the files are elsewhere, or CUDA was not used",
-                                        ranks_text(missing), job.world_size));
-    } else {
-      add_once(
-          report.notices,
-          fmt::format("this report covers {} of {}: `nanscope report DIR` merges the ranks that share an --out DIR",
-                      ranks_text(job.ranks), job.world_size));
-    }
-  }
-  if (jobs.size() > 1) {
-    report.notices.push_back(
-        fmt::format("these records come from {} jobs, whose ranks are merged separately", jobs.size()));
-  }
 }
 
 std::vector<Story> merge_jobs(std::vector<std::vector<Story>> by_process, const std::vector<Job>& jobs,
@@ -175,10 +115,10 @@ struct Reporter::State {
   void pass_on_extras(File& file) const {
     for (const records::ExtraRecord& extra : file.history.take_extras()) {
       try {
-        if (extra.kind == UsedPatternRecord::kKind) {
-          file.used_patterns.insert(records::unpack<UsedPatternRecord>(extra).pattern);
+        if (extra.kind == records::UsedPatternRecord::kKind) {
+          file.used_patterns.insert(records::unpack<records::UsedPatternRecord>(extra).pattern);
         }
-        for (const auto& section : sections) section->add(file.history.process().record, extra);
+        for (const auto& section : options.sections) section->add(file.history.process().record, extra);
       } catch (const Error& error) {
         file.failure = fmt::format("'{}' is damaged: {}", file.history.reader().path(), error.what());
       }
@@ -199,7 +139,6 @@ struct Reporter::State {
   std::optional<fs::path> own_name;  // Set if the report is made from inside the program.
   records::CoverageRecord own_coverage;
   Symbolizer symbolizer;
-  Sections sections{make_ranges_section(), make_audit_section()};
 };
 
 Reporter::Reporter(std::string path, ReportOptions options) : state_(std::make_unique<State>()) {
@@ -308,7 +247,7 @@ void Reporter::forget() {
   state_->losses.clear();
 }
 
-const Sections& Reporter::sections() const { return state_->sections; }
+const Sections& Reporter::sections() const { return state_->options.sections; }
 
 Report Reporter::report() { return state_->report(state_->suppressions); }
 
@@ -330,7 +269,7 @@ std::string Reporter::generate_suppressions() {
 }
 
 Report Reporter::State::report(const Suppressions& rules) {
-  Report report{.gaps = losses, .allow_unchecked = options.allow_unchecked, .sections = sections};
+  Report report{.gaps = losses, .allow_unchecked = options.allow_unchecked, .sections = options.sections};
   CoverageSum coverage;
   std::vector<std::vector<Story>> stories;  // By process.
   std::vector<const File*> others;
@@ -346,6 +285,7 @@ Report Reporter::State::report(const Suppressions& rules) {
     coverage.add(is_own(*file) ? own_coverage : file->coverage());
 
     Stories told = tell_stories(file->history, {*file->settings, rules}, symbolizer);
+    add_tools_findings(options.sections, file->history.process().record, rules, told);
     const uint64_t salt = boost::hash_value(file->history.reader().path());
     for (Story& story : told.stories) {
       for (Finding& finding : story.findings) {

@@ -16,6 +16,7 @@ struct ReportOptions {
   std::string run;           // If not empty, files of other runs are passed over.
   std::vector<std::string> allow_unchecked;
   bool owns_folder = false;  // No other run writes there.
+  Sections sections;
 };
 
 class Reporter {

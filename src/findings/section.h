@@ -1,4 +1,4 @@
-// A part of the report that stands apart from the findings, such as exponent ranges.
+// A tool's share in the report: a part of its own, such as exponent ranges, and any findings that it makes.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,12 @@
 
 namespace nanscope::findings {
 
-struct TextStyle;
+struct Finding;
+
+struct TextStyle {
+  bool colour = false;
+  bool all = false;  // Shows notes, and shortens no list.
+};
 
 // One sees the extra records of all processes.
 class Section {
@@ -21,6 +26,9 @@ class Section {
 
   // Passes over kinds that are not its own. Throws Error for a damaged record.
   virtual void add(const records::ProcessRecord& process, const records::ExtraRecord& record) = 0;
+  // What the tool has found in one process so far. Each is a story of its own, and is ranked, suppressed, written and
+  // counted like any other finding. Its `id` must stay the same from one call to the next.
+  virtual std::vector<Finding> findings(const records::ProcessRecord& process) const;
   // Lines to print while the program runs. Each is given once.
   virtual std::string take_live_text(const TextStyle& /*style*/) { return {}; }
   // What goes before the summary. With no records, this is empty and the JSON is left alone.
@@ -29,8 +37,5 @@ class Section {
 };
 
 using Sections = std::vector<std::shared_ptr<Section>>;
-
-std::shared_ptr<Section> make_ranges_section();
-std::shared_ptr<Section> make_audit_section();
 
 }  // namespace nanscope::findings

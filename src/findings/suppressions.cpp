@@ -4,10 +4,14 @@
 #include <filesystem>
 #include <system_error>
 
-#include "support/names.h"
-#include "support/printable.h"
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
 #include "support/error.h"
+#include "support/files.h"
+#include "support/names.h"
 #include "support/number.h"
+#include "support/printable.h"
 #include "support/text_file.h"
 
 namespace nanscope::findings {
@@ -18,10 +22,10 @@ namespace fs = std::filesystem;
 // A comment's # comes first or after a blank, unlike the one in a lambda's name.
 std::string_view without_comment(std::string_view line) {
   for (size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
-    const std::string_view before = trimmed(line.substr(0, at));
+    const std::string_view before = boost::trim_copy(line.substr(0, at));
     if (before.empty() || before.data() + before.size() != line.data() + at) return before;
   }
-  return trimmed(line);
+  return boost::trim_copy(line);
 }
 
 // Either may be spelled with . or .., and from the working folder.
@@ -43,7 +47,7 @@ Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) throw Error("this is not text: save the file as UTF-8");
   const size_t colon = text.find(':');
   if (colon == std::string_view::npos) throw Error("'{}' is not a rule: write {}", printable(text), kRuleShape);
-  Rule rule{.kind = lower_case(trimmed(text.substr(0, colon)))};
+  Rule rule{.kind = boost::to_lower_copy(std::string(boost::trim_copy(text.substr(0, colon))))};
   constexpr auto kKinds = std::to_array<std::string_view>({"nan", "inf", "div0", "subnormal", "*"});
   if (std::ranges::count(kKinds, rule.kind) == 0) {
     throw Error("unknown kind '{}': choose from {}", printable(rule.kind), fmt::join(kKinds, ", "));
@@ -51,16 +55,16 @@ Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
 
   text.remove_prefix(colon + 1);
   const size_t at = text.find('@');
-  rule.kernel = trimmed(text.substr(0, at));
+  rule.kernel = boost::trim_copy(text.substr(0, at));
   if (rule.kernel.empty()) throw Error("no kernel is given: write * for any");
   if (at == std::string_view::npos) return rule;
 
   text.remove_prefix(at + 1);
   const size_t last_colon = text.rfind(':');
-  rule.file = trimmed(text.substr(0, last_colon));
+  rule.file = boost::trim_copy(text.substr(0, last_colon));
   if (rule.file.empty()) throw Error("no file follows the @");
   if (last_colon == std::string_view::npos) return rule;
-  const std::string_view line = trimmed(text.substr(last_colon + 1));
+  const std::string_view line = boost::trim_copy(text.substr(last_colon + 1));
   rule.line = parse_number<uint32_t>(line).value_or(0);
   if (line != "*" && rule.line == 0) throw Error("'{}' is not a line number", printable(line));
   return rule;

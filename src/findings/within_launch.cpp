@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "arithmetic/format_limits.h"
 #include "findings/fast_chain.h"
 #include "findings/thread_walk.h"
 
@@ -18,62 +17,9 @@ using arithmetic::Role;
 using arithmetic::Source;
 using Direction = FlowWalk::Direction;
 
-// A host's NAN. FP32 arithmetic on the GPU gives 0x7fffffff.
-constexpr uint64_t kHostNan = 0x7fc00000;
 constexpr uint32_t kUnwatched = ~uint32_t{0} - 1;
 
-// All that a verdict asks about an event's operands.
-struct Operands {
-  bool infinity = false;
-  bool computed_infinity = false;
-  bool zero = false;
-  bool subnormal = false;
-  bool zero_result = false;
-  // Under --fast, what an end saw may be intended: a -inf as a mask, or a NaN that turns a clamp off.
-  bool may_be_intended = false;
-  // It swallows an infinity by giving the value that it tends to, as 1 / x and tanh do.
-  bool takes_limit = false;
-};
-
-bool is_exponential(Operation operation) {
-  return (operation >= Operation::Exp && operation <= Operation::Expm1) || operation == Operation::Sinh ||
-         operation == Operation::Cosh;
-}
-
-bool takes_limit(const records::SiteRecord& site, const records::Event& event) {
-  if (site.operation == Operation::Divide && !site.arguments.empty()) {
-    const double numerator = read_scalar(event.arguments[0], site.arguments[0]).value;
-    return numerator * numerator < arithmetic::limits_of(site.format).largest();
-  }
-  return site.operation == Operation::Reciprocal || site.operation == Operation::Rsqrt ||
-         site.operation == Operation::Tanh || is_exponential(site.operation);
-}
-
-bool can_clamp(Operation operation) { return operation == Operation::MinMax || operation == Operation::Compare; }
-
-Operands classify(const records::SiteRecord& site, const records::Event& event) {
-  Operands operands;
-  if (site.role == Role::Store && !site.arguments.empty()) {
-    const double value = read_scalar(event.arguments[0], site.arguments[0]).value;
-    operands.may_be_intended = std::isinf(value) && value < 0;
-  } else if (site.role == Role::Swallow && can_clamp(site.operation)) {
-    const auto is_computed = [](const Scalar& x) { return x.type == Class::Nan && x.bits != kHostNan; };
-    operands.may_be_intended = std::ranges::none_of(arguments_of(site, event), is_computed);
-  }
-  operands.takes_limit = site.role == Role::Swallow && takes_limit(site, event);
-  if (site.role != Role::Birth && site.role != Role::Underflow) return operands;
-  for (const Scalar& argument : arguments_of(site, event)) {
-    operands.infinity |= argument.type == Class::Infinity;
-    operands.computed_infinity |= argument.type == Class::Infinity && !argument.literal;
-    operands.subnormal |= argument.type == Class::Subnormal;
-    operands.zero |= argument.type == Class::Zero || (site.flushes && argument.type == Class::Subnormal);
-  }
-  const std::optional<Scalar> result = result_of(site, event);
-  operands.zero_result = result && result->type == Class::Zero;
-  return operands;
-}
-
-Class class_of(Kind kind) {
+Class class_of_kind(Kind kind) {
   if (kind == Kind::Nan) return Class::Nan;
   return kind == Kind::Subnormal ? Class::Subnormal : Class::Infinity;
 }
@@ -111,7 +57,7 @@ class LaunchAnalysis {
   std::vector<uint32_t> of_class(Class type) const {
     std::vector<uint32_t> found;
     for (uint32_t i = 0; i < found_.size(); ++i) {
-      if (!dropped_[i] && class_of(found_[i].kind) == type) found.push_back(i);
+      if (!dropped_[i] && class_of_kind(found_[i].kind) == type) found.push_back(i);
     }
     return found;
   }
@@ -122,7 +68,7 @@ class LaunchAnalysis {
     if (site.role != Role::Birth && site.role != Role::Underflow && site.role != Role::Entry) return;
     constexpr std::array kKinds{Kind::Nan, Kind::Inf, Kind::Div0, Kind::Subnormal};  // In the order of ExceptionClass.
     LaunchFinding c{.start = sighting, .kind = kKinds.at(event.counter % records::kExceptionClasses)};
-    const Operands operands = classify(site, event);
+    const OperandFacts operands = facts_of(site, event);
     if (site.role == Role::Entry) {
       const bool overflowed = site.source == Source::TensorCore && c.kind == Kind::Inf;
       c.origin = overflowed ? Origin::Born : Origin::Loaded;
@@ -151,9 +97,7 @@ class LaunchAnalysis {
     return {kernel_, events_, type, starts};
   }
 
-  Upstream upstream_of(Class type, const std::vector<Terminal>& ends) const {
-    return {kernel_, events_, type, ends};
-  }
+  Upstream upstream_of(Class type, const std::vector<Terminal>& ends) const { return {kernel_, events_, type, ends}; }
 
   std::optional<Terminal> end_of(uint32_t finding, Upstream& ends) const {
     const Terminal start = start_of(finding);
@@ -215,7 +159,7 @@ class LaunchAnalysis {
                   [&](const Terminal& end) { return kernel_.record.sites[end.node].operation == Operation::Tanh; });
     Upstream after_logarithm = upstream_of(Class::Infinity, swallows);
     std::erase_if(swallows, [&](const Terminal& end) {
-      return takes_limit(kernel_.record.sites[end.node], events_[end.mark]);
+      return facts_of(kernel_.record.sites[end.node], events_[end.mark]).takes_limit;
     });
     for (uint32_t number = 0; number < kernel_.record.sites.size(); ++number) {
       const records::SiteRecord& site = kernel_.record.sites[number];
@@ -245,7 +189,7 @@ class LaunchAnalysis {
         settle(c, Fate::Stored, Severity::Error, *store);
       } else if (const auto swallow = end_of(i, swallows)) {
         settle(c, Fate::Swallowed, site(c).source == Source::Literal ? Severity::Note : Severity::Warning, *swallow);
-        if (c.kind != Kind::Inf || site(c).role != Role::Birth || !is_exponential(site(c).operation)) continue;
+        if (c.kind != Kind::Inf || site(c).role != Role::Birth || !grows_exponentially(site(c).operation)) continue;
         if (!harmful_swallows) harmful_swallows.emplace(upstream_of(type, swallows_that_harm_exponentials()));
         const auto harmful = end_of(i, *harmful_swallows);
         settle(c, Fate::Swallowed, harmful ? Severity::Warning : Severity::Note, harmful.value_or(*swallow));
@@ -264,7 +208,8 @@ class LaunchAnalysis {
   // consequence stands for the threads in which it met its fate.
   void link(Class type, const std::vector<uint32_t>& causes, std::vector<uint32_t> consequences) {
     if (causes.empty() || consequences.empty()) return;
-    const Downstream from_causes = downstream_of(type, where(causes, [](const LaunchFinding& c) { return !c.supplied; }));
+    const Downstream from_causes =
+        downstream_of(type, where(causes, [](const LaunchFinding& c) { return !c.supplied; }));
     std::ranges::stable_sort(consequences, std::greater{}, [&](uint32_t i) { return found_[i].severity; });
     std::vector<Terminal> ends;
     for (const uint32_t i : consequences) {
@@ -311,7 +256,7 @@ class LaunchAnalysis {
     const auto products = where(of_class(Class::Nan), [&](const LaunchFinding& c) {
       const Operation operation = site(c).operation;
       return c.from_infinity && (operation == Operation::Multiply || operation == Operation::MultiplyAdd) &&
-             classify(site(c), events_[c.start]).zero;
+             facts_of(site(c), events_[c.start]).zero;
     });
     if (poles.empty() || products.empty()) return;
 
@@ -341,19 +286,16 @@ class LaunchAnalysis {
     const auto stored =
         where(of_class(Class::Infinity), [](const LaunchFinding& c) { return c.severity == Severity::Error; });
     for (const uint32_t i : stored) {
-      dropped_[i] =
-          site(found_[i]).operation == Operation::Pole && std::ranges::any_of(stored, [&](uint32_t other) {
-            return site(found_[other]).operation != Operation::Pole &&
-                   kernel_.lines[node(found_[other])] == kernel_.lines[node(found_[i])];
-          });
+      dropped_[i] = site(found_[i]).operation == Operation::Pole && std::ranges::any_of(stored, [&](uint32_t other) {
+                      return site(found_[other]).operation != Operation::Pole &&
+                             kernel_.lines[node(found_[other])] == kernel_.lines[node(found_[i])];
+                    });
     }
   }
 
   // A loaded subnormal that its first use flushes is one finding: the flush.
   void drop_flushed_entries() {
-    const auto instruction = [&](uint32_t i) {
-      return std::pair(site(found_[i]).function, site(found_[i]).offset);
-    };
+    const auto instruction = [&](uint32_t i) { return std::pair(site(found_[i]).function, site(found_[i]).offset); };
     const std::vector<uint32_t> subnormals = of_class(Class::Subnormal);
     std::set<std::pair<uint32_t, uint32_t>> flushes;
     for (const uint32_t i : subnormals) {
@@ -411,7 +353,7 @@ class LaunchAnalysis {
       LaunchFinding c{.start = i, .kind = type == Class::Nan ? Kind::Nan : Kind::Inf, .exact = false};
       if (class_of(exception_class_of(events_[i])) != type || explained.mark_at(node(c))) continue;
       c.origin = births.mark_at(node(c)) ? Origin::Born : Origin::Loaded;
-      const bool may_be_intended = classify(site(c), events_[i]).may_be_intended;
+      const bool may_be_intended = facts_of(site(c), events_[i]).may_be_intended;
       c.supplied = type == Class::Infinity && c.origin == Origin::Loaded;
       const Terminal itself{.mark = i};
       const std::optional<Terminal> store =
@@ -453,16 +395,8 @@ class LaunchAnalysis {
 
 }  // namespace
 
-LaunchFindings analyse_launch(const Kernel& kernel, const LaunchEvents& events) { return LaunchAnalysis(kernel, events).run(); }
-
-Signature signature_of(const Kernel& kernel, const records::Event& event) {
-  const Operands o = classify(kernel.site(event), event);
-  uint64_t signature = event.counter;
-  for (const bool fact :
-       {o.infinity, o.computed_infinity, o.zero, o.subnormal, o.zero_result, o.may_be_intended, o.takes_limit}) {
-    signature = signature * 2 + (fact ? 1 : 0);
-  }
-  return {signature, trail_of(event)};
+LaunchFindings analyse_launch(const Kernel& kernel, const LaunchEvents& events) {
+  return LaunchAnalysis(kernel, events).run();
 }
 
 }  // namespace nanscope::findings

@@ -9,8 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "findings/indexed_kernel.h"
 #include "findings/finding.h"
+#include "findings/indexed_kernel.h"
+#include "findings/operand_facts.h"
 
 namespace nanscope::findings {
 
@@ -40,9 +41,5 @@ struct LaunchFinding {
 using LaunchFindings = std::vector<LaunchFinding>;
 
 LaunchFindings analyse_launch(const Kernel& kernel, const LaunchEvents& events);
-
-// Equal for two events that `analyse_launch` cannot tell apart.
-using Signature = std::pair<uint64_t, uint32_t>;
-Signature signature_of(const Kernel& kernel, const records::Event& event);
 
 }  // namespace nanscope::findings

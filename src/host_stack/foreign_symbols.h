@@ -17,7 +17,7 @@ bool bind_symbol(T*& pointer, const char* name, void* library = RTLD_DEFAULT) {
 template <class T>
 T field_at(const void* base, size_t offset) {
   T value;
-  std::memcpy(&value, static_cast<const char*>(base) + offset, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+  std::memcpy(&value, static_cast<const char*>(base) + offset, sizeof(T));
   return value;
 }
 

@@ -4,16 +4,16 @@
 
 #include <atomic>
 
-#include "runtime/pause.h"
-#include "host_stack/torch/autograd.h"
-#include "host_stack/loaded_modules.h"
 #include "host_stack/fingerprint.h"
-#include "host_stack/table.h"
-#include "host_stack/torch/operators.h"
+#include "host_stack/ignoring.h"
+#include "host_stack/loaded_modules.h"
 #include "host_stack/native_stack.h"
 #include "host_stack/python/frames.h"
 #include "host_stack/python/fusions.h"
+#include "host_stack/table.h"
+#include "host_stack/torch/autograd.h"
 #include "host_stack/torch/module_names.h"
+#include "host_stack/torch/operators.h"
 
 namespace nanscope::host_stack {
 namespace {
@@ -51,7 +51,7 @@ Position position(uint64_t kernel = 0) {
   Position at{.node = current_autograd_node()};
   const Python* python = Python::get();
   at.frame = python != nullptr ? python->current_frame() : nullptr;
-  at.ignored = runtime::is_ignoring(at.node || (python != nullptr && at.frame == nullptr));
+  at.ignored = is_ignoring(at.node || (python != nullptr && at.frame == nullptr));
   if (at.ignored) at.key.add(std::string_view("ignored"));
   if (at.frame != nullptr) {
     const PythonStackSummary summary = python->summarise(at.frame);
@@ -112,7 +112,7 @@ HostStackId locate_forward_operator() noexcept try {
 void start_host_stacks() noexcept try {
   pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
   look_for_frameworks();
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): launches will have C++ stacks only.
+} catch (const std::exception&) {  // Launches will have C++ stacks only.
 }
 
 HostStackId capture_host_stack(const LaunchedKernel& kernel) noexcept try {

@@ -12,8 +12,8 @@
 #include <functional>
 #include <span>
 
-#include "host_stack/loaded_modules.h"
 #include "host_stack/fingerprint.h"
+#include "host_stack/loaded_modules.h"
 
 namespace nanscope::host_stack {
 namespace {

@@ -119,7 +119,7 @@ nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const Message* message) noexce
 
 void end_in(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) noexcept try {
   regions().close(range);
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the range stays open.
+} catch (const std::exception&) {  // The range stays open.
 }
 
 template <class Character>

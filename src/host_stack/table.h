@@ -16,8 +16,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "records/records.h"
 #include "host_stack/host_stack.h"
+#include "records/records.h"
 
 namespace nanscope::host_stack {
 

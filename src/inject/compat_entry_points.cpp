@@ -6,13 +6,14 @@
 #include <cstdlib>
 #include <exception>
 
+#include "inject/extensions.h"
+#include "runtime/injection.h"
+#include "runtime/session.h"
+#include "support/guest.h"
 #include "tools/compat/extension.h"
 #include "tools/compat/gpu_fpx/gpu_fpx.h"
 #include "tools/compat/nixnan/nixnan.h"
-#include "support/guest.h"
-#include "runtime/injection.h"
 #include "tools/ranges/runtime/extension.h"
-#include "runtime/session.h"
 
 namespace nanscope::inject {
 namespace {
@@ -29,8 +30,9 @@ std::shared_ptr<compat::EmulatedTool> make_tool(std::string_view name) {
 }
 
 void attach(const std::shared_ptr<compat::EmulatedTool>& tool) {
-  runtime::attach([&] { return tool->settings(); },
-                  [&](runtime::Session& session) { return compat::make_front_end(session, tool); });
+  std::vector<runtime::ExtensionMaker> makers = extension_makers();
+  makers.emplace_back([&](runtime::Session& session) { return compat::make_front_end(session, tool); });
+  runtime::attach([&] { return tool->settings(); }, makers);
   const runtime::Session* session = runtime::attached_session();
   if (session == nullptr) return;
   for (const records::ProblemRecord& problem : session->collector.problems()) {
@@ -43,7 +45,8 @@ void attach(const std::shared_ptr<compat::EmulatedTool>& tool) {
 }  // namespace nanscope::inject
 
 void nanscope_compat_attach(const char* tool) noexcept {
-  using namespace nanscope::compat;  // NOLINT(google-build-using-namespace)
+  using namespace nanscope;
+  using namespace nanscope::inject;
   const nanscope::GuestScope guest;
   try {
     attach(make_tool(tool));
@@ -56,9 +59,9 @@ void nanscope_compat_attach(const char* tool) noexcept {
 }
 
 void nanscope_compat_histogram(unsigned long long* counters) noexcept {
-  using namespace nanscope;  // NOLINT(google-build-using-namespace)
+  using namespace nanscope;
   runtime::Session* session = runtime::attached_session();
-  const ranges::Ranges* ranges = session != nullptr ? ranges::ranges_of(*session) : nullptr;
+  const ranges::Ranges* ranges = session != nullptr ? session->extension<ranges::Ranges>() : nullptr;
   if (ranges == nullptr) return;
   const GuestScope guest;
   try {

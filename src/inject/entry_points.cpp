@@ -3,22 +3,24 @@
 #include <cstdint>
 #include <exception>
 
-#include "runtime/pause.h"
-#include "support/guest.h"
-#include "runtime/injection.h"
-#include "runtime/main_program.h"
+#include "host_stack/ignoring.h"
 #include "host_stack/nvtx.h"
 #include "host_stack/regions.h"
+#include "inject/extensions.h"
 #include "inject/self_report.h"
+#include "runtime/injection.h"
+#include "runtime/main_program.h"
+#include "runtime/pause.h"
+#include "support/guest.h"
 
-namespace runtime = nanscope::runtime;
+using namespace nanscope;
 
 #pragma GCC visibility push(default)
 extern "C" {
 
 // Says that all is well even if it is not, since the program should run regardless.
 int InitializeInjection() {
-  runtime::attach(nanscope::settings_from_environment);
+  runtime::attach(settings_from_environment, inject::extension_makers());
   return 1;
 }
 
@@ -29,8 +31,8 @@ int InitializeInjectionNvtx2(const void* (*get_export_table)(uint32_t)) {
 void nanscope_finish() { runtime::finish_suddenly(); }
 
 void nanscope_set_paused(bool paused) { runtime::set_paused(paused); }
-void nanscope_begin_ignoring() { runtime::begin_ignoring(); }
-void nanscope_end_ignoring() { runtime::end_ignoring(); }
+void nanscope_begin_ignoring() { host_stack::begin_ignoring(); }
+void nanscope_end_ignoring() { host_stack::end_ignoring(); }
 
 uint64_t nanscope_open_region(const char* label) noexcept try {
   return host_stack::regions().open(label, host_stack::Reach::Helpers);
@@ -40,7 +42,7 @@ uint64_t nanscope_open_region(const char* label) noexcept try {
 
 void nanscope_close_region(uint64_t region) noexcept try {
   host_stack::regions().close(region);
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the region stays open.
+} catch (const std::exception&) {  // The region stays open.
 }
 
 bool nanscope_listen() noexcept try {

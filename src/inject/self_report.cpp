@@ -10,12 +10,13 @@
 #include <utility>
 #include <vector>
 
+#include "findings/reporter.h"
 #include "records/lost_records.h"
 #include "report/json.h"
-#include "findings/reporter.h"
 #include "report/text.h"
 #include "runtime/injection.h"
 #include "runtime/session.h"
+#include "tools/sections.h"
 
 namespace nanscope::inject {
 namespace {
@@ -45,10 +46,15 @@ records::CoverageRecord operator-(records::CoverageRecord now, const records::Co
 
 const records::LostRecordsListener* listener = nullptr;
 
+findings::ReportOptions with_sections(findings::ReportOptions options) {
+  options.sections = make_sections();
+  return options;
+}
+
 // Follows one record file, or one run's folder, as it grows.
 class Follower {
  public:
-  Follower(const std::string& path, const findings::ReportOptions& options) : records_(path, options) {}
+  Follower(const std::string& path, const findings::ReportOptions& options) : records_(path, with_sections(options)) {}
 
   // `losses` only ever grows.
   void hear(const std::vector<std::string>& losses) {
@@ -92,7 +98,7 @@ class Follower {
   size_t losses_heard_ = 0;
 };
 
-std::string text_of(const findings::Report& report, const report::TextStyle& style) {
+std::string text_of(const findings::Report& report, const findings::TextStyle& style) {
   std::string text;
   size_t shown = 0;
   for (const findings::Finding& finding : report.findings) {
@@ -115,20 +121,20 @@ SelfReport report_on_self(Extent extent, bool whole_run) {
 
   runtime::Session* own = runtime::attached_session();
   const Settings settings = own != nullptr ? own->settings : settings_from_environment();
-  const report::TextStyle style{.all = settings.all};
+  const findings::TextStyle style{.all = settings.all};
   if (own == nullptr && !whole_run) return {report::to_json({}), text_of({}, style)};
   if (own != nullptr) {
     runtime::wait_for_kernels(*own, extent == Extent::EverythingAtExit ? runtime::kTimeoutAtExit : kTimeout,
-                     "the program asked for a report");
+                              "the program asked for a report");
   }
 
   const std::scoped_lock lock(mutex);
   if (own != nullptr) own->collector.settle();
   const std::string& path = whole_run ? settings.directory : own->writer.path();
   const findings::ReportOptions options{.all = settings.all,
-                                      .suppressions = settings.suppressions,
-                                      .run = whole_run ? settings.run : "",
-                                      .allow_unchecked = settings.allow_unchecked};
+                                        .suppressions = settings.suppressions,
+                                        .run = whole_run ? settings.run : "",
+                                        .allow_unchecked = settings.allow_unchecked};
   const bool everything = extent == Extent::Everything || extent == Extent::EverythingAtExit;
   Follower& follower = followers.try_emplace({path, everything}, path, options).first->second;
   if (whole_run && listener != nullptr) {
@@ -136,7 +142,7 @@ SelfReport report_on_self(Extent extent, bool whole_run) {
     follower.hear(losses);
   }
   findings::Report report = everything ? follower.read_everything(own)
-                                     : follower.read_unsettled(own, extent == Extent::UnsettledThenSettleAll);
+                                       : follower.read_unsettled(own, extent == Extent::UnsettledThenSettleAll);
   if (std::string failure = own != nullptr ? own->writer.failure() : ""; !failure.empty()) {
     report.gaps.push_back(std::move(failure));
   }

@@ -12,6 +12,8 @@ class AddOn : public rewrite::Observer {
   // Finds what it will observe, and returns whether there is any. Registers that it reads before an instruction, and
   // that the instruction does not read itself, go in `reads`. Throws Error if the kernel cannot be observed.
   virtual bool plan(const rewrite::Program& program, rewrite::ProbeReads& reads) = 0;
+  // Before the twin is written. The exception probe has had the first choice, so there may be none left.
+  virtual void take_uniforms(rewrite::SpareUniforms& /*spare*/) {}
 };
 
 }  // namespace nanscope::probes

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "arithmetic/sites/sites.h"
+#include "cubin/line_table.h"
 #include "records/site_table.h"
 
 namespace nanscope::probes {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "arithmetic/semantics.h"
 #include "probes/codegen/launch_key.h"
 #include "probes/codegen/operand_access.h"
 #include "records/channel.h"
@@ -26,7 +27,6 @@ using sass::Operand;
 using sass::pred;
 using sass::reg;
 
-constexpr int kWordBits = 32;
 constexpr uint32_t kFunctionAlignmentBits = 7;
 
 struct Callee {
@@ -41,7 +41,8 @@ std::vector<Callee> callees_of(const rewrite::Program& program, rewrite::Index i
     const cubin::Function& function =
         program.sections[program.section_of(program.procedures[procedure].entry)].function;
     if (const auto address = bindings.original.function ? bindings.original.function(function.name) : std::nullopt) {
-      callees.push_back({static_cast<uint32_t>(*address), static_cast<uint32_t>(*address >> kWordBits), function.id});
+      callees.push_back(
+          {static_cast<uint32_t>(*address), static_cast<uint32_t>(*address >> arithmetic::kWordBits), function.id});
     }
   }
   std::ranges::stable_sort(callees, {}, &Callee::low);

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "probes/add_on.h"
-#include "probes/exceptions/exception_probe.h"
-#include "probes/pointer_dispatch.h"
 #include "probes/codegen/relocated_operand.h"
 #include "probes/describe_sites.h"
+#include "probes/exceptions/exception_probe.h"
+#include "probes/pointer_dispatch.h"
 #include "records/channel.h"
 #include "records/missed_calls.h"
 #include "rewrite/constant_data.h"
@@ -25,7 +25,9 @@ bool has_pointer_call(const rewrite::Program& program, bool dispatched) {
   });
 }
 
-size_t site_counter_bytes(uint32_t sites) { return size_t{sites} * records::kExceptionClasses * sizeof(records::SiteCounter); }
+size_t site_counter_bytes(uint32_t sites) {
+  return size_t{sites} * records::kExceptionClasses * sizeof(records::SiteCounter);
+}
 
 std::vector<std::string> find_gaps(const rewrite::Program& program) {
   std::vector<std::string> gaps;
@@ -62,7 +64,7 @@ struct TwinPlan::Analysis {
 };
 
 TwinPlan::TwinPlan(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Options& options,
-           std::vector<std::shared_ptr<AddOn>> add_ons)
+                   std::vector<std::shared_ptr<AddOn>> add_ons)
     : analysis_(new Analysis{.cubin = cubin, .options = options}) {
   Analysis& plan = *analysis_;
   const rewrite::CalleeChoice choice =
@@ -77,7 +79,7 @@ TwinPlan::TwinPlan(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Op
   plan.redirects_constant_address = rewrite::takes_constant_address(program) && !cubin.constant_symbols().empty();
   if (plan.redirects_constant_address)
     rewrite::redirect_constant_address(program, cubin::appended_constant_offset(cubin));
-  if (options.probe == Probe::Exceptions) {
+  if (options.check_exceptions) {
     plan.sites = arithmetic::find_sites(
         program, {.subnormals = options.subnormals, .memory = options.memory, .flow = options.flow});
   }
@@ -125,11 +127,15 @@ std::vector<std::byte> TwinPlan::build_twin(const Bindings& bindings) const {
   const Analysis& plan = *analysis_;
   const rewrite::Analysis& code = plan.code.value();
   rewrite::Probe nothing;
-  ExceptionProbe exceptions(code, plan.sites, plan.options, bindings);
+  rewrite::SpareUniforms uniforms = code.spare_uniforms();
+  ExceptionProbe exceptions(code, uniforms, plan.sites, plan.options, bindings);
   rewrite::Probe& probe = site_count() == 0 ? nothing : exceptions;
 
   std::vector<rewrite::Observer*> observers;
-  for (const std::shared_ptr<AddOn>& add_on : plan.add_ons) observers.push_back(add_on.get());
+  for (const std::shared_ptr<AddOn>& add_on : plan.add_ons) {
+    add_on->take_uniforms(uniforms);
+    observers.push_back(add_on.get());
+  }
   exceptions.add_observer(observers);
   PointerDispatch dispatch(bindings, bindings.counters + site_counter_bytes(site_count()));
   if (plan.calls_through_pointers) observers.push_back(&dispatch);

@@ -18,10 +18,8 @@ namespace nanscope::probes {
 
 class AddOn;
 
-enum class Probe : uint8_t { Exceptions, None };
-
 struct Options {
-  Probe probe = Probe::Exceptions;
+  bool check_exceptions = true;
   bool subnormals = false;
   bool supplied_infinities = false;  // Also infinities that are loaded or literal, which are only ever notes.
   bool memory = false;
@@ -40,7 +38,7 @@ struct Options {
 struct Bindings {
   uint64_t channel = 0;        // records::Channel
   uint64_t channel_state = 0;  // records::ChannelState
-  uint64_t counters = 0;          // TwinPlan::counter_bytes() of zeroed memory.
+  uint64_t counters = 0;       // TwinPlan::counter_bytes() of zeroed memory.
   uint32_t first_site = 0;
   std::optional<uint64_t> constant_bank;  // The generic address of the original's __constant__ data, if it has any.
   cubin::OriginalAddresses original;
@@ -51,7 +49,7 @@ struct Bindings {
 class TwinPlan {
  public:
   TwinPlan(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Options& options,
-       std::vector<std::shared_ptr<AddOn>> add_ons = {});
+           std::vector<std::shared_ptr<AddOn>> add_ons = {});
   TwinPlan(TwinPlan&&) noexcept;
   TwinPlan& operator=(TwinPlan&&) noexcept;
   ~TwinPlan();

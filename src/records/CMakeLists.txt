@@ -1,1 +1,1 @@
-nanscope_layer(records USES arithmetic LIBRARIES nlohmann_json::nlohmann_json)
+nanscope_layer(records USES arithmetic settings)

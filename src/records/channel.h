@@ -30,7 +30,7 @@ inline constexpr uint32_t kLargestCount = 1U << 20U;
 
 struct Event {
   uint32_t sequence;  // The slot's position since the channel began, plus 1.
-  uint32_t counter;      // site * kExceptionClasses + sighting, where sites are numbered across the process.
+  uint32_t counter;   // site * kExceptionClasses + sighting, where sites are numbered across the process.
   uint32_t count;     // Warp executions of this counter so far, over all launches; or a trail, with kIsTrail set.
   uint32_t grid_id;   // The low word of %gridid.
   uint32_t epoch;     // ChannelState::epoch at that moment.

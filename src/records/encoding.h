@@ -9,8 +9,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "records/site_table.h"
 #include "records/records.h"
+#include "records/site_table.h"
 #include "support/error.h"
 
 namespace nanscope::records {

@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "records/site_table.h"
 #include "records/records.h"
+#include "records/site_table.h"
 
 namespace nanscope::records {
 

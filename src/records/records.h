@@ -1,4 +1,4 @@
-// What one process says about its run. docs/records.md gives the bytes.
+// What one process says about its run. docs/internals/records.md gives the bytes.
 #pragma once
 
 #include <compare>

@@ -5,8 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "arithmetic/sites/sites.h"
-#include "cubin/line_table.h"
+#include <boost/container/static_vector.hpp>
+
+#include "arithmetic/flow_graph.h"
+#include "cubin/source_frame.h"
+#include "sass/word.h"
 
 namespace nanscope::records {
 

@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <chrono>
 #include <climits>
-#include <fstream>
 #include <system_error>
 #include <tuple>
 
@@ -18,6 +17,7 @@
 #include "records/encoding.h"
 #include "records/lost_records.h"
 #include "records/reader.h"
+#include "support/files.h"
 
 namespace nanscope::records {
 namespace {
@@ -50,13 +50,7 @@ void set_rank(ProcessRecord& process, const LauncherRank& place) {
 int write_at(int descriptor, std::string_view bytes, uint64_t position) {
   // A write past the limit raises SIGXFSZ, which would kill the program.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && position + bytes.size() > limit.rlim_cur) return EFBIG;
-  for (size_t done = 0; done < bytes.size();) {
-    const ssize_t written =
-        pwrite(descriptor, bytes.data() + done, bytes.size() - done, static_cast<off_t>(position + done));
-    if (written < 0 && errno != EINTR) return errno;
-    done += std::max<ssize_t>(written, 0);
-  }
-  return 0;
+  return write_all(descriptor, bytes, position);
 }
 
 ProcessRecord this_process(const Settings& settings) {
@@ -68,9 +62,7 @@ ProcessRecord this_process(const Settings& settings) {
                         .tool_version = NANSCOPE_VERSION,
                         .settings = to_environment(settings)};
   if (const auto place = launcher_rank()) set_rank(process, *place);
-  std::ifstream command_line("/proc/self/cmdline");
-  for (std::string argument; std::getline(command_line, argument, '\0');) process.arguments.push_back(argument);
-  process.arguments = program_and_script(process.arguments);
+  process.arguments = program_and_script(strings_in("/proc/self/cmdline"));
   return process;
 }
 

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "records/records.h"
 #include "records/site_table.h"
 #include "settings/rank.h"
-#include "records/records.h"
 #include "settings/settings.h"
 
 namespace nanscope::records {

@@ -1,4 +1,5 @@
-nanscope_layer(report USES records LIBRARIES nlohmann_json::nlohmann_json)
+nanscope_layer(report USES findings)
+nanscope_optimise_less(nanscope_report)
 
 file(GLOB page_files CONFIGURE_DEPENDS page/*.html page/*.css page/*.js)
 add_custom_command(OUTPUT page.cpp DEPENDS page/embed.cmake ${page_files} VERBATIM

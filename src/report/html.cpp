@@ -7,12 +7,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "findings/source/source_files.h"
+#include "findings/source/user_code.h"
 #include "report/json.h"
 #include "report/page/page.h"
-#include "findings/source/user_code.h"
-#include "support/printable.h"
-#include "findings/source/source_files.h"
 #include "report/text.h"
+#include "support/names.h"
+#include "support/phrases.h"
 
 namespace nanscope::report {
 namespace {
@@ -73,13 +74,14 @@ class Appendix {
   void add_place(const Json& place, uint32_t around, Quote quote = Quote::Any) {
     for (const char* key : {"kernel", "function"}) {
       const std::string* name = text_at(place, key);
-      if (name != nullptr && !names_.contains(*name)) names_[*name] = records::short_name(*name);
+      if (name != nullptr && !names_.contains(*name)) names_[*name] = short_name(*name);
     }
     const std::string* path = text_at(place, "file");
     if (path == nullptr) return;
     auto& lines = files_[*path];
     const auto line = place.find("line");
-    if (line == place.end() || !line->is_number() || (quote == Quote::OnlyUsers && !findings::is_users_source(*path))) return;
+    if (line == place.end() || !line->is_number() || (quote == Quote::OnlyUsers && !findings::is_users_source(*path)))
+      return;
     const uint64_t middle = *line;
     for (uint64_t number = middle - std::min<uint64_t>(middle, around); number <= middle + around; ++number) {
       if (const std::string* text = sources_.line(*path, number)) lines.try_emplace(number, *text);

@@ -169,7 +169,9 @@ Json json_tree(const findings::Report& report) {
   json["check_failed"] = report.check_failed();
   std::map<uint64_t, size_t> positions;
   for (size_t i = 0; i < report.findings.size(); ++i) positions.emplace(report.findings[i].id, i);
-  const auto convert = [&](const findings::Finding& finding) { return finding_json(finding, positions[finding.story]); };
+  const auto convert = [&](const findings::Finding& finding) {
+    return finding_json(finding, positions[finding.story]);
+  };
   json["findings"] = list(report.findings, convert);
   json["further_consequences"] = list(report.further, convert);
   json["suppressed"] = report.suppressed;

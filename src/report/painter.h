@@ -6,22 +6,27 @@
 
 #include <fmt/format.h>
 
-#include "support/printable.h"
 #include "report/text.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
 
 namespace nanscope::report {
 
 // All text from outside passes through `paint`, so the only escapes in a report are its own.
 class Painter {
  public:
-  explicit Painter(const TextStyle& style) : colour_(style.colour) {}
+  explicit Painter(const findings::TextStyle& style) : colour_(style.colour) {}
 
   std::string bold(std::string_view text) const { return paint("1", text); }
   std::string faint(std::string_view text) const { return paint("2", text); }
   std::string margin(std::string_view text) const { return paint("1;34", text); }
   std::string good(std::string_view text) const { return paint("1;32", text); }
   std::string by(findings::Severity severity, std::string_view text) const {
-    return paint(severity == findings::Severity::Error ? "1;31" : severity == findings::Severity::Warning ? "1;35" : "1;36", text);
+    return paint(severity == findings::Severity::Error     ? "1;31"
+                 : severity == findings::Severity::Warning ? "1;35"
+                                                           : "1;36",
+                 text);
   }
 
  private:
@@ -40,8 +45,8 @@ inline std::string file_and_line(const findings::Frame& frame) {
 inline std::string launch_text(const findings::Place& place) {
   constexpr size_t kLongest = 48;
   const std::string name =
-      place.framework_operator.empty() ? records::bare_name(records::short_name(place.kernel)) : place.framework_operator;
-  return fmt::format("launch {}, {}", place.launch == 0 ? "unknown" : grouped(place.launch), records::cut(name, kLongest));
+      place.framework_operator.empty() ? bare_name(short_name(place.kernel)) : place.framework_operator;
+  return fmt::format("launch {}, {}", place.launch == 0 ? "unknown" : grouped(place.launch), cut(name, kLongest));
 }
 
 }  // namespace nanscope::report

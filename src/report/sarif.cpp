@@ -7,11 +7,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "records/command.h"
 #include "findings/jobs.h"
+#include "findings/source/frames.h"
+#include "records/command.h"
 #include "report/json.h"
 #include "report/painter.h"
-#include "findings/source/user_code.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
 
 namespace nanscope::report {
 namespace {
@@ -93,12 +96,13 @@ findings::Frame nearest_source(const findings::Report& report, const findings::F
 
 Json code_flow(const findings::Finding& finding, const findings::Frame& nearest) {
   Json steps = Json::array();
-  const auto add = [&](const findings::Place& place, const std::string& text, const std::vector<uint32_t>& ranks, bool inferred) {
+  const auto add = [&](const findings::Place& place, const std::string& text, const std::vector<uint32_t>& ranks,
+                       bool inferred) {
     Json step;
     step["location"] = location(place.source.file.empty() ? nearest : place.source, place.kernel);
     step["location"]["message"] =
-        message(fmt::format("{} ({}{}{})", text, ranks.empty() ? "" : findings::ranks_text(ranks) + ", ", launch_text(place),
-                            inferred ? ", inferred" : ""));
+        message(fmt::format("{} ({}{}{})", text, ranks.empty() ? "" : findings::ranks_text(ranks) + ", ",
+                            launch_text(place), inferred ? ", inferred" : ""));
     steps.push_back(std::move(step));
   };
   add(finding.place, finding.message, finding.ranks, false);
@@ -122,9 +126,9 @@ Json result_json(const findings::Finding& finding, const findings::Frame& neares
   json["ruleId"] = findings::name_of(finding.kind);
   json["ruleIndex"] = static_cast<int>(finding.kind);
   json["level"] = findings::name_of(finding.severity);
-  json["message"] = message(
-      fmt::format("{}{} ({}).{}", finding.message, finding.ranks.empty() ? "" : ", on " + findings::ranks_text(finding.ranks),
-                  launch_text(finding.place), finding.hint.empty() ? "" : " Hint: " + finding.hint + "."));
+  json["message"] = message(fmt::format(
+      "{}{} ({}).{}", finding.message, finding.ranks.empty() ? "" : ", on " + findings::ranks_text(finding.ranks),
+      launch_text(finding.place), finding.hint.empty() ? "" : " Hint: " + finding.hint + "."));
   json["locations"][0] = location(nearest, finding.place.kernel);
   if (!finding.steps.empty()) json["codeFlows"][0] = code_flow(finding, nearest);
   add_stack(json, "device", finding.device_stack);
@@ -167,7 +171,7 @@ Json invocation_json(const findings::Report& report) {
   for (const std::string& gap : report.gaps) add(findings::Severity::Error, gap);
   for (const auto& entry : report.coverage.unchecked) {
     add(report.accepts(entry) ? findings::Severity::Warning : findings::Severity::Error,
-        fmt::format("{} was not checked: {}", records::short_name(entry.kernel), entry.reason));
+        fmt::format("{} was not checked: {}", short_name(entry.kernel), entry.reason));
   }
   for (const std::string& notice : report.notices) add(findings::Severity::Note, notice);
   json["properties"] = {{"complete", report.is_complete()},

@@ -8,18 +8,14 @@
 
 namespace nanscope::report {
 
-struct TextStyle {
-  bool colour = false;
-  bool all = false;  // Shows notes, and shortens no list.
-};
-
 // A finding in full, like a compiler's diagnostic.
-std::string diagnostic_text(const findings::Report& report, const findings::Finding& finding, const TextStyle& style);
+std::string diagnostic_text(const findings::Report& report, const findings::Finding& finding,
+                            const findings::TextStyle& style);
 
 // One line for each story in rank order, then what was and was not checked.
-std::string summary_text(const findings::Report& report, const TextStyle& style);
+std::string summary_text(const findings::Report& report, const findings::TextStyle& style);
 
 // Such as "nanscope: error: ...\n".
-std::string headline(findings::Severity severity, std::string_view message, const TextStyle& style);
+std::string headline(findings::Severity severity, std::string_view message, const findings::TextStyle& style);
 
 }  // namespace nanscope::report

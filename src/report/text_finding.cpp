@@ -4,9 +4,12 @@
 #include <utility>
 
 #include "findings/jobs.h"
-#include "report/painter.h"
-#include "findings/source/user_code.h"
 #include "findings/source/source_files.h"
+#include "findings/source/user_code.h"
+#include "report/painter.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
 
 namespace nanscope::report {
 namespace {
@@ -32,7 +35,7 @@ size_t code_width(std::string_view code) {
 std::string frame_text(const findings::Frame& frame) {
   const std::string binary = std::filesystem::path(frame.module).filename();
   const std::string where = frame.file.empty() ? fmt::format("{}+{:#x}", binary, frame.offset) : file_and_line(frame);
-  return frame.function.empty() ? where : fmt::format("{} in {}", where, records::short_name(frame.function));
+  return frame.function.empty() ? where : fmt::format("{} in {}", where, short_name(frame.function));
 }
 
 // The user's own frames; or all that have a line, if there are none. Only the user's binaries have named frames.
@@ -56,18 +59,21 @@ std::string at_line(const findings::Frame& source, const findings::Finding& find
 std::string step_text(const findings::Step& step, const findings::Finding& finding, const findings::Place& previous) {
   const findings::Place& place = step.place;
   std::string text = step.text;
-  if (!step.ranks.empty()) text += (step.what == findings::Step::What::Received ? " by " : " on ") + findings::ranks_text(step.ranks);
+  if (!step.ranks.empty())
+    text += (step.what == findings::Step::What::Received ? " by " : " on ") + findings::ranks_text(step.ranks);
   if (!place.instruction.empty()) text += at_line(place.source, finding);
   if (step.what == findings::Step::What::Swallowed && finding.severity != findings::Severity::Note)
     text += fmt::format(" ({}): the output may be finite but wrong", place.instruction);
   if (place.launch != previous.launch || !step.ranks.empty()) text += fmt::format(" ({})", launch_text(place));
-  if (step.inferred) text += step.what == findings::Step::What::Stored ? " [inferred from the code]" : " [inferred from order]";
+  if (step.inferred)
+    text += step.what == findings::Step::What::Stored ? " [inferred from the code]" : " [inferred from order]";
   return text;
 }
 
 std::string flow_text(const findings::FlowStep& step, const findings::Finding& finding) {
   std::vector<std::string_view> classes;
-  std::ranges::transform(step.operands, std::back_inserter(classes), [](findings::Class type) { return findings::name_of(type); });
+  std::ranges::transform(step.operands, std::back_inserter(classes),
+                         [](findings::Class type) { return findings::name_of(type); });
   const std::string change =
       fmt::format("({}){}{}", fmt::join(classes, ", "), step.result.empty() ? "" : " -> ", step.result);
   return fmt::format("{:#06x} {:<10} {:<36} {}{}", step.place.offset, step.what, step.place.instruction, change,
@@ -76,7 +82,7 @@ std::string flow_text(const findings::FlowStep& step, const findings::Finding& f
 
 class Diagnostic {
  public:
-  Diagnostic(const findings::Report& report, const findings::Finding& finding, const TextStyle& style)
+  Diagnostic(const findings::Report& report, const findings::Finding& finding, const findings::TextStyle& style)
       : report_(report),
         finding_(finding),
         style_(style),
@@ -85,9 +91,10 @@ class Diagnostic {
 
   std::string text() && {
     const findings::Finding& f = finding_;
-    out_ = headline(f.severity, f.ranks.empty() ? f.message : f.message + ", on " + findings::ranks_text(f.ranks), style_);
-    out_.insert(out_.size() - 1,
-                paint_.faint(fmt::format(" [{}, {}, {}]", findings::name_of(f.kind), findings::name_of(f.format), findings::name_of(f.fate))));
+    out_ =
+        headline(f.severity, f.ranks.empty() ? f.message : f.message + ", on " + findings::ranks_text(f.ranks), style_);
+    out_.insert(out_.size() - 1, paint_.faint(fmt::format(" [{}, {}, {}]", findings::name_of(f.kind),
+                                                          findings::name_of(f.format), findings::name_of(f.fate))));
     add_source();
     if (f.chain.size() > 1) add_frames("chain", f.chain);
     add_frames("or", f.other_sources);
@@ -153,7 +160,7 @@ class Diagnostic {
 
   void add_launch() {
     const findings::Finding& f = finding_;
-    add("kernel", style_.all ? f.place.kernel : records::short_name(f.place.kernel));
+    add("kernel", style_.all ? f.place.kernel : short_name(f.place.kernel));
     std::string where = f.place.launch == 0 ? "an unknown launch" : "launch " + grouped(f.place.launch);
     if (!f.ranks.empty()) {
       const records::ProcessRecord& process = report_.processes[f.process].record;
@@ -197,7 +204,7 @@ class Diagnostic {
 
   const findings::Report& report_;
   const findings::Finding& finding_;
-  const TextStyle& style_;
+  const findings::TextStyle& style_;
   Painter paint_;
   std::string gutter_;
   std::string out_;
@@ -205,13 +212,14 @@ class Diagnostic {
 
 }  // namespace
 
-std::string headline(findings::Severity severity, std::string_view message, const TextStyle& style) {
+std::string headline(findings::Severity severity, std::string_view message, const findings::TextStyle& style) {
   const Painter paint(style);
   return fmt::format("nanscope: {} {}\n", paint.by(severity, fmt::format("{}:", findings::name_of(severity))),
                      paint.bold(message));
 }
 
-std::string diagnostic_text(const findings::Report& report, const findings::Finding& finding, const TextStyle& style) {
+std::string diagnostic_text(const findings::Report& report, const findings::Finding& finding,
+                            const findings::TextStyle& style) {
   return Diagnostic(report, finding, style).text();
 }
 

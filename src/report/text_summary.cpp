@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <map>
 
-#include "settings/settings.h"
 #include "findings/jobs.h"
 #include "report/painter.h"
+#include "settings/settings.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
 
 namespace nanscope::report {
 namespace {
@@ -26,7 +29,7 @@ std::string last_seen_line(const findings::Step& step, const Painter& paint) {
                      paint.faint(fmt::format("({})", launch_text(step.place))));
 }
 
-std::string ranked_list(const findings::Report& report, const TextStyle& style) {
+std::string ranked_list(const findings::Report& report, const findings::TextStyle& style) {
   const Painter paint(style);
   // A link that is only inferred may be wrong, and its finding another bug: so each consequence gets its line.
   std::map<uint64_t, std::vector<const findings::Finding*>> consequences;
@@ -53,7 +56,7 @@ std::string ranked_list(const findings::Report& report, const TextStyle& style) 
   return text;
 }
 
-std::string tally(const findings::Report& report, const TextStyle& style) {
+std::string tally(const findings::Report& report, const findings::TextStyle& style) {
   if (report.add_ons_only && report.findings.empty()) return "";
   const Painter paint(style);
   std::vector<std::string> parts;
@@ -64,9 +67,9 @@ std::string tally(const findings::Report& report, const TextStyle& style) {
   if (parts.empty() && report.is_complete()) {
     parts.push_back(paint.good("no errors or warnings"));
   } else if (parts.empty()) {
-    parts.push_back(paint.by(findings::Severity::Warning, report.checked_anything()
-                                                    ? "incomplete: nothing was found in the part that was checked"
-                                                    : "incomplete: no launch is known to have been checked"));
+    parts.push_back(paint.by(findings::Severity::Warning,
+                             report.checked_anything() ? "incomplete: nothing was found in the part that was checked"
+                                                       : "incomplete: no launch is known to have been checked"));
   }
   if (!report.further.empty()) parts.push_back(counted(report.further.size(), "further consequence"));
   if (const size_t notes = report.count(findings::Severity::Note))
@@ -80,7 +83,7 @@ std::string_view verb(const findings::Report& report) {
   return !report.add_ons_only ? "checked" : report.traced ? "traced" : "instrumented";
 }
 
-std::string unchecked_list(const findings::Report& report, const TextStyle& style) {
+std::string unchecked_list(const findings::Report& report, const findings::TextStyle& style) {
   std::map<std::string_view, std::vector<const records::UncheckedKernel*>> by_reason;
   for (const auto& entry : report.coverage.unchecked) by_reason[entry.reason].push_back(&entry);
   std::string text;
@@ -89,7 +92,7 @@ std::string unchecked_list(const findings::Report& report, const TextStyle& styl
     const size_t shown = style.all ? kernels.size() : std::min(kernels.size(), kMostKernelsForReason);
     for (size_t i = 0; i < shown; ++i) {
       const uint64_t launches = kernels[i]->launches;
-      text += fmt::format("    {}{}{}\n", printable(records::short_name(kernels[i]->kernel)),
+      text += fmt::format("    {}{}{}\n", printable(short_name(kernels[i]->kernel)),
                           launches == 0 ? "" : " (" + counted(launches, "launch", "launches") + ")",
                           !is_left_out(reason) && report.accepts(*kernels[i]) ? ", allowed" : "");
     }
@@ -110,7 +113,7 @@ std::string coverage_line(const findings::Report& report) {
 
 }  // namespace
 
-std::string summary_text(const findings::Report& report, const TextStyle& style) {
+std::string summary_text(const findings::Report& report, const findings::TextStyle& style) {
   std::string text = tally(report, style) + ranked_list(report, style);
   for (const std::string& notice : report.notices) text += headline(findings::Severity::Note, notice, style);
   for (const std::string& gap : report.gaps) text += headline(findings::Severity::Warning, gap, style);

@@ -110,20 +110,14 @@ void Analysis::survey_registers() {
         std::ranges::all_of(callees, [](std::string_view name) { return name == "__assertfail"; });
     return call.may_leave && !(only_asserts && is_system_call(program_, call.instruction));
   });
-  const auto take_uniform = [&]() -> std::optional<uint8_t> {
-    for (uint8_t index = kHighestUniform; index >= kLowestSpareUniform && !calls_out; --index) {
-      if (named.contains(sass::uniform_slot(index))) continue;
-      named.insert(sass::uniform_slot(index));
-      return index;
-    }
-    return std::nullopt;
-  };
+  for (uint8_t index = kHighestUniform; index >= kLowestSpareUniform && !calls_out; --index) {
+    if (!named.contains(sass::uniform_slot(index))) spare_uniforms_.add(index);
+  }
   if (has_stack_pointer) {
     stack_base_ = sass::memory(sass::reg(kStackPointer), 0);
-  } else if (const auto uniform = uses_local_memory ? std::nullopt : take_uniform()) {
+  } else if (const auto uniform = uses_local_memory ? std::nullopt : spare_uniforms_.take()) {
     stack_base_ = sass::Operand{.kind = OperandKind::Memory, .uniform = *uniform};
   }
-  spare_uniform_ = take_uniform();
 }
 
 std::vector<Point> Analysis::points(BlockId id) const {

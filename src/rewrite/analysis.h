@@ -26,6 +26,22 @@ struct RecentInstruction {
   int cycles_ago = 0;
 };
 
+// Uniform registers that the program leaves alone, so that each keeps its value for the life of a warp.
+class SpareUniforms {
+ public:
+  void add(uint8_t index) { free_.insert(free_.begin(), index); }
+  // The caller owns it from here on.
+  std::optional<uint8_t> take() {
+    if (free_.empty()) return std::nullopt;
+    const uint8_t index = free_.back();
+    free_.pop_back();
+    return index;
+  }
+
+ private:
+  std::vector<uint8_t> free_;
+};
+
 class Analysis {
  public:
   explicit Analysis(Program program, ProbeReads probe_reads = {});
@@ -44,8 +60,8 @@ class Analysis {
   int register_count() const { return register_count_; }
   // Registers that inserted code may never write, not even to put them back.
   const sass::RegisterSet& untouchable() const { return untouchable_; }
-  // A uniform register that keeps its value for the life of the warp, if the program leaves one.
-  std::optional<uint8_t> spare_uniform() const { return spare_uniform_; }
+  // Each twin takes one copy of these, which its probe and add-ons share.
+  const SpareUniforms& spare_uniforms() const { return spare_uniforms_; }
   // The address below which inserted code may keep things. That is R1, unless hand-written code takes R1 for something
   // else. Such code has no stack of its own, and a second spare uniform register holds the top of it.
   const std::optional<sass::Operand>& stack_base() const { return stack_base_; }
@@ -59,7 +75,7 @@ class Analysis {
   std::vector<std::optional<InFlight>> in_flight_;
   std::vector<std::optional<int>> register_counts_;
   sass::RegisterSet untouchable_;
-  std::optional<uint8_t> spare_uniform_;
+  SpareUniforms spare_uniforms_;
   std::optional<sass::Operand> stack_base_;
 };
 

@@ -227,13 +227,12 @@ void copy_original(const SectionContext& context, Stream stream, Index index) {
   const Program& program = context.analysis.program();
   const sass::Instruction& instruction = program.instructions[index];
   // Off the hot path, code joins between any two instructions.
-  context.assembly.append(stream,
-                           {stream == Stream::Hot ? instruction.word : sass::without_reuse(instruction), index});
+  context.assembly.append(stream, {stream == Stream::Hot ? instruction.word : sass::without_reuse(instruction), index});
   if (!has_relative_target(program, index)) return;
   const int64_t distance = instruction.operands[target_position(instruction).value()].value / sass::kWordBytes;
   const auto target = static_cast<Index>(index + 1 + distance);
-  context.assembly.refer(stream, target_is_base(instruction) ? context.assembly.slot_label(target)
-                                                              : context.assembly.block_label(target));
+  context.assembly.refer(
+      stream, target_is_base(instruction) ? context.assembly.slot_label(target) : context.assembly.block_label(target));
 }
 
 }  // namespace nanscope::rewrite

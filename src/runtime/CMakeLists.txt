@@ -1,4 +1,1 @@
-nanscope_layer(runtime USES trace LIBRARIES nanscope::sanitizer Threads::Threads ${CMAKE_DL_LIBS})
-
-add_subdirectory(inject)
-add_subdirectory(selftest)
+nanscope_layer(runtime USES probes host_stack LIBRARIES nanscope::sanitizer)

@@ -1,6 +1,7 @@
 // A feature beside the exception checks, such as exponent ranges or a trace: how it takes part in a process's life.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -24,8 +25,15 @@ class Extension {
   // More calls to follow. They run after the runtime's own hooks for the same call.
   virtual std::vector<ApiHook> hooks();
 
-  // The next four run under the context's build mutex, with the context current. An Error leaves the kernel unchecked.
+  // How long a first launch may wait for running kernels, if the extension makes kernels slow.
+  virtual std::chrono::seconds first_launch_timeout() const { return {}; }
+
+  // The next six run under the context's build mutex, with the context current. An Error leaves the kernel unchecked.
+  // At the first launch of any kernel of a module whose image is known.
+  virtual void first_launch_in_module(const Kernel& /*kernel*/) {}
   virtual std::optional<std::string_view> reason_to_skip_kernel(const Kernel& /*kernel*/) { return std::nullopt; }
+  // Whether a kernel may be rewritten again, to take in more of the functions that it calls through pointers.
+  virtual bool allows_more_twins() const { return true; }
   // A new one for each twin, or null.
   virtual std::shared_ptr<probes::AddOn> make_add_on(Kernel& /*kernel*/) { return nullptr; }
   // Just before the twin is written, if the add-on found something to observe. The kernel's module has its line table.
@@ -56,9 +64,4 @@ using Extensions = std::vector<std::unique_ptr<Extension>>;
 
 // Gives null if the settings do not ask for the feature. An Error leaves the process unchecked.
 using ExtensionMaker = std::function<std::unique_ptr<Extension>(Session&)>;
-std::unique_ptr<Extension> make_ranges(Session& session);
-std::unique_ptr<Extension> make_audit(Session& session);
-std::unique_ptr<Extension> make_trace(Session& session);
-std::unique_ptr<Extension> make_controls(Session& session);
-
 }  // namespace nanscope::runtime

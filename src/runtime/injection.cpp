@@ -10,13 +10,14 @@
 #include <thread>
 #include <utility>
 
-#include "records/lost_records.h"
-#include "support/guest.h"
-#include "runtime/hooks/hooks.h"
 #include "host_stack/host_stack.h"
+#include "records/lost_records.h"
 #include "runtime/events/idle_watch.h"
+#include "runtime/hooks/hooks.h"
+#include "runtime/pause.h"
 #include "runtime/process_notes.h"
 #include "runtime/session.h"
+#include "support/guest.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -60,10 +61,11 @@ void wait_for_last_kernels() noexcept {
   }
 }
 
-void add_extensions(const ExtensionMaker& front_end) {
-  for (const ExtensionMaker& make : std::initializer_list<ExtensionMaker>{
-           make_controls, make_idle_watch, make_process_notes, make_ranges, make_audit, make_trace, front_end}) {
-    if (auto extension = make ? make(*session) : nullptr) session->extensions.push_back(std::move(extension));
+void add_extensions(const std::vector<ExtensionMaker>& tools) {
+  std::vector<ExtensionMaker> makers{make_pause, make_idle_watch, make_process_notes};
+  makers.insert(makers.end(), tools.begin(), tools.end());
+  for (const ExtensionMaker& make : makers) {
+    if (auto extension = make(*session)) session->extensions.push_back(std::move(extension));
   }
   for (const auto& extension : session->extensions) session->collector.add(*extension);
 }
@@ -100,7 +102,7 @@ void finish_suddenly() noexcept {
   }
 }
 
-void attach(const std::function<Settings()>& read_settings, const ExtensionMaker& front_end) noexcept {
+void attach(const std::function<Settings()>& read_settings, const std::vector<ExtensionMaker>& tools) noexcept {
   if (session != nullptr) return;
   const GuestScope guest;  // The collector's thread inherits its modes.
   try {
@@ -108,7 +110,7 @@ void attach(const std::function<Settings()>& read_settings, const ExtensionMaker
     attached_process = getpid();
     try {
       driver();
-      add_extensions(front_end);
+      add_extensions(tools);
       install_hooks(*session);
     } catch (const std::exception& error) {
       session->collector.report(records::Problem::AttachFailed, error.what());

@@ -5,14 +5,14 @@
 #include <functional>
 #include <string_view>
 
-#include "settings/settings.h"
 #include "runtime/extension.h"
+#include "settings/settings.h"
 
 namespace nanscope::runtime {
 
-// Starts the session, once. A front end with variables and output of its own passes its settings and its extension.
+// Starts the session, once, with the extensions that the tools make.
 // After any failure the program runs unchecked, and the user is told.
-void attach(const std::function<Settings()>& read_settings, const ExtensionMaker& front_end = {}) noexcept;
+void attach(const std::function<Settings()>& read_settings, const std::vector<ExtensionMaker>& tools) noexcept;
 
 // Null before `attach`, and in a forked child.
 Session* attached_session();

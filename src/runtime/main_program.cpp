@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
 #include <fmt/format.h>
 
 #include "settings/run_id.h"
+#include "support/files.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -15,11 +16,7 @@ namespace {
 pid_t enabling_process = 0;
 
 bool parent_started_with(const std::string& assignment) {
-  std::ifstream environment(fmt::format("/proc/{}/environ", getppid()));
-  for (std::string variable; std::getline(environment, variable, '\0');) {
-    if (variable == assignment) return true;
-  }
-  return false;
+  return std::ranges::count(strings_in(fmt::format("/proc/{}/environ", getppid())), assignment) != 0;
 }
 
 }  // namespace

@@ -1,16 +1,16 @@
-// What a program can ask of the runtime from inside, through the Python package. All of it may be called before CUDA
-// has started, and on any thread.
+// nanscope.pause(): while paused, every thread's launches run unchecked, and are counted so.
 #pragma once
+
+#include <memory>
 
 namespace nanscope::runtime {
 
-// While paused, every thread's launches run unchecked, and are counted so.
+class Extension;
+struct Session;
+
+// It may be called before CUDA has started, and on any thread.
 void set_paused(bool paused) noexcept;
 
-// Between these two, which nest, this thread's launches are checked but their findings are suppressed.
-void begin_ignoring() noexcept;
-void end_ignoring() noexcept;
-// For the launch path. A helper, such as autograd's thread, launches on behalf of whichever thread is ignoring.
-bool is_ignoring(bool is_helper_thread) noexcept;
+std::unique_ptr<Extension> make_pause(Session& session);
 
 }  // namespace nanscope::runtime

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "records/used_pattern.h"
+#include "runtime/session.h"
 #include "settings/rank.h"
 #include "support/names.h"
-#include "settings/used_pattern.h"
-#include "runtime/session.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -25,7 +25,7 @@ class ProcessNotes final : public Extension {
     const std::scoped_lock lock(mutex_);
     std::erase_if(unused_patterns_, [&](const std::string& pattern) {
       const bool is_used = names_symbol(pattern, kernel.name);
-      if (is_used) writer_.write(records::pack(UsedPatternRecord{pattern}));
+      if (is_used) writer_.write(records::pack(records::UsedPatternRecord{pattern}));
       return is_used;
     });
   }

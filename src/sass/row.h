@@ -119,7 +119,7 @@ inline constexpr Forms kNoImmediateB = kAnyB ^ kImmediateB;
 }  // namespace form
 
 // The same operation on the uniform datapath: the row again, with uniform registers and predicates.
-struct UniformTwin {
+struct UniformForm {
   Op op = Op::NOP;
   uint16_t opcode = 0;
   int since = 0;
@@ -138,7 +138,7 @@ struct Row {
   std::initializer_list<Choice> modifiers;
   std::initializer_list<OperandSpec> operands;
   void (*finish)(Instruction&) = nullptr;  // Adds what no field says.
-  UniformTwin twin;
+  UniformForm uniform_form;
 };
 
 }  // namespace nanscope::sass

@@ -173,20 +173,20 @@ void Table::add(const Row& row) {
 
   // Blackwell's arithmetic has no constant operands.
   const Forms forms = generation_ < 100 ? row.forms : row.forms & ~(form::kConstantB | form::kConstantC);
-  const bool has_twin = row.twin.op != Op::NOP && generation_ >= row.twin.since;
+  const bool has_twin = row.uniform_form.op != Op::NOP && generation_ >= row.uniform_form.since;
   for (int number = 1; number < kForms; ++number) {
     const int form = 1 << number;
     if ((forms & form) == 0) continue;
     const int uniform = (form & (form::kUniformB | form::kUniformC)) != 0 || row.is_uniform ? kUniformOpcode : 0;
     add_layout(row, row.opcode | number << kFormShift | uniform, form, false);
-    if (has_twin && (row.twin.forms & form) != 0) {
-      add_layout(row, row.twin.opcode | number << kFormShift | kUniformOpcode, form, true);
+    if (has_twin && (row.uniform_form.forms & form) != 0) {
+      add_layout(row, row.uniform_form.opcode | number << kFormShift | kUniformOpcode, form, true);
     }
   }
 }
 
 void Table::add_layout(const Row& row, uint16_t opcode, int form, bool is_twin) {
-  Layout layout{.op = is_twin ? row.twin.op : row.op,
+  Layout layout{.op = is_twin ? row.uniform_form.op : row.op,
                 .pipe = is_twin ? Pipe::Uniform : row.pipe,
                 .uses_scoreboard = !is_twin && (row.pipe == Pipe::Variable || row.is_redirected),
                 .is_uniform = is_twin || row.is_uniform,

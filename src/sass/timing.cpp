@@ -1,5 +1,6 @@
 // The figures are the shortest distances that ptxas leaves in NVIDIA's libraries for sm_90, taking the largest of a
-// pipe's instructions. Other targets add a margin that covers what ptxas leaves there. docs/sass.md has the method.
+// pipe's instructions. Other targets add a margin that covers what ptxas leaves there. docs/internals/sass.md has the
+// method.
 #include "sass/timing.h"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 add_executable(nanscope-selftest main.cpp kernels.cpp kernels.h)
 target_include_directories(nanscope-selftest SYSTEM PRIVATE ${NANSCOPE_CUDA_INCLUDE})
-target_link_libraries(nanscope-selftest PRIVATE nanscope_settings nanscope_static_runtime fmt::fmt-header-only ${CMAKE_DL_LIBS})
+target_link_libraries(nanscope-selftest PRIVATE nanscope_options nanscope_static_runtime fmt::fmt-header-only ${CMAKE_DL_LIBS})
 set_target_properties(nanscope-selftest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nanscope)
 install(TARGETS nanscope-selftest RUNTIME DESTINATION lib/nanscope)

@@ -5,10 +5,11 @@
 #include <cstdlib>
 #include <utility>
 
-#include "support/names.h"
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include "support/error.h"
+#include "support/names.h"
 #include "support/number.h"
-#include "support/text_file.h"
 
 namespace nanscope {
 namespace {
@@ -29,7 +30,7 @@ void parse_checks(Settings& settings, std::string_view text) {
   const std::vector<std::string> items = split_patterns(text);
   if (items.empty()) throw Error("no kind is given: choose from nan, inf, div0, subnormal and all");
   for (const std::string& item : items) {
-    const std::string kind = lower_case(item);
+    const std::string kind = boost::to_lower_copy(std::string(item));
     bool known = false;
     for (const auto& [name, member] : kKinds) {
       if (kind == name || kind == "all") known = checks.*member = true;

@@ -1,7 +1,5 @@
 #include "support/names.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -9,8 +7,8 @@
 #include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
-
-#include "support/text_file.h"
+#include <boost/algorithm/string/trim.hpp>
+#include <boost/core/demangle.hpp>
 
 namespace nanscope {
 namespace {
@@ -97,9 +95,7 @@ std::string short_name(std::string_view demangled) {
 
 std::string demangle(const std::string& name) {
   if (!name.starts_with("_Z")) return name;  // Else a kernel named `f` would come back as `float`.
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  return text ? text.get() : name;
+  return boost::core::demangle(name.c_str());
 }
 
 bool matches(std::string_view pattern, std::string_view text) {
@@ -153,7 +149,7 @@ std::vector<std::string> split_patterns(std::string_view list) {
       const std::string_view rest = list.substr(at + 1);
       if (rest.starts_with(' ') || rest.starts_with(kCutMark) || closes_a_bracket(rest)) continue;
     }
-    if (!trimmed(item).empty()) patterns.emplace_back(trimmed(item));
+    if (!boost::trim_copy(item).empty()) patterns.emplace_back(boost::trim_copy(item));
     start = at + 1;
     depth = 0;
   }

@@ -7,6 +7,9 @@
 
 namespace nanscope {
 
+// As exec takes them, with a null pointer at the end.
+std::vector<char*> c_strings(std::vector<std::string>& strings);
+
 struct ToolResult {
   int status = 0;  // As waitpid gives it, so 0 is success.
   std::string output;
@@ -15,8 +18,5 @@ struct ToolResult {
 
 // Its stdin is empty. Without an environment, it gets ours. Throws Error if it cannot be started.
 ToolResult run_tool(std::vector<std::string> command, std::optional<std::vector<std::string>> environment = {});
-
-// Empty if the file cannot be read.
-std::string contents_of(const std::string& path);
 
 }  // namespace nanscope

@@ -19,3 +19,5 @@ set_tests_properties(help PROPERTIES ENVIRONMENT NANSCOPE=$<TARGET_FILE:nanscope
 add_test(NAME outputs COMMAND ${NANSCOPE_TEST_PYTHON} -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/outputs_test.py)
 set_tests_properties(outputs PROPERTIES
   ENVIRONMENT "NANSCOPE=$<TARGET_FILE:nanscope>;NANSCOPE_FAKE_PROGRAM=$<TARGET_FILE:fake_program>")
+
+add_subdirectory(doctor)

@@ -1,53 +1,48 @@
 #include "cli/process/descendants.h"
 
-#include <gmock/gmock.h>
-#include <spawn.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
 #include <csignal>
+
+#include <gmock/gmock.h>
+
+#include "support/subprocess.h"
 
 namespace nanscope::cli {
 namespace {
 
-class Descendants : public testing::Test {
+class Orphans : public testing::Test {
  protected:
-  // The script is also its own $0.
-  void start(std::string script) {
-    std::string shell = "/bin/sh";
-    std::string option = "-c";
-    const std::array<char*, 5> arguments{shell.data(), option.data(), script.data(), script.data()};
-    const std::array<char*, 2> environment{variable.data()};
-    ASSERT_EQ(posix_spawn(&pid, shell.c_str(), nullptr, nullptr, arguments.data(), environment.data()), 0);
+  // The script's shell has ended by then. Gives the last job that it started.
+  static pid_t leave(const std::string& job) {
+    return std::stoi(run_tool({"/bin/sh", "-c", job + " & echo $!"}).output);
   }
 
+  void SetUp() override { descendants.adopt_from_now_on(); }
   void TearDown() override {
-    if (pid == 0) return;
-    kill(pid, SIGKILL);
-    waitpid(pid, nullptr, 0);
+    for (const pid_t pid : descendants.running()) kill(pid, SIGKILL);
   }
 
-  std::string variable = "MARK=" + std::to_string(getpid());
-  pid_t pid = 0;
+  Descendants descendants;
 };
 
-TEST_F(Descendants, AreFoundInTheMiddleOfAnExec) {
-  start(R"(exec /bin/sh -c "$0" "$0" $((${1:-0} + 1)))");
-  for (int look = 0; look < 300; ++look) ASSERT_THAT(processes_with(variable), testing::ElementsAre(pid)) << look;
+TEST_F(Orphans, AreFoundWhateverTheirEnvironmentAndInTheMiddleOfAnExec) {
+  const pid_t pid = leave(R"(script='exec /bin/sh -c "$0" "$0"'; env -i /bin/sh -c "$script" "$script")");
+  for (int look = 0; look < 300; ++look) ASSERT_THAT(descendants.running(), testing::ElementsAre(pid)) << look;
 }
 
-TEST_F(Descendants, NeedTheWholeVariable) {
-  start("exec /bin/sleep 20");
-  EXPECT_THAT(processes_with(variable), testing::ElementsAre(pid));
-  EXPECT_THAT(processes_with(variable.substr(1)), testing::IsEmpty());
-}
-
-TEST_F(Descendants, AreGoneOnceTheyEnd) {
-  start("true");
+TEST_F(Orphans, AreGoneOnceTheyEnd) {
+  const pid_t pid = leave("/bin/sleep 0.1");
   siginfo_t zombie{};
   ASSERT_EQ(waitid(P_PID, static_cast<id_t>(pid), &zombie, WEXITED | WNOWAIT), 0);
-  EXPECT_THAT(processes_with(variable), testing::IsEmpty());
+  EXPECT_THAT(descendants.running(), testing::IsEmpty());
+}
+
+TEST_F(Orphans, FromBeforeTheProgramAreNotItsOwn) {
+  const pid_t earlier = leave("/bin/sleep 20");
+  descendants.adopt_from_now_on();
+  EXPECT_THAT(descendants.running(), testing::IsEmpty());
+  kill(earlier, SIGKILL);
 }
 
 }  // namespace

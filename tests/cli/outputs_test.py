@@ -212,7 +212,7 @@ def test_rules_that_match_nothing_are_named():
 def test_unknown_bin_keys_are_named_before_the_program_runs():
     Path("bins").write_text('{"count": 1, "f61": [[1, 2]]}')
     for command in ("run --bins bins sh -c 'echo started >&2'", "env --out records --bins bins"):
-        assert shell(f"nanscope {command}").stderr.startswith('nanscope: warning: bins:1:21: the key "f61" is unknown')
+        assert shell(f"nanscope {command}").stderr.startswith('nanscope: warning: bins: the key "f61" is unknown')
 
 
 def test_each_sarif_result_and_step_names_a_file_and_a_line():

@@ -1,3 +1,3 @@
-nanscope_test(report LIBRARIES nanscope_report)
-# One test symbolises its own frames.
-set_source_files_properties(presentation_test.cpp PROPERTIES COMPILE_OPTIONS -g1)
+nanscope_test(findings LIBRARIES nanscope_report)
+
+add_subdirectory(ranks)

@@ -1,9 +1,9 @@
 #include <random>
 
 #include "findings/fixture.h"
+#include "inject/break_on_error.h"
 #include "report/json.h"
 #include "report/text.h"
-#include "inject/break_on_error.h"
 
 namespace nanscope::test {
 namespace {
@@ -36,7 +36,8 @@ TEST_F(Diagnosis, AChoiceLetsAValueThroughOnlyInLaunchesWhereItWasSeenTo) {
   run.see(4, select, ExceptionClass::Infinity);
   EXPECT_THAT(briefs(), ElementsAre("note div0 born discarded :10"));
 
-  for (const uint64_t launch : {100, 101}) run.see(launch, divide, ExceptionClass::Pole, {static_cast<float>(launch), 0});
+  for (const uint64_t launch : {100, 101})
+    run.see(launch, divide, ExceptionClass::Pole, {static_cast<float>(launch), 0});
   for (const uint64_t launch : {101, 100}) run.see(launch, select, ExceptionClass::Infinity);
   EXPECT_THAT(briefs(), ElementsAre("error div0 born stored :10"));
   EXPECT_EQ(first().place.launch, 100);

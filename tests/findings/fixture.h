@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "findings/reporter.h"
 #include "records/recording.h"
 #include "records/scratch.h"
-#include "findings/reporter.h"
 
 namespace nanscope::test {
 

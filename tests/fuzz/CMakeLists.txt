@@ -1,7 +1,7 @@
 # Every build compiles the targets. Only the preset `sanitize` can link and run them.
 add_library(fuzz_targets OBJECT main.cpp machine_code.cpp saved_files.cpp)
 target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(fuzz_targets PUBLIC nanscope_probes nanscope_report)
+target_link_libraries(fuzz_targets PUBLIC nanscope_tools)
 target_compile_options(fuzz_targets PRIVATE -O0)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")

@@ -4,14 +4,15 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "fuzz/targets.h"
-#include "tools/ranges/bin_file.h"
-#include "tools/diff/comparison.h"
-#include "report/json.h"
-#include "report/sarif.h"
 #include "findings/reporter.h"
 #include "findings/suppressions.h"
+#include "fuzz/targets.h"
+#include "report/json.h"
+#include "report/sarif.h"
 #include "report/text.h"
+#include "tools/diff/comparison.h"
+#include "tools/ranges/bin_file.h"
+#include "tools/sections.h"
 
 namespace nanscope::fuzz {
 namespace {
@@ -30,10 +31,10 @@ std::string as_file(Input input) {
 
 void records(Input input) {
   namespace report = nanscope::report;
-  findings::Reporter session(as_file(input), {.all = true});
+  findings::Reporter session(as_file(input), {.all = true, .sections = make_sections()});
   session.read_to_end();
   const findings::Report told = session.report();
-  const report::TextStyle style{.all = true};
+  const findings::TextStyle style{.all = true};
   for (const findings::Finding& finding : told.findings) report::diagnostic_text(told, finding, style);
   for (const auto& section : told.sections) section->text(style);
   report::summary_text(told, style);
@@ -53,7 +54,7 @@ void bins(Input input) { nanscope::ranges::parse_bin_file(text_of(input), "bins.
 
 void suppressions(Input input) {
   static const nanscope::findings::Finding finding{.place = {.kernel = "void ns::scale<float>(float*)"},
-                                                 .host_stack = {{.file = "/src/train.py", .line = 88}}};
+                                                   .host_stack = {{.file = "/src/train.py", .line = 88}}};
   nanscope::findings::Suppressions::read(as_file(input)).cover(finding);
 }
 

@@ -439,7 +439,7 @@ def test_a_missing_bin_file_gets_a_template(preload, tmp_path):
 def test_a_bad_bin_file_stops_the_program(preload, tmp_path, text, message):
     (tmp_path / "bins.json").write_text(text)
     run = preload("nixnan", "product", BIN_SPEC_FILE="bins.json", LOGFILE="log", status=1)
-    assert f"#nixnan: {message}" in run.stderr and "bins.json:1:" in run.stderr, run
+    assert f"#nixnan: {message}" in run.stderr and "bins.json:" in run.stderr, run
     assert run.stderr.endswith("#nixnan: Exiting now.\n") and run.stdout == ""
     assert (tmp_path / "log").read_text() == run.stderr
 

@@ -83,7 +83,7 @@ def test_bad_bin_file_stops_the_run_before_the_program_starts(gpu, tmp_path):
     bins.write_text('{"count": 1,\n "f32": [[9, 3]]}')
     run = gpu.run(["echo", "started"], "--bins", bins)
     assert run.status != 0 and run.stdout == "", run
-    assert f"{bins}:2:10: the f32 range [9, 3] is reversed" in run.stderr
+    assert f"{bins}: f32[0]: the f32 range [9, 3] is reversed" in run.stderr
 
 
 @pytest.mark.simulated

@@ -87,7 +87,7 @@ TEST(Format, OnlyZeroReadsAsZero) {
 }
 
 TEST(Format, AgreesWithTheCLibrary) {
-  std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937_64 random(1);
   const auto check = [&](auto value, int round_trip_digits) {
     if (!std::isfinite(value)) return;
     const auto precision = static_cast<int>(random() % (kMaxPrecision + 1));

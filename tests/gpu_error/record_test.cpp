@@ -130,7 +130,7 @@ TEST(Record, AHalfWrittenLastRecordIsAGap) {
 TEST(Record, AnOverwrittenPoolIsReadWithinBounds) {
   Pool whole(256);
   for (int i = 0; i < 4; ++i) whole.write({{kFile, i, "a"}, {kFile, i, "bcdef"}});
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);
   for (int i = 0; i < 5000; ++i) {
     Pool pool = whole;
     pool.words[random() % pool.end] = static_cast<uint32_t>(random()) >> random() % 32;

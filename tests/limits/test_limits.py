@@ -1,4 +1,4 @@
-"""Each reader takes what is within its limits, and refuses the rest quickly and by name. For JSON, see tests/audit."""
+"""Each reader takes what is within its limits, and refuses the rest quickly and by name. JSON is in tests/tools/audit."""
 
 import struct
 

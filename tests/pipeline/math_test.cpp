@@ -140,7 +140,7 @@ bool is_composite(const Function& function) {
   return function.name().ends_with("complex_divide") || function.name() == "zeta" || function.format().bits() == 16;
 }
 
-// The limits that docs/arithmetic.md lists.
+// The limits that docs/limits.md lists.
 bool is_misjudged(const Function& function, const Call& call) {
   const auto [x, y, z] = call.arguments;
   const std::string& kernel = function.kernel;

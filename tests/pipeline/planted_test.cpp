@@ -103,7 +103,7 @@ TEST_P(Planted, IsFoundAtTheEndOfItsChainIfItIsAnError) {
   }
 }
 
-TEST_P(Planted, GivesNoEventWithoutAProbe) { EXPECT_THAT(run("", {.probe = probes::Probe::None}).events, IsEmpty()); }
+TEST_P(Planted, GivesNoEventWithoutAProbe) { EXPECT_THAT(run("", {.check_exceptions = false}).events, IsEmpty()); }
 
 INSTANTIATE_TEST_SUITE_P(, Planted, testing::ValuesIn(plants()), testing::PrintToStringParamName());
 
@@ -140,7 +140,7 @@ class Random : public testing::TestWithParam<Plant> {
   }
 };
 
-TEST_P(Random, KeepsItsResultsWithoutAProbe) { EXPECT_THAT(run({.probe = probes::Probe::None}).events, IsEmpty()); }
+TEST_P(Random, KeepsItsResultsWithoutAProbe) { EXPECT_THAT(run({.check_exceptions = false}).events, IsEmpty()); }
 
 TEST_P(Random, ShowsOnlyItsPlantWithAndWithoutTheScreen) {
   const Outcome screened = run();

@@ -2,11 +2,11 @@
 #include <unistd.h>
 
 #include "records/command.h"
-#include "support/names.h"
 #include "records/reader.h"
 #include "records/recording.h"
 #include "records/scratch.h"
 #include "support/error.h"
+#include "support/names.h"
 
 namespace nanscope::test {
 namespace {

@@ -3,11 +3,11 @@
 
 #include "findings/fixture.h"
 #include "findings/generated_rules.h"
-#include "support/printable.h"
-#include "findings/suppressions.h"
 #include "findings/source/symbolizer.h"
+#include "findings/suppressions.h"
 #include "report/text.h"
 #include "support/error.h"
+#include "support/printable.h"
 
 namespace nanscope::test {
 namespace {
@@ -40,12 +40,12 @@ TEST(PlainText, NamesCannotDriveATerminal) {
 }
 
 TEST(PlainText, BareNamesDropTypes) {
-  EXPECT_EQ(records::bare_name("void at::(anonymous namespace)::softmax<float, (bool)1>(float*, int)"),
+  EXPECT_EQ(bare_name("void at::(anonymous namespace)::softmax<float, (bool)1>(float*, int)"),
             "at::(anonymous namespace)::softmax");
-  EXPECT_EQ(records::bare_name("std::enable_if<true, void>::type gemv<int>(int)"), "gemv");
-  EXPECT_EQ(records::short_name("__main__::angle[abi:v1][abi:cw51](bool)"), "__main__::angle(bool)");
-  EXPECT_EQ(records::bare_name("__main__::angle[abi:v1](bool)"), "__main__::angle");
-  EXPECT_EQ(records::bare_name("triton_poi_0"), "triton_poi_0");
+  EXPECT_EQ(bare_name("std::enable_if<true, void>::type gemv<int>(int)"), "gemv");
+  EXPECT_EQ(short_name("__main__::angle[abi:v1][abi:cw51](bool)"), "__main__::angle(bool)");
+  EXPECT_EQ(bare_name("__main__::angle[abi:v1](bool)"), "__main__::angle");
+  EXPECT_EQ(bare_name("triton_poi_0"), "triton_poi_0");
 }
 
 TEST_F(Diagnosis, ReadsLikeACompilersDiagnostic) {

@@ -67,7 +67,8 @@ TEST(LaunchLog, ThreadsThatShareAChainLoseNothing) {
 class Filter : public testing::Test {
  protected:
   // Each counter's count goes up by one.
-  void see(uint64_t launch, const std::vector<uint32_t>& counters, host_stack::HostStackId stack = host_stack::HostStackId::Unknown) {
+  void see(uint64_t launch, const std::vector<uint32_t>& counters,
+           host_stack::HostStackId stack = host_stack::HostStackId::Unknown) {
     std::vector<Arrival> arrivals;
     for (const uint32_t counter : counters) {
       arrivals.push_back({.event = {.sequence = ++sequence_, .counter = counter, .count = ++counts_[counter]},
@@ -349,7 +350,8 @@ class Origins : public testing::Test {
   }
 
   void capture(size_t node, const void* kernel, size_t stream) {
-    origins_.set(handle<CUgraphNode>(node), {kernel, static_cast<host_stack::HostStackId>(node), handle<CUstream>(stream), node});
+    origins_.set(handle<CUgraphNode>(node),
+                 {kernel, static_cast<host_stack::HostStackId>(node), handle<CUstream>(stream), node});
   }
 
   int stack_of(size_t node, const void* kernel) {

@@ -51,7 +51,8 @@ TEST(host_stack::Regions, ThoseWithoutALaunchPushOutNoOthers) {
   regions.push("launched", nullptr);
   const host_stack::RegionStamp stamp = regions.stamp();
   regions.pop(nullptr);
-  for (size_t i = 0; i <= host_stack::Regions::kMostClosed; ++i) regions.close(regions.open("idle", host_stack::Reach::Process));
+  for (size_t i = 0; i <= host_stack::Regions::kMostClosed; ++i)
+    regions.close(regions.open("idle", host_stack::Reach::Process));
 
   EXPECT_THAT(regions.labels(stamp), ElementsAre("launched"));
 }

@@ -133,7 +133,7 @@ TEST_P(Target, EveryConversionThatNvdisasmKnowsDecodes) {
     theirs.insert(*texts[i]);
     try {
       ours.insert(to_string(decode(words[i], sm_), sm_, 0));
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another word may have the same text.
+    } catch (const Error&) {  // Another word may have the same text.
     }
   }
 

@@ -13,7 +13,7 @@ CUgraphNode CUgraph_st::add(Operation operation, std::vector<CUgraphNode> depend
   return nodes.emplace_back(std::make_shared<CUgraphNode_st>(node)).get();
 }
 
-std::shared_ptr<CUgraph_st> CUgraph_st::copy() const {  // NOLINT(misc-no-recursion): as deep as graphs are nested.
+std::shared_ptr<CUgraph_st> CUgraph_st::copy() const {  // As deep as graphs are nested.
   auto made = std::make_shared<CUgraph_st>();
   std::map<CUgraphNode, CUgraphNode> copies;
   for (const auto& node : nodes) {

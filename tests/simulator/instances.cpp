@@ -9,7 +9,7 @@
 
 using namespace nanscope::simulator;
 
-// NOLINTBEGIN(misc-no-recursion): as deep as graphs are long or nested.
+// As deep as graphs are long or nested.
 namespace {
 
 template <class Parameters>
@@ -125,7 +125,6 @@ class Replay {
 };
 
 }  // namespace
-// NOLINTEND(misc-no-recursion)
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph, unsigned long long flags) {
   const struct {

@@ -27,8 +27,8 @@
 #endif
 
 // Declared rather than included: their headers take seconds to compile.
-struct __half;         // NOLINT(bugprone-reserved-identifier)
-struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier)
+struct __half;
+struct __nv_bfloat16;
 
 namespace gpu_error {
 
@@ -108,7 +108,7 @@ class Argument {
   [[nodiscard]] GPU_ERROR_HOST_DEVICE uint64_t bits() const { return bits_; }
 
   [[nodiscard]] GPU_ERROR_HOST_DEVICE const char* text() const {
-    return bits_ != 0 ? reinterpret_cast<const char*>(bits_) : "(null)";  // NOLINT(performance-no-int-to-ptr)
+    return bits_ != 0 ? reinterpret_cast<const char*>(bits_) : "(null)";
   }
 
   // Measured once, so that a string which another thread is changing cannot outgrow the space reserved for it.

@@ -93,7 +93,7 @@ inline Registry* find_registry() {
     for (int i = 0; i < binary->dlpi_phnum && registry == nullptr; ++i) {
       const ElfW(Phdr)& segment = binary->dlpi_phdr[i];
       if (segment.p_type != PT_NOTE) continue;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+
       const auto* notes = reinterpret_cast<const char*>(binary->dlpi_addr + segment.p_vaddr);
       registry = registry_in_notes(notes, segment.p_memsz, segment.p_align == 8 ? 8 : 4);
     }

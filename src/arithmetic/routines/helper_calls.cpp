@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "arithmetic/values/dependence.h"
 #include "arithmetic/routines/finder.h"
+#include "arithmetic/values/dependence.h"
 
 namespace nanscope::arithmetic {
 

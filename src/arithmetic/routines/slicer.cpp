@@ -185,8 +185,7 @@ bool Slicer::is_leftover(ValueId join, size_t n, ValueId input, BlockId head) co
   if (search_->has_rivals && notes_[input].is_foreign) return true;
   const auto is_under_head = [&](ValueId value) {
     const Dominators& dominators = ssa_.dominators();
-    return dominators.dominates(ssa_.program().blocks[head].first,
-                                dominators.time(ssa_.definition(value).instruction));
+    return dominators.dominates(ssa_.program().blocks[head].first, dominators.time(ssa_.definition(value).instruction));
   };
   return is_under_head(join) && !is_under_head(input);
 }

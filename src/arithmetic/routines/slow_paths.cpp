@@ -110,8 +110,7 @@ std::optional<Draft> find_test(const Terms& terms, Index call) {
   boost::container::small_vector<Index, kMostBlocksBeforeCall> deciders{call};
   for (size_t next = 0; next < deciders.size() && next < kMostBlocksBeforeCall; ++next) {
     const Index decider = deciders[next];
-    if (ssa.guard(decider).always() &&
-        (ssa.instruction(decider).op != sass::Op::BRA || ssa.reads(decider).empty())) {
+    if (ssa.guard(decider).always() && (ssa.instruction(decider).op != sass::Op::BRA || ssa.reads(decider).empty())) {
       for (const BlockId before : ssa.dominators().predecessors(program.block_of[decider])) {
         deciders.push_back(program.blocks[before].end - 1);
       }
@@ -143,8 +142,7 @@ void find_slow_paths(Finder& finder) {
     draft->flushes = helper->name.find("_ftz_") != std::string::npos;
     if (draft->operation != Operation::Divide) {
       const std::vector<Index> instructions = finder.instructions_of(draft->slice);
-      const auto estimate =
-          std::ranges::find(instructions, Kind::Function, [&](Index i) { return ssa.step(i).kind; });
+      const auto estimate = std::ranges::find(instructions, Kind::Function, [&](Index i) { return ssa.step(i).kind; });
       if (estimate != instructions.end()) draft->shown = *estimate;
     }
     finder.place_and_add(*draft);

@@ -4,8 +4,8 @@
 #include <array>
 #include <set>
 
-#include "arithmetic/sites/tensor_results.h"
 #include "arithmetic/sites/special_cases.h"
+#include "arithmetic/sites/tensor_results.h"
 
 namespace nanscope::arithmetic {
 
@@ -115,8 +115,7 @@ class EntryFinder {
     const bool is_known_spill =
         !parts_.carries_into(part_of(value, kHigh)).empty() || values_.terms.of(value).is_literal();
     if (is_known_spill && !has_stack_arrays_) return 0;
-    return std::ranges::find(kSources, source_of(ssa_.instruction(index)), &std::pair<Origins, Source>::second)
-        ->first;
+    return std::ranges::find(kSources, source_of(ssa_.instruction(index)), &std::pair<Origins, Source>::second)->first;
   }
 
   void find_seeds() {

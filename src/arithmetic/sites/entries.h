@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arithmetic/sites/flow_builder.h"
-#include "arithmetic/values/half_words.h"
 #include "arithmetic/sites/stores.h"
+#include "arithmetic/values/half_words.h"
 
 namespace nanscope::arithmetic {
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "arithmetic/values/adjacency.h"
 #include "arithmetic/sites/sites.h"
+#include "arithmetic/values/adjacency.h"
 
 namespace nanscope::arithmetic {
 

@@ -244,8 +244,7 @@ class SiteFinder {
   void add_guarded_fill(ValueId merge) {
     const auto [origin, slot, index] = ssa_.definition(merge);
     const sass::Guard guard = ssa_.instruction(index).guard;
-    if (slot >= sass::kGeneralRegisters || ssa_.inputs(merge).size() != 2 || guard.always() || !may_fill(index))
-      return;
+    if (slot >= sass::kGeneralRegisters || ssa_.inputs(merge).size() != 2 || guard.always() || !may_fill(index)) return;
     const ValueId fill = ssa_.inputs(merge).front().value;
     const ValueId old = ssa_.inputs(merge).back().value;
     if (old == kUndefined) return;
@@ -352,8 +351,7 @@ class SiteFinder {
     const Stored stored = values_.stores.at(index);
     for (const Stored::Scalar& scalar : stored.scalars) {
       add_stored_scalar(index, scalar.value);
-      if (space != Space::Shared && sums_in_memory(instruction, ssa_.step(index)))
-        add_atomic_sum(index, scalar.value);
+      if (space != Space::Shared && sums_in_memory(instruction, ssa_.step(index))) add_atomic_sum(index, scalar.value);
     }
     for (const Stored::Untyped& half : stored.untyped) untyped_stores_.emplace_back(index, half);
   }

@@ -16,8 +16,6 @@
 
 namespace nanscope::arithmetic {
 
-inline constexpr size_t kMaxArguments = 3;
-
 class Formats {
  public:
   Formats() = default;
@@ -47,14 +45,6 @@ struct Value {
   bool operator==(const Value&) const = default;
 };
 
-enum class CheckedOn : uint8_t {
-  // On the arguments alone: routines, MUFU functions, conversions, comparisons, entries and stores.
-  Arguments,
-  // On the arguments and on the instruction's first result, which a probe gets by running a copy of the instruction:
-  // add, multiply, multiply-add, min and max, and saturation.
-  Result,
-};
-
 struct Site {
   rewrite::Index instruction = 0;  // It counts only in lanes where this instruction's guard holds.
   Role role = Role::Birth;
@@ -74,11 +64,6 @@ struct Site {
   rewrite::Index shown = 0;
   sass::Guard when;  // A special case counts only in lanes where this holds too.
 };
-
-// The overflow of a floating-point atomic add. Its arguments are what memory held and what was added.
-constexpr bool is_atomic_sum(const auto& site) {
-  return site.role == Role::Birth && site.operation == Operation::Atomic;
-}
 
 struct SiteOptions {
   bool subnormals = false;  // Adds the Underflow sites.

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "arithmetic/routines/marks.h"
 #include "arithmetic/sites/choices.h"
 #include "arithmetic/values/dependence.h"
-#include "arithmetic/routines/marks.h"
 
 namespace nanscope::arithmetic {
 

@@ -1,7 +1,7 @@
 // Where a function that we do not know by name gives a NaN or an infinity without computing it: it tests its argument,
 // and picks a literal in place of the result.
 //
-// Masks and sentinels are picked literals too. docs/arithmetic.md gives the rule that keeps them apart.
+// Masks and sentinels are picked literals too. docs/internals/arithmetic.md gives the rule that keeps them apart.
 #pragma once
 
 #include <vector>

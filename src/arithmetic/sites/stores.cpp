@@ -63,8 +63,7 @@ bool Stores::is_relayed(Part part, Source source) const {
 
 // Shared memory may also hold integers, and -1 reads as a NaN. Only a matrix multiply's operands are surely not such.
 std::optional<Format> Stores::find_shared_format() const {
-  const bool multiplies =
-      std::ranges::any_of(ssa_.order(), [&](Index i) { return ssa_.step(i).kind == Kind::Matrix; });
+  const bool multiplies = std::ranges::any_of(ssa_.order(), [&](Index i) { return ssa_.step(i).kind == Kind::Matrix; });
   std::optional<Format> common;
   for (const Index index : ssa_.order()) {
     const Kind kind = ssa_.step(index).kind;

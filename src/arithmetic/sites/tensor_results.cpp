@@ -44,8 +44,7 @@ Index ProductReader::last_chance(ValueId product, ValueId join, Time time) const
     if (can_read(index)) return index;
     break;
   }
-  const bool jumps_there =
-      origin == Origin::Phi && ssa_.instruction(last).op == sass::Op::BRA && joined_at != last + 1;
+  const bool jumps_there = origin == Origin::Phi && ssa_.instruction(last).op == sass::Op::BRA && joined_at != last + 1;
   return jumps_there && can_read(last) ? last : kNone;
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 // The longest function of CUDA's is well within these. They keep the search linear in the size of the kernel.
 constexpr size_t kMostValues = 3000;
-constexpr int kDeepest = 400;
+constexpr int kLongestChain = 400;
 constexpr size_t kMostAlternatives = 24;
 constexpr int kStepsOfCall = 3;
 
@@ -53,7 +53,7 @@ class Dependences::Walk {
     if (term.is_fixed() || term == Term{}) return {};
     if (std::ranges::any_of(arguments_, [&](const Term& argument) { return is_word_of(term, argument); }))
       return {.arguments = true};
-    if (!term.is_value() || depth == kDeepest || seen_.size() > kMostValues) return {.others = true};
+    if (!term.is_value() || depth == kLongestChain || seen_.size() > kMostValues) return {.others = true};
     if (const auto [found, is_new] = seen_.try_emplace(term.id); !is_new) return found->second;
     const Sources sources = look_behind(term, depth + 1);
     return seen_[term.id] = sources;

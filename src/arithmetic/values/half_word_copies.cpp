@@ -7,7 +7,6 @@ using sass::Op;
 
 namespace {
 
-constexpr uint32_t kHalfBits = 16;
 constexpr uint32_t kExponentBits = 0x7f80;  // Of a half. They cover most of the exponent of every format.
 
 Carries mixing() { return {.is_complete = false}; }

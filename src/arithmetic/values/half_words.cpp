@@ -13,7 +13,6 @@ using sass::OperandKind;
 namespace {
 
 constexpr int64_t kWordBytes = sizeof(uint32_t);
-constexpr uint32_t kHalfBits = 16;
 
 bool moves_bits(Kind kind) { return kind >= Kind::Copy && kind <= Kind::Logic; }
 
@@ -112,8 +111,7 @@ void Parts::add_spills(Index index) {
     const auto slot = static_cast<sass::Slot>(place);
     for (const uint8_t half : {kLow, kHigh}) {
       if (step.kind == Kind::Store) {
-        add_carry(in_operand(index, ssa_.source(index, 0), word, half), part_of(ssa_.result(index, slot), half),
-                  time);
+        add_carry(in_operand(index, ssa_.source(index, 0), word, half), part_of(ssa_.result(index, slot), half), time);
       } else if (const Operand& result = ssa_.instruction(index).operands[step.result]; is_register(result)) {
         add_carry(part_of(ssa_.read(index, slot), half), part_of(ssa_.result(index, slot_of(result, word)), half),
                   time);

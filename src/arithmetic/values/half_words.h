@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "arithmetic/values/half_word_copies.h"
 #include "arithmetic/routines/routines.h"
+#include "arithmetic/values/half_word_copies.h"
 
 namespace nanscope::arithmetic {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "arithmetic/values/dominators.h"
 #include "arithmetic/semantics.h"
+#include "arithmetic/values/dominators.h"
 
 namespace nanscope::arithmetic {
 

@@ -14,7 +14,8 @@ std::vector<Semantics> steps_of(const rewrite::Program& program, const Dominator
   std::vector<Semantics> steps(program.instructions.size());
   for (const BlockId id : dominators.order()) {
     const rewrite::Block& block = program.blocks[id];
-    for (Index index = block.first; index < block.end; ++index) steps[index] = semantics_of(program.instructions[index]);
+    for (Index index = block.first; index < block.end; ++index)
+      steps[index] = semantics_of(program.instructions[index]);
   }
   return steps;
 }
@@ -25,10 +26,7 @@ std::vector<Semantics> steps_of(const rewrite::Program& program, const Dominator
 class Ssa::Builder {
  public:
   explicit Builder(Ssa& ssa)
-      : ssa_(ssa),
-        program_(ssa.program_),
-        dominators_(ssa.dominators_),
-        current_(ssa.storage_.slot_count(), kNone) {}
+      : ssa_(ssa), program_(ssa.program_), dominators_(ssa.dominators_), current_(ssa.storage_.slot_count(), kNone) {}
 
   void run() {
     ssa_.accesses_.resize(program_.instructions.size());
@@ -173,9 +171,8 @@ class Ssa::Builder {
         const Slot slot = ssa_.definitions_[value].slot;
         const Condition skipped{access.guard.predicate, !access.guard.negated};
         const ValueId before = or_parameter(current_[slot], block, slot);
-        const std::array inputs{
-            JoinInput{value, time + 1},
-            JoinInput{instruction.writes_partly ? before : ssa_.under(skipped, before), time + 1}};
+        const std::array inputs{JoinInput{value, time + 1},
+                                JoinInput{instruction.writes_partly ? before : ssa_.under(skipped, before), time + 1}};
         value = define({Origin::Merge, slot, index});
         set_inputs(value, inputs);
       }
@@ -195,7 +192,7 @@ class Ssa::Builder {
     const Condition guard = ssa_.guard(last);
     if (to != from + 1) return guard;
     return branch.operands.size() > 1 && ssa_.reads(last).size() > 1 ? Condition{}
-                                                                       : Condition{guard.predicate, !guard.negated};
+                                                                     : Condition{guard.predicate, !guard.negated};
   }
 
   void find_inputs(const Definition& join, const Adjacency& callers, const Adjacency& returns) {

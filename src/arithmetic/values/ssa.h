@@ -12,8 +12,8 @@
 #include <span>
 #include <vector>
 
-#include "arithmetic/values/dominators.h"
 #include "arithmetic/semantics.h"
+#include "arithmetic/values/dominators.h"
 #include "arithmetic/values/side_effects.h"
 
 namespace nanscope::arithmetic {

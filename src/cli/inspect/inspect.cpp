@@ -8,21 +8,21 @@
 
 #include <fmt/ranges.h>
 
+#include "cli/inspect/ptx.h"
+#include "cli/inspect/requirements.h"
 #include "cli/inspect/sweep.h"
 #include "cli/output.h"
-#include "cli/inspect/ptx.h"
 #include "cli/report_files.h"
-#include "cli/inspect/requirements.h"
-#include "support/names.h"
-#include "tools/audit/presentation.h"
-#include "support/printable.h"
 #include "sass/instruction.h"
 #include "support/error.h"
+#include "support/names.h"
 #include "support/number.h"
+#include "support/phrases.h"
+#include "support/printable.h"
+#include "tools/audit/presentation.h"
 
 namespace nanscope::cli {
 namespace {
-
 
 // Reasons that differ only in their numbers and quoted names are one reason.
 std::string shape_of(std::string_view reason) {
@@ -52,7 +52,7 @@ class Reasons {
     for (const auto& [shape, group] : groups_) groups.push_back(group);
     std::ranges::stable_sort(groups, std::greater(), &Group::count);
     for (const Group& group : groups) {
-      const std::string where = records::short_name(demangle(group.where));
+      const std::string where = short_name(demangle(group.where));
       fmt::print(out, "  {} {}: {}\n    {} {}\n", grouped(group.count), verdict, printable(group.reason),
                  group.count == 1 ? "in" : "first in", printable(where));
     }
@@ -188,7 +188,7 @@ void print_tally(std::FILE* out, int sm, const Tally& tally, const InspectOption
 
 // Prints each kernel's audit and the advice, and takes the audits out of the outcomes.
 std::vector<audit::KernelAudit> print_audits(std::FILE* out, std::vector<CubinOutcome>& outcomes) {
-  const report::TextStyle style{.colour = wants_colour(out)};
+  const findings::TextStyle style{.colour = wants_colour(out)};
   // With -rdc, a program also holds each kernel as it was before linking.
   std::set<std::pair<std::string, uint32_t>> linked;
   for (const CubinOutcome& outcome : outcomes) {

@@ -7,12 +7,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "findings/source/frames.h"
 #include "probes/twin_plan.h"
-#include "support/names.h"
-#include "tools/audit/auditor.h"
-#include "findings/source/user_code.h"
-#include "support/printable.h"
 #include "sass/instruction.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
+#include "tools/audit/auditor.h"
 
 namespace nanscope::cli {
 namespace {

@@ -8,11 +8,11 @@
 #include <sstream>
 
 #include "cli/inspect/inspect.h"
-#include "support/temporary_folder.h"
-#include "support/subprocess.h"
 #include "cubin/fatbin.h"
-#include "support/printable.h"
 #include "support/error.h"
+#include "support/names.h"
+#include "support/subprocess.h"
+#include "support/temporary_folder.h"
 #include "tools/trace/file.h"
 
 namespace nanscope::cli {
@@ -79,7 +79,7 @@ std::string complaint_in(const ToolResult& result, const std::string& input) {
     if (line.find("error") == std::string::npos && line.find("fatal") == std::string::npos) continue;
     if (const size_t name = line.find(input); name != std::string::npos) line.erase(0, name + input.size());
     line.erase(0, line.find_first_not_of(", "));
-    return records::cut(line, kLongestComplaint);
+    return cut(line, kLongestComplaint);
   }
   return "it gave no reason";
 }

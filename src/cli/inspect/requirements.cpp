@@ -1,8 +1,8 @@
 #include "cli/inspect/requirements.h"
 
 #include "support/names.h"
-#include "tools/audit/advice.h"
 #include "support/printable.h"
+#include "tools/audit/advice.h"
 
 namespace nanscope::cli {
 
@@ -14,8 +14,7 @@ std::vector<std::string> violations_of(std::string_view rule, std::span<const au
   for (const audit::KernelAudit& audit : audits) {
     const auto add = [&](const audit::AuditPlace& place, std::string_view what) {
       violations.push_back(fmt::format("{}{}{} in {} (sm_{})", audit::place_text(place), place.line == 0 ? "" : ": ",
-                                       what, printable(records::short_name(demangle(audit.symbol))),
-                                       audit.sm));
+                                       what, printable(short_name(demangle(audit.symbol))), audit.sm));
     };
     for (const audit::AuditedMath& math : audit.math) {
       if (wants_fast_math && !math.fast && audit::has_two_forms(math.function)) {

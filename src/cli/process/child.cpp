@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "support/error.h"
+#include "support/subprocess.h"
 
 namespace nanscope::cli {
 namespace {
@@ -39,14 +40,16 @@ void end_like(Ending ending) {
   std::exit(ending.signal != 0 ? kSignalStatusBase + ending.signal : ending.status);
 }
 
-Child::Child(const std::vector<std::string>& command, const std::vector<std::string>& variables) {
+Child::Child(const std::vector<std::string>& command, const std::vector<std::string>& variables,
+             Descendants& descendants) {
   sigemptyset(&watched_);
   sigaddset(&watched_, SIGCHLD);
   for (const int signal : kPassedOn) sigaddset(&watched_, signal);
   sigprocmask(SIG_BLOCK, &watched_, &original_mask_);
   set_action(SIGCHLD, SIG_DFL, &original_on_child_);  // If it were ignored, the status would be lost.
   set_action(SIGPIPE, SIG_IGN, &original_on_pipe_);
-  witness_.start();
+  group_signals_.start();
+  descendants.adopt_from_now_on();
 
   // A successful exec closes the pipe, and a failed one sends its errno.
   std::array<int, 2> ends{};
@@ -84,11 +87,7 @@ void Child::become(std::vector<std::string> command, std::vector<std::string> va
       putenv(variable.data());
     }
   }
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
+  execvp(command.front().c_str(), c_strings(command).data());
   const int error = errno;
   _exit(write(error_pipe, &error, sizeof error) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
@@ -100,7 +99,7 @@ std::optional<Ending> Child::wait(std::chrono::milliseconds timeout) {
   siginfo_t info{};
   const int signal = sigtimedwait(&watched_, &info, &limit);
   if (signal > 0 && signal != SIGCHLD) {
-    const bool it_has_it = witness_.also_got(signal) && getpgid(pid_) == getpgrp();
+    const bool it_has_it = group_signals_.also_got(signal) && getpgid(pid_) == getpgrp();
     if (!it_has_it && info.si_pid != pid_) send(signal);
   }
 

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/process/descendants.h"
 #include "cli/process/group_signals.h"
 
 namespace nanscope::cli {
@@ -30,13 +31,14 @@ struct Ending {
 class Child {
  public:
   // `variables` are NAME=value, over our own environment; one with no value is removed from it.
-  Child(const std::vector<std::string>& command, const std::vector<std::string>& variables);
+  Child(const std::vector<std::string>& command, const std::vector<std::string>& variables, Descendants& descendants);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   // From here on, signals end us as usual.
   ~Child();
 
   // The errno that kept it from starting, or 0.
+  pid_t pid() const { return pid_; }
   int start_error() const { return start_error_; }
   // Waits for it to end, but no longer than `timeout`.
   std::optional<Ending> wait(std::chrono::milliseconds timeout);
@@ -46,7 +48,7 @@ class Child {
   [[noreturn]] void become(std::vector<std::string> command, std::vector<std::string> variables, pid_t parent,
                            int error_pipe) const;
 
-  GroupSignals witness_;
+  GroupSignals group_signals_;
   pid_t pid_ = 0;
   int start_error_ = 0;
   std::optional<Ending> ending_;

@@ -10,8 +10,8 @@
 
 #include <fmt/format.h>
 
-#include "findings/source/user_code.h"
 #include "findings/source/source_files.h"
+#include "findings/source/user_code.h"
 
 namespace nanscope::findings {
 namespace {

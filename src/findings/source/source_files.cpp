@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "support/printable.h"
+#include "support/names.h"
 
 namespace nanscope::findings {
 namespace {
@@ -21,7 +21,7 @@ std::vector<std::string> read_lines(const std::string& path) {
   for (std::string line; std::getline(file, line);) {
     for (size_t tab = 0; (tab = line.find('\t', tab)) < kLongestLine;) line.replace(tab, 1, "    ");
     line.erase(line.find_last_not_of(" \r") + 1);
-    lines.push_back(records::cut(line, kLongestLine));
+    lines.push_back(cut(line, kLongestLine));
   }
   return lines;
 }

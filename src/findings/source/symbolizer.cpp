@@ -1,20 +1,16 @@
 #include "findings/source/symbolizer.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 #include <sstream>
 
 #include <fmt/format.h>
 
-#include "support/names.h"
 #include "findings/source/user_code.h"
+#include "support/error.h"
+#include "support/names.h"
+#include "support/subprocess.h"
 
 namespace nanscope::findings {
 namespace {
@@ -29,35 +25,11 @@ constexpr auto kPlumbing = std::to_array<std::string_view>({
 });
 
 // What the command prints, or nothing if it cannot be started.
-std::string output_of(std::vector<std::string> command) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+std::string output_of(std::vector<std::string> command) try {
   // An empty environment keeps it from fetching debug files over the network.
-  std::array<char*, 1> environment{};
-  pid_t pid = 0;
-  const bool started = posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environment.data()) == 0;
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-
-  std::string output;
-  std::array<char, BUFSIZ> buffer{};
-  for (ssize_t got = 0; (got = read(ends[0], buffer.data(), buffer.size())) != 0;) {
-    if (got < 0 && errno != EINTR) break;
-    output.append(buffer.data(), std::max<ssize_t>(got, 0));
-  }
-  close(ends[0]);
-  if (started) waitpid(pid, nullptr, 0);
-  return output;
+  return run_tool(std::move(command), std::vector<std::string>()).output;
+} catch (const Error&) {
+  return "";
 }
 
 bool is_plumbing(const Frame& frame) {

@@ -52,7 +52,7 @@ constexpr uint8_t kCompactAscii = 0x60;
 constexpr uint8_t kFirstInternalOwner = 3;
 constexpr uintptr_t kReferenceTags = 3;  // From 3.14 a frame's references carry flags in their low bits.
 
-constexpr size_t kMostFrames = 256;
+constexpr size_t kMostPythonFrames = 256;
 constexpr size_t kSampledBytes = 16;
 
 std::atomic<const Python*> found_python = nullptr;
@@ -127,7 +127,7 @@ template <class Visitor>
 void Python::walk(const PythonFrame* innermost, Visitor visit) const {
   const PythonLayout& at = *layout_;
   size_t depth = 0;
-  for (const PythonFrame* frame = innermost; frame != nullptr && depth < kMostFrames;
+  for (const PythonFrame* frame = innermost; frame != nullptr && depth < kMostPythonFrames;
        frame = field_at<const PythonFrame*>(frame, at.previous), ++depth) {
     if (at.owner && field_at<uint8_t>(frame, *at.owner) >= kFirstInternalOwner) continue;
     const PythonObject* code = reference_at(frame, at.code);

@@ -6,17 +6,17 @@
 // bound by the host. Instead we stand between its libraries and the one function that draws a number.
 #include "host_stack/torch/autograd.h"
 
-#include <cxxabi.h>
-
 #include <array>
 #include <atomic>
 #include <cstdlib>
 #include <memory>
 #include <typeinfo>
 
-#include "host_stack/torch/reference_count.h"
+#include <boost/core/demangle.hpp>
+
 #include "host_stack/fingerprint.h"
 #include "host_stack/foreign_symbols.h"
+#include "host_stack/torch/reference_count.h"
 
 namespace nanscope::host_stack {
 namespace {
@@ -49,7 +49,7 @@ class NodeOrigins {
 // Having a destructor, this travels by hidden pointer as they do.
 struct NodeReference {
   std::array<void*, 2> words;
-  ~NodeReference() {}  // NOLINT(modernize-use-equals-default)
+  ~NodeReference() {}
 };
 
 // torch::autograd::Node has a vtable pointer, the base class of its kind of reference, and then these.
@@ -104,9 +104,8 @@ bool release(NodeReference& reference) {
 
 std::string AutogradNode::name() const {
   // Node::name() may take the GIL. The class is called the same.
-  const std::unique_ptr<char, decltype(&std::free)> demangled(abi::__cxa_demangle(type, nullptr, nullptr, nullptr),
-                                                              std::free);
-  std::string_view name = demangled ? demangled.get() : type;
+  const std::string demangled = boost::core::demangle(type);
+  std::string_view name = demangled;
   for (const std::string_view prefix : {"torch::autograd::", "generated::"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }

@@ -137,7 +137,7 @@ class ModuleNames {
     const bool was_collecting = python_.disable_gc != nullptr && python_.disable_gc() != 0;
     try {
       name_requested_model();
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the modules go by their classes.
+    } catch (const std::bad_alloc&) {  // The modules go by their classes.
     }
     python_.clear_error();
     if (was_collecting) python_.enable_gc();

@@ -10,10 +10,10 @@
 #include <set>
 #include <vector>
 
-#include "host_stack/torch/autograd.h"
-#include "host_stack/loaded_modules.h"
 #include "host_stack/foreign_symbols.h"
+#include "host_stack/loaded_modules.h"
 #include "host_stack/native_stack.h"
+#include "host_stack/torch/autograd.h"
 
 namespace nanscope::host_stack {
 namespace {

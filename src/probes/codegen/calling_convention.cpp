@@ -9,7 +9,10 @@ namespace nanscope::probes {
 namespace {
 
 std::array<std::pair<uint8_t, int>, 4> saved_pairs(const RoutineRegisters& registers) {
-  return {{{registers.state, stack_slots::kState}, {registers.x, stack_slots::kX}, {registers.y, stack_slots::kY}, {registers.t, stack_slots::kT}}};
+  return {{{registers.state, stack_slots::kState},
+           {registers.x, stack_slots::kX},
+           {registers.y, stack_slots::kY},
+           {registers.t, stack_slots::kT}}};
 }
 
 }  // namespace

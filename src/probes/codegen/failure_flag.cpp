@@ -21,7 +21,6 @@ constexpr double kLargestTestableDouble = 0x1p1000;
 
 constexpr sass::Sm kFirstWithoutConstantOperands{100};
 
-constexpr Operand kTrue = sass::pred(sass::kPT);
 constexpr Operand kFalse = sass::negated(kTrue);
 
 // An F64 is tested on its high word alone, so one that equals the limit's proves nothing.

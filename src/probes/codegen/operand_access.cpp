@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "arithmetic/format_limits.h"
+#include "arithmetic/semantics.h"
 
 namespace nanscope::probes {
 
@@ -15,8 +16,6 @@ using sass::OperandKind;
 
 namespace {
 
-constexpr int kWordBits = 32;
-constexpr int kHalfBits = 16;
 constexpr int kWordBytes = 4;
 
 // PRMT picks each byte of its result by one hex digit. Against RZ, digit 4 gives a zero byte.
@@ -36,7 +35,7 @@ Operand word_of(const Value& value, int word) {
 
 double decode_half(uint32_t bits, Format format) {
   const arithmetic::Limits limits = arithmetic::limits_of(format);
-  const uint32_t sign = 1U << (kHalfBits - 1);
+  const uint32_t sign = 1U << (arithmetic::kHalfBits - 1);
   const uint32_t one = 1U << limits.fraction_bits;
   const uint32_t fraction = bits % one;
   const int exponent = static_cast<int>(bits % sign / one) + limits.min_exponent - 1;
@@ -67,9 +66,9 @@ std::optional<double> literal_of(const Value& value) {
   if (operand.kind != OperandKind::Immediate) return std::nullopt;
   const auto bits = static_cast<uint32_t>(operand.value);
   double number = std::bit_cast<float>(bits);
-  if (value.format == Format::F64) number = std::bit_cast<double>(uint64_t{bits} << kWordBits);
+  if (value.format == Format::F64) number = std::bit_cast<double>(uint64_t{bits} << arithmetic::kWordBits);
   if (is_packed(value.format))
-    number = decode_half(static_cast<uint16_t>(bits >> (value.element * kHalfBits)), value.format);
+    number = decode_half(static_cast<uint16_t>(bits >> (value.element * arithmetic::kHalfBits)), value.format);
   if (operand.absolute) number = std::abs(number);
   return operand.negated ? -number : number;
 }
@@ -96,7 +95,7 @@ sass::RegisterSet registers_of(const Site& site) {
 Operand f32_immediate(float value) { return sass::imm(std::bit_cast<uint32_t>(value)); }
 
 Operand high_word_immediate(double value) {
-  return sass::imm(static_cast<uint32_t>(std::bit_cast<uint64_t>(value) >> kWordBits));
+  return sass::imm(static_cast<uint32_t>(std::bit_cast<uint64_t>(value) >> arithmetic::kWordBits));
 }
 
 void widen(rewrite::Emitter& emitter, uint8_t destination, uint8_t source, Format format, uint8_t element) {

@@ -12,6 +12,8 @@ using arithmetic::Format;
 using arithmetic::Site;
 using arithmetic::Value;
 
+inline constexpr sass::Operand kTrue = sass::pred(sass::kPT);
+
 // Narrower than a register, so it must be widened before FSETP can look at it.
 constexpr bool is_packed(Format format) {
   return format != Format::F32 && format != Format::TF32 && format != Format::F64;

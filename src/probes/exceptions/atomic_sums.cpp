@@ -28,7 +28,8 @@ Condition at_most(const Value& value, double limit) {
 // One piece, before or after an atomic. Its hot part only asks whether an addend is large.
 class PieceWriter {
  public:
-  PieceWriter(const rewrite::Spot& spot, const AtomicSums::Sums& sums, int shared_bytes, const RoutineRegisters& registers)
+  PieceWriter(const rewrite::Spot& spot, const AtomicSums::Sums& sums, int shared_bytes,
+              const RoutineRegisters& registers)
       : atomic_(spot.instruction()),
         sums_(sums),
         first_byte_(rewrite::kSpillBytes + shared_bytes),

@@ -1,7 +1,5 @@
 #include "probes/exceptions/classifiers.h"
 
-#include <limits>
-
 #include "probes/exceptions/domains.h"
 
 namespace nanscope::probes {
@@ -11,8 +9,6 @@ using arithmetic::CheckedOn;
 using arithmetic::Role;
 using records::ExceptionClass;
 using sass::Mod;
-
-constexpr uint8_t kMain = 0;
 
 // Which lanes hold each class in any argument.
 struct ArgumentClasses {
@@ -27,7 +23,7 @@ ArgumentClasses classify_arguments(const LaneTests& tests, const Site& site, boo
     const Number x =
         tests.load(i % 2 == 0 ? tests.registers().x : tests.registers().y, stack_slots::argument(i), site.arguments[i]);
     classes.nan.plus(x, Mod::kNAN, 0);
-    classes.infinite.plus(x.magnitude(), Mod::EQ, std::numeric_limits<double>::infinity());
+    classes.infinite.plus(x.magnitude(), Mod::EQ, kInfinity);
     if (subnormals) classes.subnormal.plus(tests.every_lane(kMain).where_subnormal(x));
   }
   return classes;
@@ -36,11 +32,13 @@ ArgumentClasses classify_arguments(const LaneTests& tests, const Site& site, boo
 void classify_by_result(const LaneTests& tests, const Site& site) {
   const ArgumentClasses given = classify_arguments(tests, site, site.role == Role::Underflow);
   const uint8_t element = is_packed(site.format) ? site.element : 0;
-  const Number result = tests.load(tests.registers().x, stack_slots::kResult, {.format = site.format, .element = element});
+  const Number result =
+      tests.load(tests.registers().x, stack_slots::kResult, {.format = site.format, .element = element});
   const auto lanes = [&] { return tests.every_lane(kMain); };
   switch (site.role) {
     case Role::Birth:
-      tests.classify_as(ExceptionClass::Infinity, lanes().where_infinite(result).unless(given.infinite).unless(given.nan));
+      tests.classify_as(ExceptionClass::Infinity,
+                        lanes().where_infinite(result).unless(given.infinite).unless(given.nan));
       return tests.classify_as(ExceptionClass::Nan, lanes().where_nan(result).unless(given.nan));
     case Role::Underflow:
       if (site.flushes) tests.classify_as(ExceptionClass::Subnormal, given.subnormal);

@@ -21,8 +21,8 @@ class Classifiers {
   Classifiers(const rewrite::SectionContext& context, const Watch& watch, const Bindings& bindings);
 
   const RoutineRegisters& registers() const { return registers_; }
-  // Classifiers the site in the given lanes. The stack slots must hold the link, which this puts back, the site's arguments, and
-  // its result if the site is judged on it.
+  // Classifiers the site in the given lanes. The stack slots must hold the link, which this puts back, the site's
+  // arguments, and its result if the site is judged on it.
   void call(rewrite::Emitter& code, const Site& site, SiteName name, sass::Operand lanes);
 
  private:

@@ -18,8 +18,6 @@ using sass::Mod;
 using sass::Op;
 using sass::Operand;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 class Domain {
  public:
   Domain(const LaneTests& tests, const Site& site)
@@ -27,8 +25,8 @@ class Domain {
         site_(site),
         limits_(arithmetic::limits_of(site.format)),
         x_(tests.load(tests.registers().x, stack_slots::argument(0), site.arguments[0])),
-        y_(site.arguments.size() > 1 ? tests.load(tests.registers().y, stack_slots::argument(1), site.arguments[1]) : x_) {
-  }
+        y_(site.arguments.size() > 1 ? tests.load(tests.registers().y, stack_slots::argument(1), site.arguments[1])
+                                     : x_) {}
 
   void birth() {
     if (site_.flushes) for_each_argument([&](const Number& argument) { tests_.flush_subnormal(argument, kMain); });
@@ -41,7 +39,8 @@ class Domain {
       case Operation::FastPow:
         return power_birth();
       case Operation::Reciprocal:
-        classify_as(ExceptionClass::Infinity, lanes().where(x_.magnitude(), Mod::LE, std::ldexp(1.0, -overflow_exponent())));
+        classify_as(ExceptionClass::Infinity,
+                    lanes().where(x_.magnitude(), Mod::LE, std::ldexp(1.0, -overflow_exponent())));
         return classify_as(ExceptionClass::Pole, lanes().where(x_, Mod::EQ, 0));
       case Operation::Sqrt:
         return classify_as(ExceptionClass::Nan, lanes().where(x_, Mod::LT, 0));
@@ -99,20 +98,23 @@ class Domain {
       case Operation::FastPow:
         return power_swallow();
       default:
-        for_each_argument([&](const Number& argument) { classify_as(ExceptionClass::Infinity, lanes().where_infinite(argument)); });
+        for_each_argument(
+            [&](const Number& argument) { classify_as(ExceptionClass::Infinity, lanes().where_infinite(argument)); });
         if (site_.operation != Operation::Compare && site_.operation != Operation::ToInteger) return;
-        for_each_argument([&](const Number& argument) { classify_as(ExceptionClass::Nan, lanes().where_nan(argument)); });
+        for_each_argument(
+            [&](const Number& argument) { classify_as(ExceptionClass::Nan, lanes().where_nan(argument)); });
     }
   }
 
  private:
-  static constexpr uint8_t kMain = 0;
   static constexpr uint8_t kKept = 1;
   static constexpr uint8_t kOther = 2;
   static constexpr uint8_t kLifted = 3;
 
   Lanes lanes(uint8_t predicate = kMain) const { return tests_.every_lane(predicate); }
-  void classify_as(ExceptionClass exception_class, const Lanes& lanes) const { tests_.classify_as(exception_class, lanes); }
+  void classify_as(ExceptionClass exception_class, const Lanes& lanes) const {
+    tests_.classify_as(exception_class, lanes);
+  }
 
   template <class Visit>
   void for_each_argument(Visit visit) const {
@@ -163,7 +165,7 @@ class Domain {
     classify_as(ExceptionClass::Nan, lanes().where(y_, Mod::EQ, 0).where(x_, Mod::EQ, 0));
     classify_as(ExceptionClass::Nan, lanes().where_infinite(x_).where_infinite(y_));
     classify_as(ExceptionClass::Infinity,
-          where_quotient(lanes().where_finite(x_).where(y_, Mod::NE, 0), Mod::GE, overflow_exponent()));
+                where_quotient(lanes().where_finite(x_).where(y_, Mod::NE, 0), Mod::GE, overflow_exponent()));
   }
 
   // log2 |x| as an F32, from an F64's exponent and its leading fraction bits.
@@ -241,7 +243,7 @@ class Domain {
     if (site_.operation == Operation::FastPow) {
       classify_as(ExceptionClass::Nan, lanes().where(x_, Mod::LT, 0).where(y_, Mod::NUM, y_));
       classify_as(ExceptionClass::Nan,
-            tests_.no_lane(kMain).plus(x_, Mod::EQ, 0).plus(x_, Mod::EQ, kInfinity).where(y_, Mod::EQ, 0));
+                  tests_.no_lane(kMain).plus(x_, Mod::EQ, 0).plus(x_, Mod::EQ, kInfinity).where(y_, Mod::EQ, 0));
       return classify_as(ExceptionClass::Nan, lanes().where(x_, Mod::EQ, 1).where_infinite(y_));
     }
     const Number whole{sass::reg(tests_.registers().t, y_.operand.count), y_.format};

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "probes/exceptions/fast_sites.h"
-#include "probes/exceptions/screens/screen.h"
 #include "probes/exceptions/screens/flood_bypass.h"
+#include "probes/exceptions/screens/screen.h"
 #include "probes/exceptions/site_check.h"
 #include "rewrite/control_flow.h"
 
@@ -29,13 +29,13 @@ std::vector<uint32_t> watched_sites(const arithmetic::Sites& sites, const Option
 
 }  // namespace
 
-ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, const arithmetic::Sites& sites,
-                               const Options& options, const Bindings& bindings)
+ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, rewrite::SpareUniforms& uniforms,
+                               const arithmetic::Sites& sites, const Options& options, const Bindings& bindings)
     : in_loop_(rewrite::find_blocks_in_loops(analysis.program())),
       watch_{.subnormals = options.subnormals,
              .supplied_infinities = options.supplied_infinities,
              .chain_ends = options.chain_ends,
-             .warp_flag = options.chain_ends ? std::nullopt : analysis.spare_uniform()},
+             .warp_flag = options.chain_ends ? std::nullopt : uniforms.take()},
       // No bound on its inputs keeps a difference from being tiny.
       screens_(options.screen && !options.subnormals && !options.flow),
       bindings_(bindings) {
@@ -113,13 +113,13 @@ void ExceptionProbe::write_screened(const rewrite::Stretch& stretch, const Run& 
 }
 
 void ExceptionProbe::write_screen_with_flood_bypass(const rewrite::Stretch& stretch, const Screen& screen,
-                                                   rewrite::Label checked) {
+                                                    rewrite::Label checked) {
   rewrite::Assembly& assembly = stretch.context().assembly;
   const FloodBypass bypass{.start = assembly.new_label(),
-                        .passed = assembly.new_label(),
-                        .failed = checked,
-                        .warp_flag = watch_.warp_flag.value(),
-                        .number_of = [this](const Site& site) { return name_of(site).number; }};
+                           .passed = assembly.new_label(),
+                           .failed = checked,
+                           .warp_flag = watch_.warp_flag.value(),
+                           .number_of = [this](const Site& site) { return name_of(site).number; }};
   write_screen(stretch, screen, bypass.start);
   assembly.bind(bypass.passed, Stream::Hot);
   write_flood_bypass(stretch, screen, bypass, bindings_);

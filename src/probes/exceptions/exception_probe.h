@@ -14,11 +14,13 @@ namespace nanscope::probes {
 
 class ExceptionProbe : public rewrite::Probe {
  public:
-  ExceptionProbe(const rewrite::Analysis& analysis, const arithmetic::Sites& sites, const Options& options,
-                 const Bindings& bindings);
+  ExceptionProbe(const rewrite::Analysis& analysis, rewrite::SpareUniforms& uniforms, const arithmetic::Sites& sites,
+                 const Options& options, const Bindings& bindings);
 
   std::optional<int> stack_bytes() const override { return stack_slots::kBytes; }
-  void begin_section(const rewrite::SectionContext& context) override { classifiers_.emplace(context, watch_, bindings_); }
+  void begin_section(const rewrite::SectionContext& context) override {
+    classifiers_.emplace(context, watch_, bindings_);
+  }
   void prologue(rewrite::Emitter& emitter) override;
   bool wants(const rewrite::Block& block) const override { return !sites_in(block.first, block.end).empty(); }
   void instrument(const rewrite::Stretch& stretch) override;

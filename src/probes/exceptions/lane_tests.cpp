@@ -15,9 +15,6 @@ using sass::Operand;
 
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr Operand kTrue = sass::pred(sass::kPT);
-
 // The F32 limit that lets through exactly the F32 values that `limit` does.
 float equivalent_limit(Mod test, double limit) {
   constexpr float kLargest = std::numeric_limits<float>::max();
@@ -76,7 +73,8 @@ Lanes LaneTests::no_lane(uint8_t predicate) const { return {*this, predicate, sa
 
 void LaneTests::classify_as(records::ExceptionClass exception_class, const Lanes& lanes) const {
   const Operand code = sass::reg(registers_.exception_class());
-  code_.emit(Op::SEL, {}, {code, code, sass::imm(static_cast<uint32_t>(exception_class)), sass::negated(lanes.operand())});
+  code_.emit(Op::SEL, {},
+             {code, code, sass::imm(static_cast<uint32_t>(exception_class)), sass::negated(lanes.operand())});
 }
 
 Lanes& Lanes::where_infinite(const Number& x) { return where(x.magnitude(), Mod::EQ, kInfinity); }
@@ -90,21 +88,21 @@ Lanes& Lanes::where_subnormal(const Number& x) {
 }
 
 Lanes& Lanes::compare(const Number& x, Mod test, double limit, Mod how) {
-  return compare(x, test,
-                 x.is_double() ? double_operand(tests_, limit) : f32_immediate(equivalent_limit(test, limit)), how);
+  return compare(x, test, x.is_double() ? double_operand(tests_, limit) : f32_immediate(equivalent_limit(test, limit)),
+                 how);
 }
 
 Lanes& Lanes::compare(const Number& x, Mod test, Operand y, Mod how) {
   tests_.code().emit(x.is_double() ? Op::DSETP : Op::FSETP, {test, how},
-                       {sass::pred(predicate_), kTrue, x.operand, y, current_});
+                     {sass::pred(predicate_), kTrue, x.operand, y, current_});
   current_ = sass::pred(predicate_);
   return *this;
 }
 
 Lanes& Lanes::combine(Operand other, Mod how) {
   tests_.code().emit(Op::PLOP3, {Mod::LUT},
-                       {sass::pred(predicate_), kTrue, current_, other, kTrue,
-                        sass::imm(how == Mod::AND ? sass::kBoth : sass::kEither), sass::imm(0)});
+                     {sass::pred(predicate_), kTrue, current_, other, kTrue,
+                      sass::imm(how == Mod::AND ? sass::kBoth : sass::kEither), sass::imm(0)});
   current_ = sass::pred(predicate_);
   return *this;
 }

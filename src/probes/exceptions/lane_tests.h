@@ -2,11 +2,17 @@
 // sighting.
 #pragma once
 
+#include <limits>
+
 #include "probes/codegen/calling_convention.h"
 #include "probes/codegen/operand_access.h"
 #include "records/channel.h"
 
 namespace nanscope::probes {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// The predicate in which a classifier makes most of its tests.
+inline constexpr uint8_t kMain = 0;
 
 // In the registers, as an F32 or an F64.
 struct Number {

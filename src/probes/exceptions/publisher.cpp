@@ -12,10 +12,10 @@
 namespace nanscope::probes {
 namespace {
 
-using records::SiteCounter;
 using records::Channel;
 using records::ChannelState;
 using records::Event;
+using records::SiteCounter;
 using rewrite::Label;
 using sass::imm;
 using sass::pred;
@@ -30,7 +30,8 @@ constexpr uint8_t kFirst = 2;   // It is news in this launch, and no mere count.
 // An active lane speaks for its warp, and still has something to say.
 class PublisherWriter : RoutineCode {
  public:
-  PublisherWriter(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings, const Watch& watch)
+  PublisherWriter(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings,
+                  const Watch& watch)
       : RoutineCode(context, registers), bindings_(bindings), watch_(watch) {}
 
   Publisher write() {
@@ -60,7 +61,8 @@ class PublisherWriter : RoutineCode {
     if (watch_.warp_flag) {
       const Operand warp_flag = sass::ureg(*watch_.warp_flag);
       const Operand no = sass::negated({.kind = sass::OperandKind::UniformPredicate, .index = sass::kPT});
-      code_.emit(Op::ULOP3, {Mod::LUT}, {warp_flag, warp_flag, imm(kSawStart), sass::ureg(sass::kURZ), imm(sass::kEither), no});
+      code_.emit(Op::ULOP3, {Mod::LUT},
+                 {warp_flag, warp_flag, imm(kSawStart), sass::ureg(sass::kURZ), imm(sass::kEither), no});
     }
     load_launch_key();
     if (!watch_.chain_ends) extend_trail();
@@ -149,7 +151,8 @@ class PublisherWriter : RoutineCode {
   void extend_trail() {
     load_trail();
     shift_right(y1_, reg(registers_.site()), kTrailBitShift);
-    compare(kWork, Mod::NE, reg(registers_.exception_class()), imm(static_cast<uint32_t>(records::ExceptionClass::Nan)));
+    compare(kWork, Mod::NE, reg(registers_.exception_class()),
+            imm(static_cast<uint32_t>(records::ExceptionClass::Nan)));
     code_.emit(Op::IADD3, {}, {y1_, kTrue, kTrue, sass::negated(y1_), imm(arithmetic::kTrailBits - 1), kZero},
                rewrite::when(kWork));
     code_.emit(Op::SHF, {Mod::L, Mod::W, Mod::U32, Mod::HI}, {y1_, kZero, y1_, imm(1)});
@@ -191,8 +194,8 @@ class PublisherWriter : RoutineCode {
     code_.move(key.index, launch_);
     code_.move(t0_.index, kZero);
     compare(kWork, Mod::NE, y1_, key, Mod::AND, pred(kActive));
-    code_.emit(Op::ATOMG, {Mod::E, Mod::CAS, Mod::k64, Mod::STRONG, Mod::GPU}, {kTrue, y_, counter, y_, reg(registers_.t, 2)},
-               rewrite::when(kWork));
+    code_.emit(Op::ATOMG, {Mod::E, Mod::CAS, Mod::k64, Mod::STRONG, Mod::GPU},
+               {kTrue, y_, counter, y_, reg(registers_.t, 2)}, rewrite::when(kWork));
     code_.move(y0_.index, count_);
     code_.move(y1_.index, kZero);
     atomic(Mod::OR, y_, counter, y_);
@@ -300,8 +303,8 @@ class PublisherWriter : RoutineCode {
 
 }  // namespace
 
-Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings,
-                          const Watch& watch) {
+Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers,
+                          const Bindings& bindings, const Watch& watch) {
   return PublisherWriter(context, registers, bindings, watch).write();
 }
 

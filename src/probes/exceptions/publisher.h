@@ -4,9 +4,9 @@
 // warp comes back as converged as it went in. One lane speaks for all that saw the same thing.
 #pragma once
 
+#include "probes/codegen/calling_convention.h"
 #include "probes/codegen/conditions.h"
 #include "probes/twin_plan.h"
-#include "probes/codegen/calling_convention.h"
 
 namespace nanscope::probes {
 
@@ -22,7 +22,7 @@ struct Publisher {
 };
 
 // Under --fast most starts are not watched, so there are no trails, and every site is counted.
-Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings,
-                          const Watch& watch);
+Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers,
+                          const Bindings& bindings, const Watch& watch);
 
 }  // namespace nanscope::probes

@@ -14,9 +14,6 @@ using records::ExceptionClass;
 using sass::Mod;
 using sass::Op;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr uint8_t kMain = 0;
-
 // The argument from which a function overflows.
 struct Overflow {
   double in_float = 0;
@@ -35,8 +32,8 @@ class SpecialDomain {
       : tests_(tests),
         site_(site),
         x_(tests.load(tests.registers().x, stack_slots::argument(0), site.arguments[0])),
-        y_(site.arguments.size() > 1 ? tests.load(tests.registers().y, stack_slots::argument(1), site.arguments[1]) : x_) {
-  }
+        y_(site.arguments.size() > 1 ? tests.load(tests.registers().y, stack_slots::argument(1), site.arguments[1])
+                                     : x_) {}
 
   void birth() const {
     if (site_.flushes) tests_.flush_subnormal(x_, kMain);
@@ -51,7 +48,8 @@ class SpecialDomain {
       case Operation::CosPi:
         return classify_as(ExceptionClass::Nan, lanes().where_infinite(x_));
       case Operation::Erfcx:
-        return classify_as(ExceptionClass::Infinity, lanes().where(x_, Mod::LE, kErfcx.in(site_.format)).where_finite(x_));
+        return classify_as(ExceptionClass::Infinity,
+                           lanes().where(x_, Mod::LE, kErfcx.in(site_.format)).where_finite(x_));
       case Operation::Erfinv:
         return infinite_at_ends(-1, 1);
       case Operation::Erfcinv:
@@ -77,21 +75,25 @@ class SpecialDomain {
         return overflow_from(x_.magnitude(), kBesselI1);
       case Operation::Fmod:
       case Operation::Remainder:
-        return classify_as(ExceptionClass::Nan, lanes().where_infinite(x_).plus(y_, Mod::EQ, 0).where(x_, Mod::NUM, y_));
+        return classify_as(ExceptionClass::Nan,
+                           lanes().where_infinite(x_).plus(y_, Mod::EQ, 0).where(x_, Mod::NUM, y_));
       default:
         return;
     }
   }
 
   void swallow() const {
-    if (site_.arguments.size() > 1) return classify_as(ExceptionClass::Infinity, lanes().where_infinite(y_).where_finite(x_));
+    if (site_.arguments.size() > 1)
+      return classify_as(ExceptionClass::Infinity, lanes().where_infinite(y_).where_finite(x_));
     classify_as(ExceptionClass::Infinity,
-          lanes().where(site_.operation == Operation::Rcbrt ? x_.magnitude() : x_, Mod::EQ, kInfinity));
+                lanes().where(site_.operation == Operation::Rcbrt ? x_.magnitude() : x_, Mod::EQ, kInfinity));
   }
 
  private:
   Lanes lanes() const { return tests_.every_lane(kMain); }
-  void classify_as(ExceptionClass exception_class, const Lanes& lanes) const { tests_.classify_as(exception_class, lanes); }
+  void classify_as(ExceptionClass exception_class, const Lanes& lanes) const {
+    tests_.classify_as(exception_class, lanes);
+  }
 
   void infinite_at_ends(double low, double high) const {
     classify_as(ExceptionClass::Infinity, lanes().where(x_, Mod::EQ, low).plus(x_, Mod::EQ, high));

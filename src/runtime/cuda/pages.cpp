@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/files.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -23,16 +24,6 @@ void* map_memory(size_t size, int flags) {
   return address;
 }
 
-bool write_all(int file, std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written <= 0) return false;
-    bytes = bytes.subspan(static_cast<size_t>(written));
-  }
-  return true;
-}
-
 // MAP_FAILED if there is no room for the file.
 void* map_through_file(std::span<const std::byte> bytes) {
   rlimit file_size{};  // Writing past this limit would kill the program.
@@ -41,7 +32,9 @@ void* map_through_file(std::span<const std::byte> bytes) {
   const int file =
       open(folder != nullptr ? folder : "/tmp", O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (file < 0) return MAP_FAILED;
-  void* address = write_all(file, bytes) ? mmap(nullptr, bytes.size(), PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+  void* address = write_all(file, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}) == 0
+                      ? mmap(nullptr, bytes.size(), PROT_READ, MAP_PRIVATE, file, 0)
+                      : MAP_FAILED;
   close(file);
   return address;
 }

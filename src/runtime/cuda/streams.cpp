@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kSpinTime = 200us;
-constexpr auto kPollInterval = 100us;
+constexpr auto kQueryInterval = 100us;
 
 }  // namespace
 
@@ -104,7 +104,7 @@ bool Streams::wait(std::chrono::milliseconds timeout) {
       blocker_ = blocker;
       return blocker == Blocker::None;
     }
-    if (waited > kSpinTime) std::this_thread::sleep_for(kPollInterval);
+    if (waited > kSpinTime) std::this_thread::sleep_for(kQueryInterval);
   }
 }
 

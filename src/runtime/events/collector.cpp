@@ -52,7 +52,7 @@ Collector::Collector(records::Writer& writer, const Coverage& coverage)
 Collector::~Collector() {
   try {
     finish();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the missing ExitRecord tells the report.
+  } catch (const std::exception&) {  // The missing ExitRecord tells the report.
   }
 }
 

@@ -16,11 +16,11 @@
 
 #include "records/channel.h"
 #include "records/writer.h"
+#include "runtime/cuda/pages.h"
 #include "runtime/events/alerts.h"
-#include "runtime/launch/coverage.h"
 #include "runtime/events/event_filter.h"
 #include "runtime/events/launch_log.h"
-#include "runtime/cuda/pages.h"
+#include "runtime/launch/coverage.h"
 
 namespace nanscope::runtime {
 

@@ -88,8 +88,8 @@ bool EventFilter::is_news(const Place& place, const LaunchEvents& seen) {
   const bool is_known =
       place.pairs ? !place.pairs->has_new_pair(seen.counters)
                   : std::ranges::any_of(place.last_with, [&](const auto& known) { return covers(known.first); });
-  return !is_known &&
-         std::ranges::none_of(place.open, [&](const LaunchEvents& other) { return other.kept && covers(other.counters); });
+  return !is_known && std::ranges::none_of(
+                          place.open, [&](const LaunchEvents& other) { return other.kept && covers(other.counters); });
 }
 
 void EventFilter::keep(Place& place, LaunchEvents& seen, News& news) {

@@ -2,9 +2,10 @@
 //
 // A masked softmax publishes the same few counters in each of a million launches, and a diverged run does so in every
 // kernel. The report works out a value's fate from the counters that one launch saw together, so a launch is kept or
-// dropped whole. It is news if no kept launch of the same twin, from the same place on the host, had its set of counters,
-// or if a trail in it has a start that is new to its counter. Where the sets are too many, pairs of counters stand for them.
-// Kept besides are each place's 1st, 2nd, 4th, 8th... launch, and the last with each set, which has the largest counts.
+// dropped whole. It is news if no kept launch of the same twin, from the same place on the host, had its set of
+// counters, or if a trail in it has a start that is new to its counter. Where the sets are too many, pairs of counters
+// stand for them. Kept besides are each place's 1st, 2nd, 4th, 8th... launch, and the last with each set, which has the
+// largest counts.
 #pragma once
 
 #include <cstdint>
@@ -65,11 +66,11 @@ class EventFilter {
 
   struct Place {
     uint64_t launches = 0;
-    std::list<LaunchEvents> open;                 // The one last heard from comes first.
-    std::map<Counters, LaunchEvents> last_with;      // For each set that was kept.
-    std::optional<LaunchEvents> last;             // The latest with any other set.
-    std::optional<CounterPairs> pairs;            // Of all kept launches, once `last_with` is full.
-    std::map<uint32_t, uint32_t> kept_trails;  // By counter.
+    std::list<LaunchEvents> open;                // The one last heard from comes first.
+    std::map<Counters, LaunchEvents> last_with;  // For each set that was kept.
+    std::optional<LaunchEvents> last;            // The latest with any other set.
+    std::optional<CounterPairs> pairs;           // Of all kept launches, once `last_with` is full.
+    std::map<uint32_t, uint32_t> kept_trails;    // By counter.
   };
 
   static void add(LaunchEvents& seen, const records::EventRecord& record);

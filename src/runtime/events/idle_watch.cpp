@@ -8,26 +8,26 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/cuda/streams.h"
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/main_program.h"
-#include "runtime/cuda/streams.h"
 
 namespace nanscope::runtime {
 namespace {
 
 // What this thread is in the middle of.
-struct Call {
+struct WatchedCall {
   CUstream stream = nullptr;   // Null outside a launch.
   Context* context = nullptr;  // Set once a twin has started.
   uint64_t launches_before_wait = 0;
   uint64_t thread = 0;  // No other thread ever has this number. 0 until it is needed.
 };
 
-constinit thread_local Call call;
+constinit thread_local WatchedCall watched_call;
 
 uint64_t this_thread() {
   static std::atomic<uint64_t> threads = 0;
-  return call.thread != 0 ? call.thread : call.thread = ++threads;
+  return watched_call.thread != 0 ? watched_call.thread : watched_call.thread = ++threads;
 }
 
 // A stream whose kernels have not been seen to end.
@@ -79,10 +79,10 @@ class IdleWatch final : public Extension {
             {NANSCOPE_DRIVER_CALL(cuStreamDestroy_v2), destroy}};
   }
 
-  void enter_launch(Kernel* /*kernel*/, CUstream stream) override { call.stream = stream; }
+  void enter_launch(Kernel* /*kernel*/, CUstream stream) override { watched_call.stream = stream; }
 
   void start(const Grid& /*grid*/, uint64_t /*launch*/, Kernel* kernel, bool runs_twin) override {
-    Call& now = call;
+    WatchedCall& now = watched_call;
     Context* context = runs_twin ? &kernel->context() : nullptr;
     if (now.context != nullptr && (context == nullptr || context == now.context)) return;  // A graph's later node.
     const std::scoped_lock lock(mutex_);
@@ -99,7 +99,7 @@ class IdleWatch final : public Extension {
 
   // Only now is the kernel in its stream, where another thread's wait would cover it.
   void exit_launch(Kernel* /*kernel*/, CUstream /*stream*/, bool /*started*/) override {
-    Call& now = call;
+    WatchedCall& now = watched_call;
     CUstream stream = std::exchange(now.stream, nullptr);
     const Context* context = std::exchange(now.context, nullptr);
     if (context == nullptr) return;
@@ -119,11 +119,11 @@ class IdleWatch final : public Extension {
   void wait_for_context(const ApiCall& api, CUcontext named) {
     {
       const std::scoped_lock lock(mutex_);
-      if (api.entering()) call.launches_before_wait = launches_;
+      if (api.entering()) watched_call.launches_before_wait = launches_;
       if (!api.succeeded()) return;
       CUcontext context = named != nullptr ? named : api.data.context;
       std::erase_if(pending_, [&](const Work& work) {
-        return work.context == context && work.last_launch <= call.launches_before_wait;
+        return work.context == context && work.last_launch <= watched_call.launches_before_wait;
       });
     }
     look();

@@ -11,8 +11,8 @@
 #include <optional>
 
 #include "host_stack/host_stack.h"
-#include "runtime/cuda/pages.h"
 #include "host_stack/regions.h"
+#include "runtime/cuda/pages.h"
 
 namespace nanscope::runtime {
 

@@ -3,6 +3,7 @@
 
 #include <sanitizer.h>
 
+#include <functional>
 #include <vector>
 
 #include "runtime/hooks/api_arguments.h"
@@ -30,7 +31,7 @@ struct ApiCall {
 struct ApiHook {
   Sanitizer_CallbackDomain domain;
   Sanitizer_CallbackId id;
-  void (*handle)(const ApiCall&);
+  std::function<void(const ApiCall&)> handle;
 };
 
 // What a null stream means to one variant of a function.

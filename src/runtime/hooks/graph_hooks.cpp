@@ -8,7 +8,7 @@
 namespace nanscope::runtime {
 namespace {
 
-using namespace arguments;  // NOLINT(google-build-using-namespace)
+using namespace arguments;
 using enum DefaultStream;
 
 using KernelV1 = CUDA_KERNEL_NODE_PARAMS_v1;

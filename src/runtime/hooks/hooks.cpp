@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "runtime/hooks/api_hooks.h"
-#include "support/guest.h"
 #include "support/error.h"
+#include "support/guest.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -19,7 +19,7 @@ constinit thread_local bool in_own_calls = false;
 // A forked child cannot use CUDA, but may try to. The channels and the record file are still its parent's.
 bool in_forked_child = false;
 
-using Handlers = std::vector<void (*)(const ApiCall&)>;
+using Handlers = std::vector<std::function<void(const ApiCall&)>>;
 // Never destroyed, like the session.
 auto& driver_handlers = *new std::array<Handlers, SANITIZER_CBID_DRIVER_API_SIZE>;
 auto& runtime_handlers = *new std::array<Handlers, SANITIZER_CBID_RUNTIME_API_SIZE>;
@@ -69,7 +69,7 @@ void dispatch(Session& session, Sanitizer_CallbackDomain domain, Sanitizer_Callb
     const OwnCalls own;
     const ApiCall call{session, *static_cast<const Sanitizer_CallbackData*>(data)};
     const Handlers& handlers = handlers_for(domain, id);
-    for (const auto handle : handlers) handle(call);
+    for (const auto& handle : handlers) handle(call);
     if (!handlers.empty() && call.failed()) session.failures.note_result(call.data.context, call.result());
   }
 }
@@ -85,7 +85,7 @@ void on_callback(void* user_data, Sanitizer_CallbackDomain domain, Sanitizer_Cal
     } catch (const std::exception& error) {
       session.collector.report(records::Problem::Other, error.what());
     }
-  } catch (...) {  // NOLINT(bugprone-empty-catch): there is not even memory for a message.
+  } catch (...) {  // There is not even memory for a message.
   }
   errno = program_errno;
 }

@@ -1,13 +1,13 @@
 // Launches, the attributes that they depend on, and the streams that they run in.
 #include <fmt/ranges.h>
 
-#include "support/names.h"
 #include "runtime/hooks/api_hooks.h"
+#include "support/names.h"
 
 namespace nanscope::runtime {
 namespace {
 
-using namespace arguments;  // NOLINT(google-build-using-namespace)
+using namespace arguments;
 using enum DefaultStream;
 
 template <class Arguments>

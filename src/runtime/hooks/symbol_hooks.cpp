@@ -4,7 +4,7 @@
 namespace nanscope::runtime {
 namespace {
 
-using namespace arguments;  // NOLINT(google-build-using-namespace)
+using namespace arguments;
 using enum DefaultStream;
 
 // The CUDA runtime looks up a symbol for each copy, but keeps the address to itself.

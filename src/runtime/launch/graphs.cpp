@@ -137,7 +137,7 @@ void Graphs::lend(CUgraph graph, LentGraph& lent) {
   if (!lent.has_children) lent.contents.origins.rely_on_order();
 }
 
-void Graphs::lend_part(CUgraph graph, LentGraph& lent) {  // NOLINT(misc-no-recursion): as deep as graphs are nested.
+void Graphs::lend_part(CUgraph graph, LentGraph& lent) {  // As deep as graphs are nested.
   const Known known = known_about(graph);
   for (CUgraphNode node : in_pairing_order(nodes_of(graph))) {
     CUgraphNodeType type{};

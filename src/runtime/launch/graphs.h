@@ -15,10 +15,10 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/cuda/driver.h"
 #include "host_stack/host_stack.h"
-#include "runtime/twins/kernel.h"
+#include "runtime/cuda/driver.h"
 #include "runtime/launch/node_origins.h"
+#include "runtime/twins/kernel.h"
 #include "runtime/twins/registry.h"
 
 namespace nanscope::runtime {
@@ -91,7 +91,8 @@ class Graphs {
   // The newest of the kernel's twins that would read current constants in this node, if any.
   const Twin* twin_for(CUgraphExec instance, CUgraphNode node, const Kernel& kernel);
   // `twin` is null if twin_for gave none.
-  void note_instance_node(CUgraphExec instance, CUgraphNode node, Kernel& kernel, const Twin* twin, host_stack::HostStackId stack);
+  void note_instance_node(CUgraphExec instance, CUgraphNode node, Kernel& kernel, const Twin* twin,
+                          host_stack::HostStackId stack);
   void forget(CUgraphExec instance);
 
   // Valid until the program destroys the instance. CUDA lets only one thread at a time use an instance.

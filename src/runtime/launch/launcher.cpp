@@ -1,10 +1,10 @@
 #include "runtime/launch/launcher.h"
 
-#include <csignal>
 #include <limits>
 #include <utility>
 
 #include "host_stack/host_stack.h"
+#include "runtime/twins/attributes.h"
 #include "support/error.h"
 
 namespace nanscope::runtime {
@@ -34,9 +34,8 @@ constexpr std::string_view kBusy = "its checks could not be loaded while another
 
 }  // namespace
 
-Launcher::Launcher(const Settings& settings, const std::string& record_file, Coverage& coverage,
-                   Collector& collector, Registry& registry, TwinBuilder& builder, Graphs& graphs,
-                   const Extensions& extensions)
+Launcher::Launcher(const Settings& settings, Coverage& coverage, Collector& collector, Registry& registry,
+                   TwinBuilder& builder, Graphs& graphs, const Extensions& extensions)
     : settings_(settings),
       selects_launches_(settings.first_launch != 1 || settings.last_launch != std::numeric_limits<uint64_t>::max() ||
                         settings.sample != 1),
@@ -45,8 +44,7 @@ Launcher::Launcher(const Settings& settings, const std::string& record_file, Cov
       registry_(registry),
       builder_(builder),
       graphs_(graphs),
-      extensions_(extensions),
-      tripwire_(settings.break_on_error ? std::make_unique<inject::BreakOnError>(settings, record_file) : nullptr) {}
+      extensions_(extensions) {}
 
 std::optional<std::string_view> Launcher::reason_to_skip(const Kernel& kernel, uint64_t launch,
                                                          uint64_t launch_of_kernel) const {
@@ -59,7 +57,8 @@ std::optional<std::string_view> Launcher::reason_to_skip(const Kernel& kernel, u
 // Only findings show host stacks.
 host_stack::HostStackId Launcher::capture_stack_of(const Kernel* kernel) const {
   if (settings_.add_ons_only) return host_stack::HostStackId::Unknown;
-  return kernel != nullptr ? host_stack::capture_host_stack({kernel->serial, kernel->name}) : host_stack::capture_host_stack();
+  return kernel != nullptr ? host_stack::capture_host_stack({kernel->serial, kernel->name})
+                           : host_stack::capture_host_stack();
 }
 
 CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream) {
@@ -105,7 +104,6 @@ const Kernel* Launcher::exit_launch(bool succeeded) {
     if (ended.stream == CU_STREAM_PER_THREAD && ended.kernel->launches <= kMarkedLaunches) {
       ended.kernel->context().streams().mark_this_thread();
     }
-    if (tripwire_) break_on_error(ended.stream);
   }
   return ended.kernel;
 }
@@ -157,7 +155,6 @@ void Launcher::exit_replay(bool succeeded) {
   for (const auto& extension : extensions_) extension->exit_launch(nullptr, ended.stream, ended.started);
   if (!succeeded || !ended.started) return;
   if (ended.stream == CU_STREAM_PER_THREAD && ended.context != nullptr) ended.context->streams().mark_this_thread();
-  if (tripwire_) break_on_error(ended.stream);
 }
 
 void Launcher::start(const Grid& grid) {
@@ -228,20 +225,6 @@ void Launcher::exit_node(CUgraph graph, CUgraphExec instance, CUgraphNode node) 
   } else {
     graphs_.note_node(graph, node, {ended.kernel, ended.stack});
   }
-}
-
-void Launcher::break_on_error(CUstream stream) {
-  {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;  // Another stream may be under capture.
-    driver().cuThreadExchangeStreamCaptureMode(&mode);
-    driver().cuStreamSynchronize(stream);
-    driver().cuThreadExchangeStreamCaptureMode(&mode);
-  }
-  collector_.collect();
-  std::unique_lock lock(tripwire_mutex_);
-  const bool tripped = tripwire_->tripped();
-  lock.unlock();
-  if (tripped) std::raise(SIGTRAP);
 }
 
 }  // namespace nanscope::runtime

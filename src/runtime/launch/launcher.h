@@ -7,17 +7,14 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <string_view>
 
-#include "settings/settings.h"
-#include "inject/break_on_error.h"
 #include "runtime/events/collector.h"
 #include "runtime/launch/coverage.h"
 #include "runtime/launch/graphs.h"
 #include "runtime/twins/registry.h"
 #include "runtime/twins/twin_builder.h"
+#include "settings/settings.h"
 
 namespace nanscope::runtime {
 
@@ -34,8 +31,8 @@ struct Grid {
 // Streams are never null here: the default ones go by CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
 class Launcher {
  public:
-  Launcher(const Settings& settings, const std::string& record_file, Coverage& coverage, Collector& collector,
-           Registry& registry, TwinBuilder& builder, Graphs& graphs, const Extensions& extensions);
+  Launcher(const Settings& settings, Coverage& coverage, Collector& collector, Registry& registry, TwinBuilder& builder,
+           Graphs& graphs, const Extensions& extensions);
 
   // Gives the function to launch instead.
   CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream);
@@ -58,7 +55,6 @@ class Launcher {
   CUfunction choose_function(Kernel& kernel, CUfunction handle, CUstream stream);
   host_stack::HostStackId capture_stack_of(const Kernel* kernel) const;
   void note_capture(CUstream stream, Kernel& kernel, host_stack::HostStackId stack);
-  void break_on_error(CUstream stream);
 
   const Settings& settings_;
   const bool selects_launches_;
@@ -69,8 +65,6 @@ class Launcher {
   Graphs& graphs_;
   const Extensions& extensions_;
   std::atomic<uint64_t> launches_ = 0;
-  std::mutex tripwire_mutex_;
-  std::unique_ptr<inject::BreakOnError> tripwire_;
 };
 
 }  // namespace nanscope::runtime

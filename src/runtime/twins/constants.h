@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "cubin/cubin.h"
-#include "runtime/twins/context.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/twins/context.h"
 
 namespace nanscope::runtime {
 

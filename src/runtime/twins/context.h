@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/events/collector.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/pages.h"
 #include "runtime/cuda/streams.h"
+#include "runtime/events/collector.h"
 
 namespace nanscope::runtime {
 

@@ -14,11 +14,11 @@
 #include "cubin/cubin.h"
 #include "cubin/line_table.h"
 #include "probes/twin_plan.h"
-#include "runtime/twins/constants.h"
-#include "runtime/twins/context.h"
-#include "runtime/launch/coverage.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/pages.h"
+#include "runtime/launch/coverage.h"
+#include "runtime/twins/constants.h"
+#include "runtime/twins/context.h"
 
 namespace nanscope::runtime {
 
@@ -56,7 +56,7 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
 
   // Set once, last of the next group. Until then that group is under the context's build mutex.
   std::atomic<bool> prepared = false;
-  std::optional<probes::TwinPlan> plan;                     // Kept only while the twin waits to be loaded.
+  std::optional<probes::TwinPlan> plan;                 // Kept only while the twin waits to be loaded.
   std::vector<std::shared_ptr<probes::AddOn>> add_ons;  // Of its latest plan: one, or null, for each extension.
 
   Coverage::Tally* tally = nullptr;  // Where its launches count.

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "runtime/events/collector.h"
-#include "runtime/launch/coverage.h"
 #include "runtime/extension.h"
+#include "runtime/launch/coverage.h"
 #include "runtime/twins/kernel.h"
 
 namespace nanscope::runtime {

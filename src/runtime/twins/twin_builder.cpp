@@ -5,24 +5,22 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstdio>
-#include <filesystem>
 #include <limits>
 #include <tuple>
 #include <utility>
 
 #include "cubin/pointer_targets.h"
 #include "records/missed_calls.h"
-#include "support/guest.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/twins/attributes.h"
 #include "support/error.h"
+#include "support/guest.h"
 
 namespace nanscope::runtime {
 namespace {
 
 // How long a first launch waits for running kernels. Those that take longer may be waiting for the host.
-constexpr std::chrono::seconds kTimeout{5};
-constexpr std::chrono::seconds kTimeoutWhenTracing{60};  // A traced kernel is that much slower.
+constexpr std::chrono::seconds kFirstLaunchTimeout{5};
 
 // A module this small gets all its twins at its first launch, when the device is idle anyway. Its kernels are then
 // checked even if they start while another of them waits for the host.
@@ -31,36 +29,7 @@ constexpr size_t kSmallModuleKernels = 32;
 
 constexpr uint64_t kMostSites = std::numeric_limits<uint32_t>::max() / records::kExceptionClasses;
 
-constexpr std::array kSettableAttributes{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                         CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                                         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-                                         CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
-                                         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
-                                         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
-                                         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH};
-
 thread_local bool loading = false;
-
-std::optional<int> attribute_of(CUfunction function, CUfunction_attribute attribute) {
-  int value = 0;
-  return driver().cuFuncGetAttribute(&value, attribute, function) == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
-}
-
-void copy_attribute(CUfunction original, CUfunction twin, CUfunction_attribute attribute) {
-  const std::optional<int> value = attribute_of(original, attribute);
-  if (value && value != attribute_of(twin, attribute)) {
-    check(driver().cuFuncSetAttribute(twin, attribute, *value), "give its twin the same attributes");
-  }
-}
-
-void make_alike(const Kernel& kernel, CUfunction twin) {
-  if (attribute_of(twin, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) <
-      attribute_of(kernel.function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)) {
-    throw Error("with checks it would allow fewer threads in a block");
-  }
-  for (const CUfunction_attribute attribute : kSettableAttributes) copy_attribute(kernel.function, twin, attribute);
-  if (kernel.cache_config != CU_FUNC_CACHE_PREFER_NONE) driver().cuFuncSetCacheConfig(twin, kernel.cache_config);
-}
 
 std::optional<uint64_t> constant_bank(CUmodule module, std::span<const cubin::ConstantSymbol> symbols) {
   for (const cubin::ConstantSymbol& symbol : symbols) {
@@ -69,33 +38,14 @@ std::optional<uint64_t> constant_bank(CUmodule module, std::span<const cubin::Co
   return std::nullopt;
 }
 
-void find_children(const Kernel& kernel, const cubin::Cubin& image, Twin& twin) {
-  for (const cubin::FunctionId id : image.kernels()) {
-    const std::string name(image.name(id));
-    if (name == kernel.name) continue;
-    auto& [original, copy] = twin.children.emplace_back();
-    check(driver().cuModuleGetFunction(&original, kernel.module->handle, name.c_str()),
-          "find a kernel that it launches");
-    check(driver().cuModuleGetFunction(&copy, twin.module, name.c_str()), "find a kernel that it launches");
-  }
-  copy_attributes_to_children(twin);
-}
-
 }  // namespace
-
-void copy_attributes_to_children(const Twin& twin) {
-  for (const auto& [original, copy] : twin.children) {
-    for (const CUfunction_attribute attribute : kSettableAttributes) copy_attribute(original, copy, attribute);
-  }
-}
 
 bool loading_twin() { return loading; }
 
-TwinBuilder::TwinBuilder(const Settings& settings, records::Writer& writer, Coverage& coverage,
-                         Collector& collector, Registry& registry, const SymbolWatch& symbols,
-                         const Extensions& extensions)
+TwinBuilder::TwinBuilder(const Settings& settings, records::Writer& writer, Coverage& coverage, Collector& collector,
+                         Registry& registry, const SymbolWatch& symbols, const Extensions& extensions)
     : settings_(settings),
-      options_{.probe = settings.probe_none || settings.add_ons_only ? probes::Probe::None : probes::Probe::Exceptions,
+      options_{.check_exceptions = !settings.probe_none && !settings.add_ons_only,
                .subnormals = settings.checks.subnormal,
                .supplied_infinities = settings.all,
                .memory = settings.memory,
@@ -112,7 +62,9 @@ TwinBuilder::TwinBuilder(const Settings& settings, records::Writer& writer, Cove
       missed_calls_(coverage, collector) {}
 
 std::chrono::seconds TwinBuilder::timeout() const {
-  return settings_.trace.empty() ? kTimeout : kTimeoutWhenTracing;
+  std::chrono::seconds longest = kFirstLaunchTimeout;
+  for (const auto& extension : extensions_) longest = std::max(longest, extension->first_launch_timeout());
+  return longest;
 }
 
 bool TwinBuilder::prepare_first_launch(Kernel& kernel) {
@@ -123,7 +75,9 @@ bool TwinBuilder::prepare_first_launch(Kernel& kernel) {
   const bool first_in_module = !std::exchange(module->launched, true);
   if (first_in_module) {
     describe_device();
-    if (module->image && !settings_.dump_cubins.empty()) dump(*module, kernel.name);
+    for (const auto& extension : extensions_) {
+      if (module->image) extension->first_launch_in_module(kernel);
+    }
   }
   const bool prepared = prepare_locked(kernel);
   if (prepared && first_in_module) prepare_siblings(*module);
@@ -158,74 +112,9 @@ bool TwinBuilder::load_first_twin(Kernel& kernel) {
   if (!kernel.context().streams().wait(timeout())) return false;
   registry_.add_twin(kernel, load_twin(kernel, kernel.plan.value()));
   kernel.may_turn_exact = options_.chain_ends && kernel.twin_count != 0;
-  // A trace describes one twin of each kernel.
-  kernel.may_learn_callees = kernel.twin_count != 0 && kernel.twins().back().missed_calls && settings_.trace.empty();
+  kernel.may_learn_callees = kernel.twin_count != 0 && kernel.twins().back().missed_calls &&
+                             std::ranges::all_of(extensions_, &Extension::allows_more_twins);
   return true;
-}
-
-void TwinBuilder::replace_twin(Kernel& kernel, const probes::Options& options) {
-  const DefaultFloatingPoint floating_point;
-  const probes::TwinPlan plan = make_plan(kernel, options);
-  if (!plan.gaps().empty() && kernel.tally == &coverage_.checked()) throw Error("{}", fmt::join(plan.gaps(), "; "));
-  if (!kernel.context().streams().wait(timeout())) throw Error("another kernel kept running");
-  registry_.add_twin(kernel, load_twin(kernel, plan));
-  kernel.options = options;
-  kernel.misses_seen = 0;
-}
-
-void TwinBuilder::learn_missed_callees(Kernel& kernel, CUstream stream) {
-  if (launches_with_missed_calls(kernel.twins().back()) == kernel.misses_seen || is_capturing(stream)) return;
-
-  Module& module = *kernel.module;
-  const std::scoped_lock lock(kernel.context().build_mutex());
-  const Twin& twin = kernel.twins().back();
-  const uint32_t misses = launches_with_missed_calls(twin);
-  if (!kernel.may_learn_callees || kernel.misses_seen.exchange(misses) == misses) return;
-  try {
-    const ContextScope scope(kernel.context().handle());
-    if (!kernel.context().streams().wait(timeout())) throw Error("another kernel kept running");
-    const std::set<uint64_t> pointers = missed_pointers(twin);
-    const cubin::Cubin& cubin = module.cubin.value();
-    probes::Options options = kernel.options;
-    for (const cubin::FunctionId id : cubin::PointerTargets(cubin).all()) {
-      if (pointers.contains(function_address(module.handle, cubin.name(id)).value_or(0)))
-        options.known_callees.insert(id);
-    }
-    if (options.known_callees == kernel.options.known_callees) throw Error("its module does not list them");
-    if (kernel.twin_count + 1 >= Kernel::kMostTwins)
-      throw Error("it has been rewritten too often");  // One is for --fast.
-    replace_twin(kernel, options);
-  } catch (const std::exception& error) {
-    kernel.may_learn_callees = false;
-    collector_.report(
-        records::Problem::Notice,
-        fmt::format("functions that {} calls through pointers stay unchecked: {}", kernel.name, error.what()));
-  }
-  module.image.value().rest();
-}
-
-void TwinBuilder::turn_exact_if_alerted(Kernel& kernel, CUstream stream) {
-  const uint64_t alerts = collector_.alerts().count();
-  if (alerts == kernel.alerts_seen) return;
-  const bool is_alerted =
-      std::ranges::any_of(kernel.twins(), [&](const Twin& twin) { return collector_.alerts().names(twin.first_site); });
-  if (is_alerted && is_capturing(stream)) return;  // A graph that is captured twice must hold the same kernels.
-  kernel.alerts_seen = alerts;
-  if (!is_alerted) return;
-
-  Module& module = *kernel.module;
-  const std::scoped_lock lock(kernel.context().build_mutex());
-  if (!kernel.may_turn_exact) return;
-  try {
-    const ContextScope scope(kernel.context().handle());
-    probes::Options exact = kernel.options;
-    exact.chain_ends = false;
-    replace_twin(kernel, exact);
-  } catch (const std::exception& error) {
-    collector_.report(records::Problem::Notice, fmt::format("{} stays on fast checks: {}", kernel.name, error.what()));
-  }
-  kernel.may_turn_exact = false;
-  module.image.value().rest();
 }
 
 void TwinBuilder::prepare_siblings(Module& module) {
@@ -355,22 +244,6 @@ void TwinBuilder::cache_config_changed(const void* handle, CUfunc_cache config) 
   for (const std::shared_ptr<Kernel>& kernel : registry_.find_all(handle)) {
     kernel->cache_config = config;
     for (const Twin& twin : kernel->twins()) driver().cuFuncSetCacheConfig(twin.function, config);
-  }
-}
-
-// The file is named after the module's first kernel to be launched. The hash tells apart modules that share one.
-void TwinBuilder::dump(const Module& module, std::string_view kernel) {
-  constexpr size_t kLongestName = 160;
-  const std::span<const std::byte> image = module.image.value().bytes();
-  const size_t hash = std::hash<std::string_view>{}({reinterpret_cast<const char*>(image.data()), image.size()});
-  std::string name = fmt::format("{}.{:016x}.cubin", kernel.substr(0, kLongestName), hash);
-  std::ranges::replace(name, '/', '_');
-  std::error_code ignored;
-  std::filesystem::create_directories(settings_.dump_cubins, ignored);
-  std::FILE* file = std::fopen((settings_.dump_cubins + "/" + name).c_str(), "wbe");
-  const bool written = file != nullptr && std::fwrite(image.data(), 1, image.size(), file) == image.size();
-  if (file == nullptr || std::fclose(file) != 0 || !written) {
-    collector_.report(records::Problem::Notice, "cannot write cubins to " + settings_.dump_cubins);
   }
 }
 

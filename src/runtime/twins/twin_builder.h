@@ -7,15 +7,15 @@
 #include <set>
 
 #include "probes/twin_plan.h"
-#include "settings/settings.h"
 #include "records/writer.h"
 #include "runtime/events/collector.h"
-#include "runtime/twins/constants.h"
-#include "runtime/launch/coverage.h"
 #include "runtime/extension.h"
+#include "runtime/launch/coverage.h"
+#include "runtime/twins/constants.h"
 #include "runtime/twins/kernel.h"
 #include "runtime/twins/missed_calls.h"
 #include "runtime/twins/registry.h"
+#include "settings/settings.h"
 
 namespace nanscope::runtime {
 
@@ -55,7 +55,6 @@ class TwinBuilder {
   bool plan(Kernel& kernel);
   probes::TwinPlan make_plan(Kernel& kernel, const probes::Options& options) const;
   Twin load_twin(Kernel& kernel, const probes::TwinPlan& plan);
-  void dump(const Module& module, std::string_view kernel);
   void describe_device();
 
   const Settings& settings_;
@@ -71,10 +70,6 @@ class TwinBuilder {
   std::mutex devices_mutex_;
   std::set<CUdevice> devices_;
 };
-
-// Nothing ties a device-side launch to its kernel's handle, so call this before each launch of the parent. Throws
-// Error.
-void copy_attributes_to_children(const Twin& twin);
 
 // Whether this thread is loading a twin, whose module is then no part of the program.
 bool loading_twin();

@@ -7,6 +7,9 @@
 
 namespace nanscope::sass::tables {
 
+inline constexpr Pipe kMemory = Pipe::Variable;
+inline constexpr Choice kReduction{bits(87, 89), "ADD MIN MAX INC DEC AND OR XOR"};
+
 // The opcodes of one access, and where it keeps what its address needs.
 struct GlobalAccess {
   uint16_t plain_opcode = 0;

@@ -7,8 +7,6 @@
 namespace nanscope::sass::tables {
 namespace {
 
-constexpr Pipe kMemory = Pipe::Variable;
-constexpr Choice kReduction{bits(87, 89), "ADD MIN MAX INC DEC AND OR XOR"};
 constexpr Choice kMulticast{bit(75), "- MULTICAST"};
 
 constexpr OperandSpec uniform_address(Field first, uint8_t count, Field offset = {}) {

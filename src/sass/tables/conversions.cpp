@@ -33,7 +33,7 @@ void add_float_to_float(Table& table) {
                .pipe = Pipe::Variable,
                .modifiers = {kFlush, {kResultType, to}, {kSourceType, from.names}, kRounding},
                .operands = {kRd.wide(width), from.operand},
-               .twin = width == 2 || from.is_wide() ? UniformTwin{} : UniformTwin{UF2F, 0x05b, 120}});
+               .uniform_form = width == 2 || from.is_wide() ? UniformForm{} : UniformForm{UF2F, 0x05b, 120}});
   };
   convert(to_half, 1, {"2=F32", f32(kB)});
   convert("2=F32", 1, half);
@@ -49,10 +49,10 @@ void add_float_to_float(Table& table) {
   // clang-format off
   table.add({.op = FRND, .opcode = 0x107, .forms = form::kAnyB, .pipe = Pipe::Variable,
              .modifiers = {kFlush, {both, "18=-"}, kToInteger}, .operands = {kRd, f32(kB)},
-             .twin = {UFRND, 0x05d, 120}});
+             .uniform_form = {UFRND, 0x05d, 120}});
   table.add({.op = FRND, .opcode = 0x107, .forms = half.forms, .pipe = Pipe::Variable,
              .modifiers = {kFlush, {both, has_bfloat ? "9=F16 36=BF16" : "9=F16"}, kToInteger},
-             .operands = {kRd, kHalfSource}, .twin = {UFRND, 0x05d, 120}});
+             .operands = {kRd, kHalfSource}, .uniform_form = {UFRND, 0x05d, 120}});
   table.add({.op = FRND, .opcode = 0x113, .forms = form::kAnyB, .pipe = Pipe::Variable,
              .modifiers = {kFlush, {both, "27=F64"}, kToInteger}, .operands = {kRd.wide(2), f64(kB)}});
   // clang-format on
@@ -70,7 +70,7 @@ void add_float_to_integer(Table& table) {
                  .pipe = Pipe::Variable,
                  .modifiers = {kFlush, type, {kSourceType, from.names}, kToInteger, {bit(77), "- NTZ"}},
                  .operands = {kRd.wide(is_wide ? 2 : 1), from.operand},
-                 .twin = has_64_bits ? UniformTwin{} : UniformTwin{UF2I, 0x05c, 120}});
+                 .uniform_form = has_64_bits ? UniformForm{} : UniformForm{UF2I, 0x05c, 120}});
     }
   }
 }
@@ -89,13 +89,13 @@ void add_integer_to_float(Table& table) {
                  .pipe = Pipe::Variable,
                  .modifiers = {{kResultType, is_wide ? "3=F64" : narrow}, {type, from.names}, kRounding},
                  .operands = {kRd.wide(is_wide ? 2 : 1), from.operand},
-                 .twin = has_64_bits ? UniformTwin{} : UniformTwin{UI2F, 0x05a, 120}});
+                 .uniform_form = has_64_bits ? UniformForm{} : UniformForm{UI2F, 0x05a, 120}});
     }
   }
   // clang-format off
   table.add({.op = I2FP, .opcode = 0x045, .forms = form::kNoImmediateB, .since = 86,
              .modifiers = {{kResultType, "2=F32"}, {type, "4=U32 S32"}, {kRounding.field, "- ? ? RZ"}},
-             .operands = {kRd, kB}, .twin = {UI2FP, 0x05e, 120}});
+             .operands = {kRd, kB}, .uniform_form = {UI2FP, 0x05e, 120}});
   // clang-format on
 }
 
@@ -198,14 +198,14 @@ void add_integer_packing(Table& table) {
 
   // clang-format off
   table.add({.op = I2I, .opcode = 0x038, .forms = form::kAnyB, .modifiers = {narrow, always("S32.SAT")},
-             .operands = {kRd, s32(kB)}, .twin = {UI2I, 0x04e, 120}});
+             .operands = {kRd, s32(kB)}, .uniform_form = {UI2I, 0x04e, 120}});
   table.add({.op = I2IP, .opcode = 0x039, .forms = form::kAnyB,
              .modifiers = {{bits(76, 78), "U8 S8 U16 S16 U2 S2 U4 S4"}, always("S32"), clamp},
              .operands = {kRd, kA, s32(kB), kC.suffixed(bits(72, 73), "- H1 24 28")}});
   table.add({.op = F2IP, .opcode = 0x043, .forms = form::kAny, .since = 86,
              .modifiers = {{bit(76), "U8 S8"}, always("F32"), {kToInteger.field, "- ? ? TRUNC"}, {bit(74), "- NTZ"},
                            kRelu}, .operands = {kRd, kA, kB.as(Number::F32), kMerged.as(Number::F32)},
-             .twin = {UF2IP, 0x059, 120}});
+             .uniform_form = {UF2IP, 0x059, 120}});
   // clang-format on
 }
 

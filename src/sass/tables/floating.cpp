@@ -25,10 +25,10 @@ void add_single(Table& table) {
              .since = 120, .is_uniform = true, .modifiers = {kFlush, kRounding, kSaturate}, .operands = {kRd, a, c}});
   table.add({.op = FMUL, .opcode = 0x020, .forms = form::kAnyB, .pipe = Pipe::Fma,
              .modifiers = {kProductFlush, {bits(84, 86), "? D8 D4 D2 - M2 M4 M8"}, kRounding, kSaturate},
-             .operands = {kRd, a, b}, .twin = {UFMUL, 0x056, 120}});
+             .operands = {kRd, a, b}, .uniform_form = {UFMUL, 0x056, 120}});
   table.add({.op = FFMA, .opcode = 0x023, .forms = form::kAny, .pipe = Pipe::Fma,
              .modifiers = {kProductFlush, kRounding, kSaturate}, .operands = {kRd, a, b, c},
-             .twin = {UFFMA, 0x055, 120, form::kRegisters | form::kImmediateB | form::kImmediateC}});
+             .uniform_form = {UFFMA, 0x055, 120, form::kRegisters | form::kImmediateB | form::kImmediateC}});
   // A 16-bit source and an FP32 sum.
   table.add({.op = FHADD, .opcode = 0x021, .forms = form::kRegisters, .pipe = Pipe::Fma, .since = 100,
              .modifiers = {mixed, kRounding, kSaturate}, .operands = {kRd, a.suffixed(bit(83), "- H1"), f32(kLoneC)}});
@@ -37,16 +37,16 @@ void add_single(Table& table) {
              .operands = {kRd, a.suffixed(bit(83), "- H1"), b.suffixed(bit(84), "- H1"), c}});
 
   table.add({.op = FSEL, .opcode = 0x008, .forms = form::kAnyB, .modifiers = {kFlush}, .operands = {kRd, a, b, kPp},
-             .twin = {UFSEL, 0x051, 120}});
+             .uniform_form = {UFSEL, 0x051, 120}});
   table.add({.op = FMNMX, .opcode = 0x009, .forms = form::kAnyB,
              .modifiers = {kFlush, generation >= 80 ? kKeepsNan : kNothing, generation >= 86 ? kXorSign : kNothing},
-             .operands = {kRd, a, b, kPp}, .twin = {UFMNMX, 0x050, 120}});
+             .operands = {kRd, a, b, kPp}, .uniform_form = {UFMNMX, 0x050, 120}});
   table.add({.op = FMNMX3, .opcode = 0x076, .forms = form::kAnyB, .since = 100, .before = 120,
              .modifiers = {kFlush, kKeepsNan}, .operands = {kRd, a, b, c, kPp}});
   table.add({.op = FSET, .opcode = 0x00a, .forms = form::kAnyB, .modifiers = {always("*BF"), kTest, kFlush, kCombine},
-             .operands = {kRd, a, b, kPp}, .twin = {UFSET, 0x052, 120}});
+             .operands = {kRd, a, b, kPp}, .uniform_form = {UFSET, 0x052, 120}});
   table.add({.op = FSETP, .opcode = 0x00b, .forms = form::kAnyB, .modifiers = {kTest, kFlush, kCombine},
-             .operands = {kPu, kPv, a, b, kPp}, .twin = {UFSETP, 0x053, 120}});
+             .operands = {kPu, kPv, a, b, kPp}, .uniform_form = {UFSETP, 0x053, 120}});
   table.add({.op = FCHK, .opcode = 0x102, .forms = form::kAnyB, .pipe = Pipe::Variable,
              .operands = {kPu, a.reused_by({}), b}});
   // clang-format on

@@ -10,7 +10,7 @@ namespace {
 
 constexpr Forms kUniformThree = form::kRegisters | form::kImmediateB | form::kImmediateC;
 constexpr Choice kWrap{bit(75), "- W"};
-constexpr Choice kRelu{bit(76), "- RELU"};
+constexpr Choice kIntegerRelu{bit(76), "- RELU"};
 constexpr Choice kPacking{bits(72, 73), "U32 - U16x2 S16x2"};
 
 int integer_width(const Instruction& instruction) {
@@ -58,7 +58,7 @@ void add_carrying(Table& table, bool extended) {
   // clang-format off
   table.add({.op = IADD3, .opcode = 0x010, .forms = form::kAnyB, .modifiers = {carry},
              .operands = {kRd, first_out, second_out, a, s32(b), c, carry_in, second_carry_in},
-             .twin = {UIADD3, 0x090}});
+             .uniform_form = {UIADD3, 0x090}});
   table.add({.op = UIADD3, .opcode = 0x097, .forms = form::kRegisters | form::kImmediateB, .pipe = Pipe::Uniform,
              .is_uniform = true, .modifiers = {always("64"), carry},
              .operands = {kRd.wide(2), first_out, second_out, a.wide(2), s32(b).wide(2), c.wide(2), carry_in,
@@ -69,24 +69,24 @@ void add_carrying(Table& table, bool extended) {
 
   table.add({.op = IMAD, .opcode = 0x024, .forms = form::kAny, .pipe = Pipe::Fma,
              .modifiers = {kSigned, carry, {kPu.index, "7=-"}}, .operands = {kRd, kA, s32(kB), c, carry_in},
-             .finish = describe_multiply_add, .twin = {UIMAD, 0x0a4, 0, kUniformThree}});
+             .finish = describe_multiply_add, .uniform_form = {UIMAD, 0x0a4, 0, kUniformThree}});
   table.add({.op = IMAD, .opcode = 0x025, .forms = form::kAny ^ form::kImmediateC, .pipe = Pipe::Wide,
              .modifiers = {always("WIDE"), kSigned, carry},
-             .operands = {kRd.wide(2), carry_out, kA, s32(kB), c.wide(2), carry_in}, .twin = {UIMAD, 0x0a5}});
+             .operands = {kRd.wide(2), carry_out, kA, s32(kB), c.wide(2), carry_in}, .uniform_form = {UIMAD, 0x0a5}});
   table.add({.op = IMAD, .opcode = 0x027, .forms = form::kAny ^ form::kImmediateC, .pipe = Pipe::Wide,
              .modifiers = {always("HI"), kSigned, carry},
-             .operands = {kRd, carry_out, kA, s32(kB), c.wide(2), carry_in}, .twin = {UIMAD, 0x0a6, 120}});
+             .operands = {kRd, carry_out, kA, s32(kB), c.wide(2), carry_in}, .uniform_form = {UIMAD, 0x0a6, 120}});
 
   const OperandSpec shift = number(bits(75, 79));
   table.add({.op = LEA, .opcode = 0x011, .forms = form::kAnyB, .modifiers = {carry},
-             .operands = {kRd, carry_out, a, b, kC.hidden(), shift, carry_in}, .twin = {ULEA, 0x091}});
+             .operands = {kRd, carry_out, a, b, kC.hidden(), shift, carry_in}, .uniform_form = {ULEA, 0x091}});
   table.add({.op = LEA, .opcode = 0x011, .forms = form::kAnyB,
              .modifiers = {{bit(80), "1=HI"}, carry, {bit(73), "1=SX32"}},
-             .operands = {kRd, carry_out, a, b, kC.hidden(), shift, carry_in}, .twin = {ULEA, 0x091}});
+             .operands = {kRd, carry_out, a, b, kC.hidden(), shift, carry_in}, .uniform_form = {ULEA, 0x091}});
   table.add({.op = LEA, .opcode = 0x011, .forms = form::kAnyB, .modifiers = {{bit(80), "1=HI"}, carry},
-             .operands = {kRd, carry_out, a, b, kC, shift, carry_in}, .twin = {ULEA, 0x091}});
+             .operands = {kRd, carry_out, a, b, kC, shift, carry_in}, .uniform_form = {ULEA, 0x091}});
   table.add({.op = LEA, .opcode = 0x011, .forms = form::kImmediateC, .modifiers = {{bit(80), "1=HI"}, carry},
-             .operands = {kRd, carry_out, a, kB, kC, shift, carry_in}, .twin = {ULEA, 0x091, 80, kUniformThree}});
+             .operands = {kRd, carry_out, a, kB, kC, shift, carry_in}, .uniform_form = {ULEA, 0x091, 80, kUniformThree}});
   // clang-format on
 }
 
@@ -102,25 +102,25 @@ void add_comparisons(Table& table) {
   for (const bool extended : {false, true}) {
     table.add({.op = ISETP, .opcode = 0x00c, .forms = form::kAnyB,
                .modifiers = {test, type, kCombine, {bit(72), extended ? "1=EX" : "-"}},
-               .operands = {kPu, kPv, a, b, kPp, kPr.hidden_unless(extended)}, .twin = {UISETP, 0x08c}});
+               .operands = {kPu, kPv, a, b, kPp, kPr.hidden_unless(extended)}, .uniform_form = {UISETP, 0x08c}});
   }
   table.add({.op = IMNMX, .opcode = 0x017, .forms = form::kAnyB, .before = 120, .modifiers = {kSigned},
              .operands = {kRd, kA, s32(kB), kPp}});
   table.add({.op = IMNMX, .opcode = 0x017, .forms = form::kAnyB, .since = 120,
              .modifiers = {{bits(73, 74), "U32 - U64 S64"}},
-             .operands = {kPu, kPv, kRd.wide(integer_width), a, b, kPp, kPq.or_false()}, .twin = {UIMNMX, 0x085}});
+             .operands = {kPu, kPv, kRd.wide(integer_width), a, b, kPp, kPq.or_false()}, .uniform_form = {UIMNMX, 0x085}});
 
   table.add({.op = VIMNMX, .opcode = 0x048, .forms = form::kAnyB, .since = 90, .before = 100,
-             .modifiers = {kPacking, kRelu}, .operands = {kRd, kPu.hidden(), kPv.hidden(), kA, s32(kB), kPp}});
+             .modifiers = {kPacking, kIntegerRelu}, .operands = {kRd, kPu.hidden(), kPv.hidden(), kA, s32(kB), kPp}});
   table.add({.op = VIMNMX, .opcode = 0x048, .forms = form::kAnyB, .since = 100, .before = 120,
-             .modifiers = {kPacking, kRelu}, .operands = {kRd, kPu, kPv, kA, s32(kB), kPp}});
+             .modifiers = {kPacking, kIntegerRelu}, .operands = {kRd, kPu, kPv, kA, s32(kB), kPp}});
   table.add({.op = VIMNMX, .opcode = 0x048, .forms = form::kAnyB, .since = 120,
-             .modifiers = {{bits(72, 74), "U32 *S32 U16x2 S16x2 U8x4 S8x4"}, kRelu},
-             .operands = {kRd, kPu.hidden(), kPv.hidden(), kA, s32(kB), kPp}, .twin = {UVIMNMX, 0x04a}});
+             .modifiers = {{bits(72, 74), "U32 *S32 U16x2 S16x2 U8x4 S8x4"}, kIntegerRelu},
+             .operands = {kRd, kPu.hidden(), kPv.hidden(), kA, s32(kB), kPp}, .uniform_form = {UVIMNMX, 0x04a}});
   table.add({.op = VIMNMX3, .opcode = 0x00f, .forms = form::kAnyB, .since = 90, .before = 120,
-             .modifiers = {kPacking, kRelu}, .operands = {kRd, kA, kB, kC, kPp}});
+             .modifiers = {kPacking, kIntegerRelu}, .operands = {kRd, kA, kB, kC, kPp}});
   table.add({.op = VIADDMNMX, .opcode = 0x046, .forms = form::kAny, .since = 90, .before = 120,
-             .modifiers = {kPacking, kRelu}, .operands = {kRd, kA, negatable(kB), kC, kPp}});
+             .modifiers = {kPacking, kIntegerRelu}, .operands = {kRd, kA, negatable(kB), kC, kPp}});
   // clang-format on
 }
 
@@ -133,7 +133,7 @@ void add_logic(Table& table) {
 
   // clang-format off
   table.add({.op = LOP3, .opcode = 0x012, .forms = form::kAnyB, .modifiers = {lut, {bit(80), "- PAND"}},
-             .operands = {kPu.optional(), kRd, kA, kB, kC, whole_table, kPp.or_false()}, .twin = {ULOP3, 0x092}});
+             .operands = {kPu.optional(), kRd, kA, kB, kC, whole_table, kPp.or_false()}, .uniform_form = {ULOP3, 0x092}});
   table.add({.op = PLOP3, .opcode = 0x81c, .modifiers = {lut},
              .operands = {kPu, kPv, kPp, kPq, kPr, table_for_u, table_for_v}});
   table.add({.op = PLOP3, .opcode = 0x81c, .modifiers = {lut, {bit(67), "1=-"}},
@@ -142,27 +142,27 @@ void add_logic(Table& table) {
              .operands = {kUPu, on_uniform_path(kPv), kUPp, on_uniform_path(kPq), on_uniform_path(kPr), table_for_u,
                           table_for_v}});
   table.add({.op = PLOP3, .opcode = 0x01d, .forms = form::kNoImmediateB, .modifiers = {lut},
-             .operands = {kPu, kPv, kPp, sign_of(kB), kPr, whole_table, table_for_v}, .twin = {UPLOP3, 0x09d}});
+             .operands = {kPu, kPv, kPp, sign_of(kB), kPr, whole_table, table_for_v}, .uniform_form = {UPLOP3, 0x09d}});
   table.add({.op = PLOP3, .opcode = 0x01e, .forms = form::kNoImmediateB, .modifiers = {lut},
-             .operands = {kPu, kPv, kPp, sign_of(kB), sign_of(kC), whole_table, table_for_v}, .twin = {UPLOP3, 0x09e}});
+             .operands = {kPu, kPv, kPp, sign_of(kB), sign_of(kC), whole_table, table_for_v}, .uniform_form = {UPLOP3, 0x09e}});
   table.add({.op = PLOP3, .opcode = 0x01f, .forms = form::kNoImmediateB, .modifiers = {lut},
              .operands = {kPu, kPv, sign_of(kA), sign_of(kB), sign_of(kC), whole_table, table_for_v},
-             .twin = {UPLOP3, 0x09f}});
+             .uniform_form = {UPLOP3, 0x09f}});
 
   table.add({.op = SHF, .opcode = 0x019, .forms = form::kAny,
              .modifiers = {{bit(76), "L R"}, kWrap, {bits(73, 74), "S64 U64 S32 U32"}, {bit(80), "- HI"}},
-             .operands = {kRd, kA, kB, kC}, .twin = {USHF, 0x099, 0, kUniformThree}});
+             .operands = {kRd, kA, kB, kC}, .uniform_form = {USHF, 0x099, 0, kUniformThree}});
   table.add({.op = SGXT, .opcode = 0x01a, .forms = form::kAnyB, .modifiers = {kWrap, kSigned},
-             .operands = {kRd, kA, kB}, .twin = {USGXT, 0x09a}});
+             .operands = {kRd, kA, kB}, .uniform_form = {USGXT, 0x09a}});
   table.add({.op = BMSK, .opcode = 0x01b, .forms = form::kAnyB, .modifiers = {kWrap}, .operands = {kRd, kA, kB},
-             .twin = {UBMSK, 0x09b}});
+             .uniform_form = {UBMSK, 0x09b}});
   table.add({.op = FLO, .opcode = 0x100, .forms = form::kAnyB, .pipe = Pipe::Variable,
              .modifiers = {kSigned, {bit(74), "- SH"}}, .operands = {kRd, kPu.optional(), negatable(kB, '~')},
-             .twin = {UFLO, 0x0bd}});
+             .uniform_form = {UFLO, 0x0bd}});
   table.add({.op = BREV, .opcode = 0x101, .forms = form::kAnyB, .pipe = Pipe::Variable, .operands = {kRd, kB},
-             .twin = {UBREV, 0x0be}});
+             .uniform_form = {UBREV, 0x0be}});
   table.add({.op = POPC, .opcode = 0x109, .forms = form::kAnyB, .pipe = Pipe::Variable,
-             .operands = {kRd, negatable(kB, '~')}, .twin = {UPOPC, 0x0bf}});
+             .operands = {kRd, negatable(kB, '~')}, .uniform_form = {UPOPC, 0x0bf}});
   // clang-format on
 }
 
@@ -176,12 +176,12 @@ void add_integer(Table& table) {
 
   // clang-format off
   table.add({.op = IABS, .opcode = 0x013, .forms = form::kAnyB, .operands = {kRd, s32(kB)},
-             .twin = {UIABS, 0x04d, 120}});
+             .uniform_form = {UIABS, 0x04d, 120}});
   table.add({.op = VIADD, .opcode = 0x036, .forms = form::kAnyB, .pipe = Pipe::Fma, .since = 90, .before = 120,
              .modifiers = {{bit(73), "- 16x2"}}, .operands = {kRd, kA, negatable(kB)}});
   table.add({.op = VIADD, .opcode = 0x036, .forms = form::kAnyB, .since = 120,
              .modifiers = {{bits(73, 75), "*32 16x2 S32 S16x2 U8x4 S8x4"}, {bit(80), "- ISAT"}},
-             .operands = {kRd, negatable(kA), negatable(kB)}, .twin = {UVIADD, 0x049}});
+             .operands = {kRd, negatable(kA), negatable(kB)}, .uniform_form = {UVIADD, 0x049}});
   table.add({.op = UCLEA, .opcode = 0x18bc, .pipe = Pipe::Uniform, .is_uniform = true,
              .operands = {kURd.wide(2), kUPu, kURa.wide(2), number(bits(32, 47)), number(bits(73, 76))}});
   table.add({.op = VABSDIFF, .opcode = 0x014, .forms = form::kAny, .before = 120, .modifiers = {kSigned},

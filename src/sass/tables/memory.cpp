@@ -7,7 +7,6 @@
 namespace nanscope::sass::tables {
 namespace {
 
-constexpr Pipe kMemory = Pipe::Variable;
 constexpr Field kIsBaseWide = bit(90);
 constexpr Field kHasDescriptor = bit(76);
 constexpr const char* kPrefetchSizes = "- LTC64B LTC128B LTC256B";
@@ -15,7 +14,6 @@ constexpr OperandSpec kLoaded = kRd.wide(access_width);
 constexpr OperandSpec kStored = kRb.wide(access_width);
 constexpr OperandSpec kShared = address().suffixed(bits(78, 79), "- X4 X8 X16");
 constexpr Choice kAtomicOperation{bits(87, 90), "ADD MIN MAX INC DEC AND OR XOR EXCH"};
-constexpr Choice kReduction{bits(87, 89), "ADD MIN MAX INC DEC AND OR XOR"};
 
 int atomic_width(const Instruction& instruction) {
   for (const Mod modifier : instruction.modifiers) {

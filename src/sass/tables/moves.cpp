@@ -51,7 +51,7 @@ void add_within_thread(Table& table) {
   table.add({.op = UMOV, .opcode = 0x1482, .pipe = Pipe::Uniform, .since = 120, .is_uniform = true, .modifiers = {wide},
              .operands = {kURd.wide(2), long_immediate}});
 
-  table.add({.op = SEL, .opcode = 0x007, .forms = form::kAnyB, .operands = {kRd, kA, kB, kPp}, .twin = {USEL, 0x087}});
+  table.add({.op = SEL, .opcode = 0x007, .forms = form::kAnyB, .operands = {kRd, kA, kB, kPp}, .uniform_form = {USEL, 0x087}});
   table.add({.op = SEL, .opcode = 0x607, .since = 120, .modifiers = {wide},
              .operands = {kRd.wide(2), kA.wide(2), kRb.wide(2).reused_by(field::kReuseB), kPp}});
   table.add({.op = SEL, .opcode = 0x407, .since = 120, .modifiers = {wide},

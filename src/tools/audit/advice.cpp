@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "support/phrases.h"
 #include "support/printable.h"
 
 namespace nanscope::audit {

@@ -7,13 +7,13 @@
 
 #include <fmt/ranges.h>
 
-#include "tools/audit/analysis/survey.h"
-#include "support/names.h"
-#include "tools/audit/places.h"
-#include "tools/audit/advice.h"
-#include "support/printable.h"
 #include "findings/scalar.h"
 #include "rewrite/liveness.h"
+#include "support/names.h"
+#include "support/printable.h"
+#include "tools/audit/advice.h"
+#include "tools/audit/analysis/survey.h"
+#include "tools/audit/places.h"
 
 namespace nanscope::audit {
 namespace {
@@ -172,7 +172,7 @@ uint32_t count_instructions(const rewrite::Program& program) {
 }  // namespace
 
 KernelAudit audit_kernel(const cubin::Cubin& cubin, const cubin::LineTable& lines, cubin::FunctionId kernel,
-                                  std::string* listing) {
+                         std::string* listing) {
   KernelAudit audit{.symbol = std::string(cubin.name(kernel)), .sm = static_cast<uint32_t>(cubin.sm().number)};
   try {
     const rewrite::Program program = rewrite::read_program(cubin, kernel);

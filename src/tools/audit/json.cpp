@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "support/names.h"
-#include "tools/audit/presentation.h"
-#include "tools/audit/advice.h"
 #include "report/json.h"
+#include "support/names.h"
+#include "tools/audit/advice.h"
+#include "tools/audit/presentation.h"
 
 namespace nanscope::audit {
 namespace {

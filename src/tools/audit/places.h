@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cubin/line_table.h"
-#include "tools/audit/records.h"
 #include "rewrite/program.h"
+#include "tools/audit/records.h"
 
 namespace nanscope::audit {
 

@@ -6,16 +6,15 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "findings/section.h"
 #include "tools/audit/records.h"
 
 namespace nanscope::audit {
 
-struct TextStyle;
-
 // A headline, and a row for each thing on each line.
-std::string audit_text(const KernelAudit& audit, const TextStyle& style);
+std::string audit_text(const KernelAudit& audit, const findings::TextStyle& style);
 // What to change, once for each kind of thing in any of the audits.
-std::string advice_text(std::span<const KernelAudit> audits, const TextStyle& style);
+std::string advice_text(std::span<const KernelAudit> audits, const findings::TextStyle& style);
 
 // The "kernels" list.
 nlohmann::ordered_json kernels_json(std::span<const KernelAudit> audits);

@@ -1,15 +1,16 @@
 // The audits of the kernels that a run launched.
+#include "tools/audit/section.h"
+
 #include <algorithm>
 #include <set>
 
 #include <nlohmann/json.hpp>
 
-#include "tools/audit/presentation.h"
 #include "findings/section.h"
+#include "tools/audit/presentation.h"
 
 namespace nanscope::audit {
 namespace {
-
 
 class AuditSection final : public findings::Section {
  public:
@@ -23,7 +24,7 @@ class AuditSection final : public findings::Section {
     audits_.insert(place, std::move(audit));
   }
 
-  std::string text(const TextStyle& style) const override {
+  std::string text(const findings::TextStyle& style) const override {
     std::string text;
     for (const KernelAudit& audit : audits_) text += audit_text(audit, style);
     return text + advice_text(audits_, style);
@@ -40,6 +41,6 @@ class AuditSection final : public findings::Section {
 
 }  // namespace
 
-std::shared_ptr<findings::Section> make_audit_section() { return std::make_shared<AuditSection>(); }
+std::shared_ptr<findings::Section> make_section() { return std::make_shared<AuditSection>(); }
 
 }  // namespace nanscope::audit

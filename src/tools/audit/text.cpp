@@ -4,10 +4,12 @@
 
 #include <fmt/ranges.h>
 
-#include "support/names.h"
-#include "tools/audit/presentation.h"
-#include "tools/audit/advice.h"
 #include "report/painter.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
+#include "tools/audit/advice.h"
+#include "tools/audit/presentation.h"
 
 namespace nanscope::audit {
 namespace {
@@ -36,7 +38,7 @@ Row line_row(const AuditedLine& line) {
 }
 
 // A flag or a type sets these for a whole kernel, so a row for each line would bury the rest.
-bool is_summed(Sort sort, const report::TextStyle& style) {
+bool is_summed(Sort sort, const findings::TextStyle& style) {
   return !style.all && (sort == Sort::FlushToZero || sort == Sort::Fp64);
 }
 
@@ -48,7 +50,7 @@ Row summed_row(std::span<const AuditedLine* const> lines) {
   return {lines.front()->place, std::string(sort_name(lines.front()->sort)), detail};
 }
 
-std::vector<Row> rows_of(const KernelAudit& audit, const report::TextStyle& style) {
+std::vector<Row> rows_of(const KernelAudit& audit, const findings::TextStyle& style) {
   std::vector<Row> rows;
   std::ranges::transform(audit.math, std::back_inserter(rows), math_row);
   std::map<Sort, std::vector<const AuditedLine*>> summed;
@@ -83,21 +85,20 @@ std::string table(const std::vector<Row>& rows) {
 
 }  // namespace
 
-std::string audit_text(const KernelAudit& audit, const report::TextStyle& style) {
+std::string audit_text(const KernelAudit& audit, const findings::TextStyle& style) {
   const report::Painter paint(style);
   const std::vector<Row> rows = rows_of(audit, style);
   std::string summary = audit.instructions == 0 ? "not audited" : counted(audit.instructions, "instruction");
   if (rows.empty() && audit.gaps.empty()) summary += ", nothing to note";
-  std::string text =
-      fmt::format("nanscope: audit of {} (sm_{}): {}\n{}", paint.bold(records::short_name(demangle(audit.symbol))),
-                  audit.sm, summary, table(rows));
+  std::string text = fmt::format("nanscope: audit of {} (sm_{}): {}\n{}",
+                                 paint.bold(short_name(demangle(audit.symbol))), audit.sm, summary, table(rows));
   for (const std::string& gap : audit.gaps) {
     text += fmt::format("  {} {}\n", paint.by(findings::Severity::Warning, "incomplete:"), printable(gap));
   }
   return text;
 }
 
-std::string advice_text(std::span<const KernelAudit> audits, const report::TextStyle& style) {
+std::string advice_text(std::span<const KernelAudit> audits, const findings::TextStyle& style) {
   const report::Painter paint(style);
   std::string text;
   std::set<std::string> given;

@@ -1,4 +1,3 @@
-nanscope_layer(compat USES runtime)
+nanscope_tool(compat IN_PROGRAM USES ranges_runtime)
 
-add_subdirectory(entry)
 add_subdirectory(preload)

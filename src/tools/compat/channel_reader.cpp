@@ -24,8 +24,7 @@ RawBindings RawFeed::bind(uint32_t first_cell, uint64_t cells) {
 
 std::optional<uint32_t> RawFeed::take() {
   for (;; ++tail_) {
-    const RawEvent event =
-        std::atomic_ref(shared().ring[tail_ % kRawRingEvents]).load(std::memory_order_acquire);
+    const RawEvent event = std::atomic_ref(shared().ring[tail_ % kRawRingEvents]).load(std::memory_order_acquire);
     const auto ahead = static_cast<int32_t>(event.sequence - (tail_ + 1));
     if (ahead < 0) return std::nullopt;
     if (ahead == 0) {

@@ -5,10 +5,10 @@
 #include <memory>
 #include <optional>
 
-#include "tools/compat/probe/reading.h"
-#include "tools/compat/probe/channel.h"
-#include "runtime/twins/context.h"
 #include "runtime/cuda/pages.h"
+#include "runtime/twins/context.h"
+#include "tools/compat/probe/channel.h"
+#include "tools/compat/probe/reading.h"
 
 namespace nanscope::compat {
 

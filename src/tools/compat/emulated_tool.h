@@ -8,14 +8,14 @@
 #include <utility>
 #include <vector>
 
-#include "tools/compat/kernel_lists.h"
-#include "tools/compat/variables.h"
 #include "cubin/line_table.h"
-#include "tools/compat/probe/reading.h"
-#include "tools/compat/probe/channel.h"
 #include "settings/settings.h"
+#include "tools/compat/kernel_lists.h"
+#include "tools/compat/probe/channel.h"
+#include "tools/compat/probe/reading.h"
+#include "tools/compat/variables.h"
 
-namespace nanscope::runtime {
+namespace nanscope::ranges {
 class Ranges;
 }
 
@@ -74,7 +74,7 @@ class EmulatedTool {
 
   virtual Settings settings() const { return {.add_ons_only = true}; }
   // If the settings ask for them.
-  virtual void use(runtime::Ranges& /*ranges*/) {}
+  virtual void use(ranges::Ranges& /*ranges*/) {}
   // If so, `announce` hears of every launch, and nothing is instrumented.
   virtual bool only_lists_launches() const { return false; }
 

@@ -12,9 +12,10 @@
 
 #include <fmt/format.h>
 
+#include "runtime/hooks/api_hooks.h"
+#include "runtime/per_context.h"
 #include "tools/compat/channel_reader.h"
 #include "tools/compat/probe/chosen_readings.h"
-#include "runtime/hooks/api_hooks.h"
 #include "tools/ranges/runtime/extension.h"
 
 namespace nanscope::compat {
@@ -36,9 +37,7 @@ bool blocks_interrupts() {
 // The mutex is never held across a driver call: `start` runs inside the driver.
 class FrontEnd : public runtime::Extension {
  public:
-  FrontEnd(runtime::Session& session, std::shared_ptr<EmulatedTool> tool) : session_(session), tool_(std::move(tool)) {
-    instance = this;
-  }
+  FrontEnd(runtime::Session& session, std::shared_ptr<EmulatedTool> tool) : session_(session), tool_(std::move(tool)) {}
 
   std::vector<runtime::ApiHook> hooks() override;
 
@@ -86,8 +85,6 @@ class FrontEnd : public runtime::Extension {
     std::vector<std::string> remarks;
   };
 
-  static inline FrontEnd* instance = nullptr;
-
   bool is_sampled(uint64_t earlier_launches) const {
     return earlier_launches % std::max<uint64_t>(tool_->options.sampling, 1) == 0;
   }
@@ -118,22 +115,22 @@ class FrontEnd : public runtime::Extension {
   std::map<std::string, Family> families_;
   std::unordered_map<uint64_t, Known> kernels_;  // By serial.
   CellMap cells_{tool_->patterns().count};
-  std::vector<std::shared_ptr<RawFeed>> feeds_;
+  runtime::PerContext<RawFeed> feeds_;
   Totals totals_;
 };
 
 std::vector<runtime::ApiHook> FrontEnd::hooks() {
-  const auto on_new_context = [](const ApiCall& call) {
+  const auto on_new_context = [this](const ApiCall& call) {
     if (!call.succeeded()) return;
-    const std::scoped_lock lock(instance->mutex_);
-    instance->greet_once();
+    const std::scoped_lock lock(mutex_);
+    greet_once();
   };
-  const auto on_end_of_context = [](const ApiCall& call) {
-    if (call.entering()) instance->fetch_tallies(Kernels::WaitedFor);
+  const auto on_end_of_context = [this](const ApiCall& call) {
+    if (call.entering()) fetch_tallies(Kernels::WaitedFor);
   };
   // Libraries release the context all the time, and only the last release ends it.
-  const auto on_release = [](const ApiCall& call) {
-    if (call.entering()) instance->fetch_tallies(Kernels::AsTheyAre);
+  const auto on_release = [this](const ApiCall& call) {
+    if (call.entering()) fetch_tallies(Kernels::AsTheyAre);
   };
   std::vector<runtime::ApiHook> hooks{{NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRetain), on_new_context},
                                       {NANSCOPE_DRIVER_CALL(cuCtxCreate_v2), on_new_context},
@@ -147,7 +144,7 @@ std::vector<runtime::ApiHook> FrontEnd::hooks() {
                                       {NANSCOPE_RUNTIME_CALL(cudaDeviceReset), on_end_of_context}};
   // Events are also collected inside these calls, and the program should get no further than that.
   for (const runtime::ApiHook& hook : runtime::launch_hooks()) {
-    hooks.push_back({hook.domain, hook.id, [](const ApiCall& /*call*/) { instance->interrupt_if_due(); }});
+    hooks.push_back({hook.domain, hook.id, [this](const ApiCall& /*call*/) { interrupt_if_due(); }});
   }
   return hooks;
 }
@@ -166,17 +163,16 @@ void FrontEnd::greet_once() {
 }
 
 std::shared_ptr<RawFeed> FrontEnd::feed_for(const std::shared_ptr<runtime::Context>& context) {
-  std::unique_lock lock(mutex_);
-  if (const auto found = std::ranges::find(feeds_, context, &RawFeed::context); found != feeds_.end()) return *found;
-  lock.unlock();
-  auto feed = std::make_shared<RawFeed>(context);
-  lock.lock();
-  std::erase_if(feeds_, [&](const std::shared_ptr<RawFeed>& other) {
-    if (is_alive(*other)) return false;
-    close(*other);
-    return true;
+  return feeds_.find_or_make(context, [&] {
+    auto feed = std::make_shared<RawFeed>(context);
+    const std::scoped_lock lock(mutex_);
+    for (const std::shared_ptr<RawFeed>& other : feeds_.all()) {
+      if (is_alive(*other)) continue;
+      close(*other);
+      feeds_.remove(other);
+    }
+    return feed;
   });
-  return feeds_.emplace_back(std::move(feed));
 }
 
 void FrontEnd::bind(Kernel& kernel, const probes::TwinPlan& plan, probes::AddOn& add_on) {
@@ -226,7 +222,7 @@ void FrontEnd::start(const runtime::Grid& grid, uint64_t /*launch*/, Kernel* ker
 
 bool FrontEnd::drain() {
   bool busy = false;
-  for (const std::shared_ptr<RawFeed>& feed : feeds_) {
+  for (const std::shared_ptr<RawFeed>& feed : feeds_.all()) {
     while (const std::optional<uint32_t> cell = feed->take()) {
       busy = true;
       if (tool_->show(cells_.at(*cell)) == EmulatedTool::Then::Interrupt) interrupt_due_ = true;
@@ -237,10 +233,7 @@ bool FrontEnd::drain() {
 
 void FrontEnd::fetch_tallies(Kernels kernels) {
   if (!tool_->patterns().tallied) return;
-  std::unique_lock lock(mutex_);
-  const std::vector<std::shared_ptr<RawFeed>> feeds = feeds_;
-  lock.unlock();
-  for (const std::shared_ptr<RawFeed>& feed : feeds) {
+  for (const std::shared_ptr<RawFeed>& feed : feeds_.all()) {
     if (!is_alive(*feed)) continue;
     if (kernels == Kernels::WaitedFor) feed->context()->streams().wait(kTimeout);
     session_.collector.collect();
@@ -281,7 +274,7 @@ void FrontEnd::warn_of_gaps() {
 void FrontEnd::finish() {
   std::unique_lock lock(mutex_);
   if (!greeted_ || tool_->only_lists_launches()) return;
-  for (const std::shared_ptr<RawFeed>& feed : feeds_) close(*feed);
+  for (const std::shared_ptr<RawFeed>& feed : feeds_.all()) close(*feed);
   warn_of_gaps();
   tool_->summarise(totals_);
   lock.unlock();
@@ -291,7 +284,7 @@ void FrontEnd::finish() {
 }  // namespace
 
 std::unique_ptr<runtime::Extension> make_front_end(runtime::Session& session, std::shared_ptr<EmulatedTool> tool) {
-  if (ranges::Ranges* ranges = ranges::ranges_of(session)) tool->use(*ranges);
+  if (auto* ranges = session.extension<ranges::Ranges>()) tool->use(*ranges);
   return std::make_unique<FrontEnd>(session, std::move(tool));
 }
 

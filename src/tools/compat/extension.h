@@ -1,10 +1,11 @@
-// Runs a EmulatedTool on the runtime: picks kernels and launches, gives twins the raw-event probe, and hands on its events.
+// Runs a EmulatedTool on the runtime: picks kernels and launches, gives twins the raw-event probe, and hands on its
+// events.
 #pragma once
 
 #include <memory>
 
-#include "tools/compat/emulated_tool.h"
 #include "runtime/extension.h"
+#include "tools/compat/emulated_tool.h"
 
 namespace nanscope::compat {
 

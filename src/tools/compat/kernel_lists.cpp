@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "support/files.h"
 #include "support/names.h"
 #include "support/text_file.h"
 

@@ -3,9 +3,10 @@
 #include <cstdlib>
 #include <optional>
 
+#include <boost/algorithm/string/trim.hpp>
+
 #include "support/error.h"
 #include "support/number.h"
-#include "support/text_file.h"
 
 namespace nanscope::compat {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 template <class Number>
 std::optional<Number> number_variable(const char* name, std::string_view expected) {
   const std::string whole = text_variable(name);
-  const std::string_view text = trimmed(whole);
+  const std::string_view text = boost::trim_copy(whole);
   if (text.empty()) return std::nullopt;
   if (const auto number = parse_number<Number>(text)) return number;
   throw Error("{} must be {}, not '{}'", name, expected, text);

@@ -10,6 +10,9 @@
 
 #include "report/painter.h"
 #include "support/error.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
 
 namespace nanscope::diff {
 namespace {
@@ -105,7 +108,7 @@ bool has_one_architecture(const Facts& facts) {
 
 class Comparer {
  public:
-  explicit Comparer(const report::TextStyle& style) : paint_(style) {}
+  explicit Comparer(const findings::TextStyle& style) : paint_(style) {}
 
   // `lists_all` is whether a kernel with no facts has an entry too.
   void add(std::string_view topic, const Facts& before, const Facts& after, bool lists_all) {
@@ -119,14 +122,16 @@ class Comparer {
       const std::vector<Change> changes = compare_kernel(sides);
       const bool is_lone = lists_all && (sides[0] == nullptr || sides[1] == nullptr);
       if (changes.empty() && !is_lone) continue;
-      text_ += fmt::format("{} in {}{}:\n", topic, paint_.bold(records::short_name(id.name)),
+      text_ += fmt::format("{} in {}{}:\n", topic, paint_.bold(short_name(id.name)),
                            id.arch.empty() ? "" : fmt::format(" ({})", printable(id.arch)));
       if (is_lone) add_row(sides[0] == nullptr ? Verb::Added : Verb::Removed, "the kernel");
       for (const Change& change : changes) add_row(change.verb, change_text(change));
     }
   }
 
-  void note(std::string_view text) { text_ += fmt::format("{} {}\n", paint_.by(findings::Severity::Warning, "note:"), text); }
+  void note(std::string_view text) {
+    text_ += fmt::format("{} {}\n", paint_.by(findings::Severity::Warning, "note:"), text);
+  }
 
   Comparison finish() && {
     size_t total = 0;
@@ -153,7 +158,7 @@ class Comparer {
 
 }  // namespace
 
-Comparison compare(const Digest& before, const Digest& after, const report::TextStyle& style) {
+Comparison compare(const Digest& before, const Digest& after, const findings::TextStyle& style) {
   const bool has_exceptions = before.has_exceptions && after.has_exceptions;
   const bool has_math = before.has_math && after.has_math;
   if (!has_exceptions && !has_math) {

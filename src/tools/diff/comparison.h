@@ -2,11 +2,10 @@
 
 #include <string>
 
+#include "findings/section.h"
 #include "tools/diff/digest.h"
 
 namespace nanscope::diff {
-
-struct TextStyle;
 
 struct Comparison {
   size_t differences = 0;
@@ -14,6 +13,6 @@ struct Comparison {
 };
 
 // Throws Error if they have nothing in common: one is only an audit, and the other only a report.
-Comparison compare(const Digest& before, const Digest& after, const TextStyle& style);
+Comparison compare(const Digest& before, const Digest& after, const findings::TextStyle& style);
 
 }  // namespace nanscope::diff

@@ -5,8 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "support/printable.h"
 #include "support/error.h"
+#include "support/names.h"
+#include "support/phrases.h"
 
 namespace nanscope::diff {
 namespace {
@@ -48,7 +49,7 @@ Json parse(std::string_view text) {
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     const std::string reason(what.substr(what.find("] ") + 2, kLongestQuote + 1));  // After the library's own label.
-    throw Error("is not valid JSON: {}", records::cut(reason, kLongestQuote));
+    throw Error("is not valid JSON: {}", cut(reason, kLongestQuote));
   }
 }
 

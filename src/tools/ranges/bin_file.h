@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "tools/ranges/histogram.h"
 #include "support/error.h"
+#include "tools/ranges/histogram.h"
 
 namespace nanscope::ranges {
 

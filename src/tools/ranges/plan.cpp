@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "arithmetic/semantics.h"
 #include "arithmetic/float_operands.h"
-#include "probes/codegen/relocated_operand.h"
+#include "arithmetic/semantics.h"
 #include "probes/codegen/operand_access.h"
+#include "probes/codegen/relocated_operand.h"
 #include "tools/ranges/histogram.h"
 
 namespace nanscope::ranges {
@@ -71,7 +71,9 @@ class Planner {
     if (operands) {
       for (const arithmetic::FloatOperand& source : operands->sources) use(index, source, converted, index);
     }
-    close(index, [&](const RoutineRegisters& registers) { return ends_run || registers.reads.intersects(instruction.writes); });
+    close(index, [&](const RoutineRegisters& registers) {
+      return ends_run || registers.reads.intersects(instruction.writes);
+    });
     if (ends_run) place_closed();
     if (!operands || !operands->result) return;
     use(index, *operands->result, converted, index + 1);
@@ -114,8 +116,8 @@ class Planner {
     });
   }
 
-  // The fewest places that lie in every registers: the first registers to close takes along all that are open by then. They
-  // run as early as all can, which keeps the fewest dead values alive.
+  // The fewest places that lie in every registers: the first registers to close takes along all that are open by then.
+  // They run as early as all can, which keeps the fewest dead values alive.
   void place_closed() {
     std::vector<RoutineRegisters> waiting = std::exchange(closed_, {});
     std::ranges::stable_sort(waiting, {}, &RoutineRegisters::earliest);

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "probes/codegen/operand_access.h"
-#include "tools/ranges/histogram.h"
 #include "rewrite/scratch.h"
 #include "sass/logic_tables.h"
+#include "tools/ranges/histogram.h"
 
 namespace nanscope::ranges {
 namespace {

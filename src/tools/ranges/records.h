@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/ranges/bin_counters.h"
 #include "records/encoding.h"
+#include "tools/ranges/bin_counters.h"
 
 namespace nanscope::ranges {
 
@@ -61,7 +61,9 @@ struct BinReportRecord {
 };
 
 void fields(auto& io, records::Is<Histogram> auto& r) { io(r.format, r.cells); }
-void fields(auto& io, records::Is<TrendPoint> auto& r) { io(r.first_launch, r.last_launch, r.max_exponent, r.non_finite); }
+void fields(auto& io, records::Is<TrendPoint> auto& r) {
+  io(r.first_launch, r.last_launch, r.max_exponent, r.non_finite);
+}
 void fields(auto& io, records::Is<FormatRanges> auto& r) { io(r.values, r.trend, r.first_non_finite_launch); }
 void fields(auto& io, records::Is<BinShare> auto& r) { io(r.hits, r.reports); }
 void fields(auto& io, records::Is<RangesRecord> auto& r) {

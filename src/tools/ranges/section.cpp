@@ -1,10 +1,12 @@
+#include "tools/ranges/section.h"
+
 #include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include "arithmetic/format_limits.h"
-#include "tools/ranges/text.h"
 #include "findings/section.h"
+#include "tools/ranges/text.h"
 
 namespace nanscope::ranges {
 namespace {
@@ -98,9 +100,9 @@ class RangesSection final : public findings::Section {
     }
   }
 
-  std::string take_live_text(const report::TextStyle& /*style*/) override { return std::exchange(live_text_, {}); }
+  std::string take_live_text(const findings::TextStyle& /*style*/) override { return std::exchange(live_text_, {}); }
 
-  std::string text(const report::TextStyle& style) const override {
+  std::string text(const findings::TextStyle& style) const override {
     if (!was_asked_for_) return {};
     const RangeGaps gaps = summary_.gaps();
     return ranges_text(summary_.ranges(), gaps, style) + bins_text(summary_.bins(), gaps, style);
@@ -122,6 +124,6 @@ class RangesSection final : public findings::Section {
 
 }  // namespace
 
-std::shared_ptr<findings::Section> make_ranges_section() { return std::make_shared<RangesSection>(); }
+std::shared_ptr<findings::Section> make_section() { return std::make_shared<RangesSection>(); }
 
 }  // namespace nanscope::ranges

@@ -4,7 +4,7 @@
 
 #include "arithmetic/format_limits.h"
 #include "support/names.h"
-#include "support/printable.h"
+#include "support/phrases.h"
 
 namespace nanscope::ranges {
 namespace {

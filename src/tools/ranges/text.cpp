@@ -8,10 +8,12 @@
 #include <limits>
 
 #include "report/painter.h"
+#include "support/names.h"
+#include "support/phrases.h"
+#include "support/printable.h"
 
 namespace nanscope::ranges {
 namespace {
-
 
 constexpr size_t kShownKernels = 12;
 constexpr size_t kShownKernelsOfBin = 3;
@@ -117,8 +119,7 @@ int safety(std::span<const KernelRanges> formats) {
 }
 
 std::string bin_name(const Bin& bin) {
-  return fmt::format("{} [{}, {}]", encoding_of(bin.format).name,
-                     exponent_name(bin.format, bin.range.lowest),
+  return fmt::format("{} [{}, {}]", encoding_of(bin.format).name, exponent_name(bin.format, bin.range.lowest),
                      exponent_name(bin.format, bin.range.highest));
 }
 
@@ -134,7 +135,7 @@ std::string share_text(const BinShare& share) {
 
 }  // namespace
 
-std::string ranges_text(std::span<const KernelRanges> ranges, const RangeGaps& gaps, const report::TextStyle& style) {
+std::string ranges_text(std::span<const KernelRanges> ranges, const RangeGaps& gaps, const findings::TextStyle& style) {
   std::vector<std::span<const KernelRanges>> kernels;
   while (!ranges.empty()) {
     const auto end = std::ranges::find_if(ranges, [&](const auto& each) { return each.kernel != ranges[0].kernel; });
@@ -148,7 +149,7 @@ std::string ranges_text(std::span<const KernelRanges> ranges, const RangeGaps& g
                                  counted(kernels.size(), "kernel"), gaps_text(gaps, paint));
   const size_t shown = style.all ? kernels.size() : std::min(kernels.size(), kShownKernels);
   for (const std::span<const KernelRanges> formats : std::span(kernels).first(shown)) {
-    text += fmt::format("  {}, {}{}\n", paint.bold(records::short_name(formats[0].kernel)),
+    text += fmt::format("  {}, {}{}\n", paint.bold(short_name(formats[0].kernel)),
                         counted(formats[0].launches, "launch", "launches"), gaps_text(formats[0].gaps, paint));
     for (const KernelRanges& format : formats) text += format_text(format, paint);
   }
@@ -158,7 +159,7 @@ std::string ranges_text(std::span<const KernelRanges> ranges, const RangeGaps& g
   return text + "\n";
 }
 
-std::string bins_text(std::span<const BinSummary> bins, const RangeGaps& gaps, const report::TextStyle& style) {
+std::string bins_text(std::span<const BinSummary> bins, const RangeGaps& gaps, const findings::TextStyle& style) {
   if (bins.empty()) return {};
   const report::Painter paint(style);
   std::string text = fmt::format("{} bins{}\n", paint.bold("nanscope:"), gaps_text(gaps, paint));
@@ -171,7 +172,7 @@ std::string bins_text(std::span<const BinSummary> bins, const RangeGaps& gaps, c
     std::ranges::stable_sort(kernels, std::greater{}, [](const auto& each) { return each.second.hits; });
     const size_t shown = style.all ? kernels.size() : std::min(kernels.size(), kShownKernelsOfBin);
     for (const auto& [kernel, share] : std::span(kernels).first(shown)) {
-      text += fmt::format("    {}: {}\n", printable(records::short_name(kernel)), share_text(share));
+      text += fmt::format("    {}: {}\n", printable(short_name(kernel)), share_text(share));
     }
     if (shown < kernels.size()) text += fmt::format("    and {}\n", counted(kernels.size() - shown, "more kernel"));
   }
@@ -181,7 +182,7 @@ std::string bins_text(std::span<const BinSummary> bins, const RangeGaps& gaps, c
 std::string bin_report_text(const Bin& bin, const BinReport& report) {
   return fmt::format("nanscope: bin {} reached {} (threshold {}) in launch {}, {}\n", bin_name(bin),
                      report.crossing.total, report.crossing.threshold, report.launch,
-                     printable(records::short_name(report.kernel)));
+                     printable(short_name(report.kernel)));
 }
 
 }  // namespace nanscope::ranges

@@ -1,1 +1,1 @@
-nanscope_layer(trace USES probes report LIBRARIES ${LZMA_LIBRARY})
+nanscope_tool(trace LIBRARIES ${LZMA_LIBRARY})

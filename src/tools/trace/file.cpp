@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/files.h"
 
 namespace nanscope::trace {
 
@@ -28,11 +29,7 @@ void OutputFile::flush() {
 }
 
 void OutputFile::pass_on(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail();
-    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
-  }
+  if (write_all(descriptor_, bytes) != 0) fail();
 }
 
 void OutputFile::close() {

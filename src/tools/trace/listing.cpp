@@ -8,8 +8,8 @@
 
 namespace nanscope::trace {
 
-Listing make_listing(const rewrite::Program& program, const cubin::LineTable& lines,
-                     std::vector<TraceSite> sites, uint32_t static_shared_bytes) {
+Listing make_listing(const rewrite::Program& program, const cubin::LineTable& lines, std::vector<TraceSite> sites,
+                     uint32_t static_shared_bytes) {
   Listing listing{.sm = program.sm,
                   .registers = static_cast<uint32_t>(program.sections.front().function.register_count),
                   .static_shared_bytes = static_shared_bytes,

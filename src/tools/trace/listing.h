@@ -32,8 +32,8 @@ struct Listing {
   sass::Instruction decode(rewrite::Index index) const { return sass::decode(instructions[index].word, sm); }
 };
 
-Listing make_listing(const rewrite::Program& program, const cubin::LineTable& lines,
-                     std::vector<TraceSite> sites, uint32_t static_shared_bytes);
+Listing make_listing(const rewrite::Program& program, const cubin::LineTable& lines, std::vector<TraceSite> sites,
+                     uint32_t static_shared_bytes);
 
 // With its modifiers: LDG.E.64.
 std::string opcode_text(const sass::Instruction& instruction);

@@ -19,7 +19,6 @@ CUresult answer(T* place, T value) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-*)
 CUresult cuInit(unsigned) { return target() != 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
 CUresult cuGetErrorString(CUresult, const char** text) { return answer(text, "there is no device"); }
 CUresult cuDriverGetVersion(int* version) { return answer(version, 12040); }
@@ -42,4 +41,3 @@ CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsi
                         void**, void**) {
   return CUDA_SUCCESS;
 }
-// NOLINTEND(readability-*)

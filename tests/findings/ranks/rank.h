@@ -52,7 +52,8 @@ class Rank : public Recording {
   void subtracts_infinities(uint64_t launch) { show(launch, subtract_, updated_, ExceptionClass::Nan, {kInf, -kInf}); }
 
  private:
-  void show(uint64_t launch, uint32_t start, uint32_t store, ExceptionClass sighting, const std::vector<float>& operands) {
+  void show(uint64_t launch, uint32_t start, uint32_t store, ExceptionClass sighting,
+            const std::vector<float>& operands) {
     constexpr uint64_t kLaunchNs = 1'000'000;
     const uint64_t launched = clock_ns_ + launch * kLaunchNs;
     std::array events{event(launch, start, sighting, operands), event(launch, store, sighting)};

@@ -6,13 +6,13 @@
 
 #include <fmt/format.h>
 
-#include "findings/ranks/rank.h"
-#include "settings/rank.h"
-#include "records/scratch.h"
 #include "findings/jobs.h"
-#include "report/json.h"
+#include "findings/ranks/rank.h"
 #include "findings/reporter.h"
+#include "records/scratch.h"
+#include "report/json.h"
 #include "report/text.h"
+#include "settings/rank.h"
 
 namespace nanscope::test {
 namespace {
@@ -43,8 +43,8 @@ class Ranks : public testing::Test {
     std::vector<std::string> all;
     for (const findings::Finding& f : report.findings) {
       const char* arrow = f.follows_by_inference ? "~> " : "-> ";
-      all.push_back(fmt::format("{}{} :{} {}", f.starts_story() ? "" : arrow, findings::name_of(f.origin), f.place.source.line,
-                                findings::ranks_text(f.ranks)));
+      all.push_back(fmt::format("{}{} :{} {}", f.starts_story() ? "" : arrow, findings::name_of(f.origin),
+                                f.place.source.line, findings::ranks_text(f.ranks)));
     }
     return all;
   }

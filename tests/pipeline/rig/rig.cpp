@@ -7,9 +7,9 @@
 #include <fstream>
 #include <map>
 
+#include "findings/reporter.h"
 #include "interpreter/device.h"
 #include "records/writer.h"
-#include "findings/reporter.h"
 #include "support/error.h"
 
 namespace nanscope::pipeline {
@@ -88,13 +88,13 @@ std::map<std::pair<uint32_t, uint32_t>, uint32_t> trails_of(const std::vector<re
 }
 
 findings::Report report_on(const records::KernelRecord& kernel, const std::vector<records::Event>& events,
-                         const probes::Options& options, uint32_t launches) {
+                           const probes::Options& options, uint32_t launches) {
   Settings settings{.directory = fs::temp_directory_path() / "nanscope-rig-XXXXXX",
-                             .checks = {.subnormal = options.subnormals},
-                             .probe_none = options.probe == probes::Probe::None,
-                             .memory = options.memory,
-                             .flow = options.flow,
-                             .all = true};
+                    .checks = {.subnormal = options.subnormals},
+                    .probe_none = !options.check_exceptions,
+                    .memory = options.memory,
+                    .flow = options.flow,
+                    .all = true};
   settings.fast = options.chain_ends;
   if (mkdtemp(settings.directory.data()) == nullptr) throw Error("cannot create {}", settings.directory);
   records::Writer writer(settings);
@@ -159,7 +159,8 @@ Outcome Rig::run(const Input& input) {
   loaded.device.at<records::Channel>(loaded.channel).tail =
       loaded.device.at<records::ChannelState>(loaded.channel_state).head;
   const records::SiteCounter counter{.count = input.counts_are_spent ? records::kLargestCount : 0, .last_launch = 0};
-  for (size_t at = 0; at < state_->counters.size(); at += sizeof counter) std::memcpy(&state_->counters[at], &counter, sizeof counter);
+  for (size_t at = 0; at < state_->counters.size(); at += sizeof counter)
+    std::memcpy(&state_->counters[at], &counter, sizeof counter);
 
   const Execution original = execute(loaded.module, state_->kernel, input);
   Execution twin = execute(*state_->twin, state_->kernel, input, std::getenv("NANSCOPE_TEST_TRACE") != nullptr);

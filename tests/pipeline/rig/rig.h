@@ -14,9 +14,9 @@
 #include <string>
 #include <vector>
 
+#include "findings/finding.h"
 #include "probes/twin_plan.h"
 #include "records/channel.h"
-#include "findings/finding.h"
 
 namespace nanscope::pipeline {
 

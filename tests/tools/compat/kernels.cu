@@ -1,5 +1,5 @@
 // The kernels of the end-to-end tests, and two that strain a batch of readings.
-#include "../gpu/compat/kernels.cuh"
+#include "../../gpu/compat/kernels.cuh"
 
 // A batch of readings must keep their guards, and all seven would leave it no predicate.
 extern "C" __global__ void many_guards(float* x, const int* flags) {

@@ -5,11 +5,11 @@
 #include <filesystem>
 #include <fstream>
 
+#include "interpreter/device.h"
+#include "probes/twin_plan.h"
 #include "tools/compat/gpu_fpx/gpu_fpx.h"
 #include "tools/compat/nixnan/nixnan.h"
 #include "tools/compat/probe/chosen_readings.h"
-#include "interpreter/device.h"
-#include "probes/twin_plan.h"
 
 namespace nanscope::compat {
 namespace {
@@ -32,7 +32,7 @@ std::array<std::unique_ptr<Tool>, 3> all_tools() {
 std::vector<std::byte> verified_twin(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Tool& tool,
                                      const RawBindings& bindings = {}) {
   const auto events = std::make_shared<SurveyedEvents>(tool, KernelName(std::string(cubin.name(kernel))));
-  const probes::TwinPlan plan(cubin, kernel, {.probe = probes::Probe::None, .verify = true}, {events});
+  const probes::TwinPlan plan(cubin, kernel, {.check_exceptions = false, .verify = true}, {events});
   if (!plan.inserts_anything()) return {};
   events->bind(bindings);
   const auto anywhere = [](std::string_view /*symbol*/) { return std::optional<uint64_t>(1U << 20U); };

@@ -1,2 +1,2 @@
-nanscope_test(ranges LIBRARIES nanscope_interpreter nanscope_probes nanscope_report)
+nanscope_test(ranges LIBRARIES nanscope_interpreter nanscope_ranges)
 nanscope_test_cubin(ranges_test SOURCE kernels.cu NAME ranges ARCHS 75 80 90 120)

@@ -4,9 +4,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "support/text_file.h"
 #include "tools/ranges/bin_counters.h"
 #include "tools/ranges/text.h"
-#include "support/text_file.h"
 
 namespace nanscope::ranges {
 namespace {
@@ -43,19 +43,19 @@ TEST(BinFile, ReadsTheSameHoweverItWasSaved) {
 
 TEST(BinFile, ErrorsNameFilePlaceAndCause) {
   const std::vector<std::tuple<std::string, std::string, Kind, std::string>> cases{
-      {"{\"count\": 1,\r\n  \"f16\": [[1, 2], [9, 3]]}", "b:2:19: the f16 range [9, 3] is reversed", Kind::Range,
+      {"{\"count\": 1,\r\n  \"f16\": [[1, 2], [9, 3]]}", "b: f16[1]: the f16 range [9, 3] is reversed", Kind::Range,
        "[9,3]"},
       {R"({"count": 1, "f32": [[247, 254]]})", "if these are biased, write [120, 127]", Kind::Range, "[247,254]"},
-      {R"({"count": 1, "f16": [[-16, 0]]})", "b:1:22: the f16 range [-16, 0] is outside [-15, 16]", Kind::Range,
+      {R"({"count": 1, "f16": [[-16, 0]]})", "b: f16[0]: the f16 range [-16, 0] is outside [-15, 16]", Kind::Range,
        "[-16,0]"},
       {"{\"count\": 1,\n\"f32\": [[1, 2],]}", "b:2:16: this is not JSON: unexpected ']'", Kind::Unreadable, ""},
-      {" \n", "b:1:1: the file is empty", Kind::Unreadable, ""},
+      {" \n", "b: the file is empty", Kind::Unreadable, ""},
       {std::string(1000, '['), "nested too deeply", Kind::Unreadable, ""},
-      {R"({"count": -4})", R"(b:1:11: "count" must be)", Kind::Count, "-4"},
+      {R"({"count": -4})", "b: count: it must be", Kind::Count, "-4"},
       {R"({"f32": [[1, 2]]})", R"(no "count")", Kind::Count, "0"},
-      {R"({"count": 1, "f32": [1, 2]})", "b:1:22: each range", Kind::Shape, "1"},
+      {R"({"count": 1, "f32": [1, 2]})", "b: f32[0]: each range", Kind::Shape, "1"},
       {R"({"count": 1, "f32": [[1.5, 2]]})", "two whole exponents", Kind::Shape, "[1.5,2]"},
-      {R"({"count": 1, "f32": [], "FP32": []})", "given twice", Kind::Shape, "[]"},
+      {R"({"count": 1, "f32": [], "FP32": []})", "given twice", Kind::Shape, R"("FP32")"},
       {R"({"count": 256, "doublings": 55})", "would overflow", Kind::Overflow, "256"}};
   for (const auto& [text, message, kind, value] : cases) {
     try {

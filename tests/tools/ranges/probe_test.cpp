@@ -7,18 +7,21 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "arithmetic/float_operands.h"
 #include "arithmetic/semantics.h"
 #include "interpreter/number.h"
 #include "interpreter/warp.h"
-#include "tools/ranges/probe.h"
 #include "probes/twin_plan.h"
-#include "arithmetic/float_operands.h"
 #include "records/channel.h"
-#include "tools/ranges/histogram.h"
 #include "records/scratch.h"
+#include "tools/ranges/histogram.h"
+#include "tools/ranges/probe.h"
 
 namespace nanscope::ranges {
 namespace {
+
+constexpr bool kAlone = false;
+constexpr bool kWithChecks = true;
 
 using arithmetic::Format;
 
@@ -83,9 +86,10 @@ class Counting : public testing::TestWithParam<std::string> {
     return {results.begin(), results.end()};
   }
 
-  std::vector<std::byte> build_twin(const cubin::Cubin& cubin, probes::Probe beside, InstructionRange range = {}) {
+  std::vector<std::byte> build_twin(const cubin::Cubin& cubin, bool with_checks, InstructionRange range = {}) {
     probe = std::make_shared<ExponentProbe>(range);
-    const probes::TwinPlan plan(cubin, cubin.find(GetParam()).value(), {.probe = beside, .verify = true}, {probe});
+    const probes::TwinPlan plan(cubin, cubin.find(GetParam()).value(),
+                                {.check_exceptions = with_checks, .verify = true}, {probe});
     stripes = {.count = 4, .bytes = Stripes::bytes_for(probe->planned().cell_count)};
     EXPECT_TRUE(stripes.place_in(device.allocate(2 * stripes.size()), 2 * stripes.size()));
     probe->bind(stripes);
@@ -105,12 +109,12 @@ class Counting : public testing::TestWithParam<std::string> {
     }
   }
 
-  void expect_exact_counts(bool is_tame, probes::Probe beside, const std::vector<InstructionRange>& parts = {{}}) {
+  void expect_exact_counts(bool is_tame, bool with_checks, const std::vector<InstructionRange>& parts = {{}}) {
     Counts expected;
     const auto results = run(original, is_tame, {.watch = [&](auto&&... step) { count_operands(expected, step...); }});
     Counts counted;
     for (const InstructionRange range : parts) {
-      interpreter::Module twin(device, build_twin(original.cubin(), beside, range));
+      interpreter::Module twin(device, build_twin(original.cubin(), with_checks, range));
       EXPECT_EQ(run(twin, is_tame), results);
       add_counted(counted);
     }
@@ -125,15 +129,15 @@ class Counting : public testing::TestWithParam<std::string> {
   Stripes stripes;
 };
 
-TEST_P(Counting, IsExactAlone) { expect_exact_counts(false, probes::Probe::None); }
-TEST_P(Counting, IsExactBehindScreens) { expect_exact_counts(true, probes::Probe::Exceptions); }
-TEST_P(Counting, IsExactInTheCarefulCopy) { expect_exact_counts(false, probes::Probe::Exceptions); }
-TEST_P(Counting, RangesOfInstructionsAddUp) { expect_exact_counts(false, probes::Probe::None, {{.end = 17}, {.begin = 17}}); }
+TEST_P(Counting, IsExactAlone) { expect_exact_counts(false, kAlone); }
+TEST_P(Counting, IsExactBehindScreens) { expect_exact_counts(true, kWithChecks); }
+TEST_P(Counting, IsExactInTheCheckedCopy) { expect_exact_counts(false, kWithChecks); }
+TEST_P(Counting, RangesOfInstructionsAddUp) { expect_exact_counts(false, kAlone, {{.end = 17}, {.begin = 17}}); }
 
 TEST_P(Counting, PassesTheVerifierOnOtherTargets) {
   for (const int architecture : {75, 80, 120}) {
     const std::string other = image_for(architecture);
-    EXPECT_NO_THROW(build_twin(cubin::Cubin(std::as_bytes(std::span(other))), probes::Probe::Exceptions)) << architecture;
+    EXPECT_NO_THROW(build_twin(cubin::Cubin(std::as_bytes(std::span(other))), kWithChecks)) << architecture;
     EXPECT_THAT(probe->planned().tables, testing::Not(testing::IsEmpty()));
   }
 }

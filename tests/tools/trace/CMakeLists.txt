@@ -5,8 +5,8 @@ nanscope_test_cubin(trace_test SOURCE ${kernels} NAME trace ARCHS 90 FLAGS -x cu
 nanscope_test_cubin(trace_test SOURCE ${kernels} NAME trace_debug ARCHS 90 FLAGS -x cu -G)
 add_dependencies(trace_test sass_test)  # For its cubins, which hold every kind of address on every target.
 
-# The C++ in docs/probes.md, as one header. It is made now, so that the linter finds it before any build.
-set(page ${PROJECT_SOURCE_DIR}/docs/probes.md)
+# The C++ in docs/internals/probes.md, as one header. It is made now, so that the linter finds it before any build.
+set(page ${PROJECT_SOURCE_DIR}/docs/internals/probes.md)
 set(header ${CMAKE_CURRENT_BINARY_DIR}/probes_page.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
 execute_process(COMMAND_ERROR_IS_FATAL ANY

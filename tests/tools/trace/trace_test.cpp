@@ -6,11 +6,11 @@
 #include <map>
 
 #include "probes/twin_plan.h"
-#include "tools/trace/probe/probe.h"
+#include "tools/trace/accel_sim_variables.h"
 #include "tools/trace/fixture.h"
 #include "tools/trace/output/folder_writer.h"
+#include "tools/trace/probe/probe.h"
 #include "tools/trace/spool/recorder.h"
-#include "tools/trace/accel_sim_variables.h"
 
 namespace nanscope::trace {
 namespace {
@@ -20,7 +20,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 constexpr uint32_t kRingWords = 64;
-constexpr probes::Options kVerified{.probe = probes::Probe::None, .verify = true};
+constexpr probes::Options kVerified{.check_exceptions = false, .verify = true};
 
 class Traced {
  public:
@@ -31,8 +31,7 @@ class Traced {
         pages_(machine.device.allocate(trace_ring_bytes(kRingWords))),
         ring_(machine.device.bytes(pages_, trace_ring_bytes(kRingWords)), kRingWords) {
     const cubin::Cubin& cubin = machine.original.cubin();
-    const auto probe =
-        std::make_shared<TraceProbe>(TraceOptions{.addresses = product != Product::Counts});
+    const auto probe = std::make_shared<TraceProbe>(TraceOptions{.addresses = product != Product::Counts});
     const probes::TwinPlan plan(cubin, cubin.find(kernel_).value(), kVerified, {probe});
     recorder_.add_kernel({.functions = {"another"}, .sites = {{}, {}}});  // So that a missing offset shows.
     number_ = recorder_.add_kernel(make_listing(plan.program(), cubin::LineTable(cubin), probe->sites(), 0));

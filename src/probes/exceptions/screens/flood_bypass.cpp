@@ -17,7 +17,6 @@ using sass::Op;
 using sass::Operand;
 using Kind = Condition::Kind;
 
-constexpr Operand kTrue = sass::pred(sass::kPT);
 // An address, a counter, the launch's key, and a place for saved predicates.
 constexpr int kScratchPairs = 4;
 
@@ -43,7 +42,7 @@ std::vector<Condition> bounds_of(const Screen& screen) {
 class FloodBypassWriter {
  public:
   FloodBypassWriter(const rewrite::Stretch& stretch, const Screen& screen, const FloodBypass& bypass,
-                   const Bindings& bindings)
+                    const Bindings& bindings)
       : screen_(screen),
         bypass_(bypass),
         bindings_(bindings),
@@ -169,7 +168,7 @@ bool can_bypass_flood(const rewrite::Stretch& stretch, const Screen& screen) {
 }
 
 void write_flood_bypass(const rewrite::Stretch& stretch, const Screen& screen, const FloodBypass& bypass,
-                       const Bindings& bindings) {
+                        const Bindings& bindings) {
   FloodBypassWriter(stretch, screen, bypass, bindings).write();
 }
 

@@ -1,15 +1,15 @@
 // Keeps a flood of NaNs out of the checked copy.
 //
 // Once a run has diverged, a loop's screens fail on every turn, only for the publisher to drop what is found as a
-// repeat. A flood bypass tests the screen's bounds again, letting NaNs pass, and reads the counters of the sites where a
-// NaN enters or is born. If each of those has stopped counting and has been seen in this launch, the checked copy would
-// publish nothing, and the warp goes back to the hot path.
+// repeat. A flood bypass tests the screen's bounds again, letting NaNs pass, and reads the counters of the sites where
+// a NaN enters or is born. If each of those has stopped counting and has been seen in this launch, the checked copy
+// would publish nothing, and the warp goes back to the hot path.
 #pragma once
 
 #include <functional>
 
-#include "probes/twin_plan.h"
 #include "probes/exceptions/screens/screen_plan.h"
+#include "probes/twin_plan.h"
 
 namespace nanscope::probes {
 
@@ -24,6 +24,6 @@ struct FloodBypass {
 };
 
 void write_flood_bypass(const rewrite::Stretch& stretch, const Screen& screen, const FloodBypass& bypass,
-                       const Bindings& bindings);
+                        const Bindings& bindings);
 
 }  // namespace nanscope::probes

@@ -131,7 +131,7 @@ uint8_t write_run_ahead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, co
 }
 
 Conditions look_ahead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
-                   std::span<const LookaheadCondition> group) {
+                      std::span<const LookaheadCondition> group) {
   Conditions conditions;
   for (const LookaheadCondition& lookahead : group) {
     conditions.push_back(lookahead.condition);

@@ -31,6 +31,6 @@ inline constexpr int kLookaheadsAtOnce = 4;
 
 // Makes the values of a few conditions in scratch registers, and gives the conditions on those.
 Conditions look_ahead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
-                   std::span<const LookaheadCondition> group);
+                      std::span<const LookaheadCondition> group);
 
 }  // namespace nanscope::probes

@@ -122,8 +122,9 @@ class Planner {
     (screens_.empty() ? open_screen() : screens_.back()).warp_flag = watch_.warp_flag;
   }
 
-  // A site that passes NaNs on needs no warp flag if its arguments cannot be infinite, so a flood does not have to leave.
-  // This adds no test, and only tightens those that there are. Exponentials meet masks of -inf, which would fail them.
+  // A site that passes NaNs on needs no warp flag if its arguments cannot be infinite, so a flood does not have to
+  // leave. This adds no test, and only tightens those that there are. Exponentials meet masks of -inf, which would fail
+  // them.
   bool rule_out_lost_infinities(const Site& site, const Terms& terms) {
     if (site.role != Role::Swallow || can_swallow_nan(site.operation)) return false;
     std::vector<Term> unbounded;

@@ -13,11 +13,13 @@ constexpr uint32_t kHalfPiOverTwoTo64 = 0x3bf921fb;  // A high word.
 constexpr int kStepsAsFloat = 4;
 
 bool is_fp64(const arithmetic::Semantics& step) {
-  return step.typed && step.kind != arithmetic::Kind::Pass && (step.format == arithmetic::Format::F64 || step.source_format == arithmetic::Format::F64);
+  return step.typed && step.kind != arithmetic::Kind::Pass &&
+         (step.format == arithmetic::Format::F64 || step.source_format == arithmetic::Format::F64);
 }
 
 bool only_converts(const arithmetic::Semantics& step) {
-  return step.kind == arithmetic::Kind::Convert || step.kind == arithmetic::Kind::FromInteger || step.kind == arithmetic::Kind::ToInteger;
+  return step.kind == arithmetic::Kind::Convert || step.kind == arithmetic::Kind::FromInteger ||
+         step.kind == arithmetic::Kind::ToInteger;
 }
 
 // Marks the instructions that values pass through as doubles, from a conversion on or back.
@@ -91,7 +93,8 @@ class Tracer {
       return;
     }
     touched_[definition.instruction] = true;
-    if (is_boundary(definition.instruction) || ssa_.step(definition.instruction).kind == arithmetic::Kind::Compare) return;
+    if (is_boundary(definition.instruction) || ssa_.step(definition.instruction).kind == arithmetic::Kind::Compare)
+      return;
     for (const arithmetic::Input& input : arithmetic::inputs_of(subject_.terms, value)) reach(input.term);
   }
 
@@ -111,7 +114,8 @@ std::vector<bool> find_in_float_routines(const Subject& subject) {
     for (const rewrite::Index index : routine.instructions) inside[index] = routine.format != arithmetic::Format::F64;
   }
   for (const rewrite::Index index : subject.ssa.order()) {
-    if (subject.ssa.step(index).kind != arithmetic::Kind::Multiply || !subject.takes_double(index, kHalfPiOverTwoTo64)) continue;
+    if (subject.ssa.step(index).kind != arithmetic::Kind::Multiply || !subject.takes_double(index, kHalfPiOverTwoTo64))
+      continue;
     inside[index] = true;
     for (int n = 0; n < 2; ++n) {
       const rewrite::Index conversion = terms.writer(terms.source(index, n), arithmetic::Kind::FromInteger);
@@ -123,11 +127,13 @@ std::vector<bool> find_in_float_routines(const Subject& subject) {
 }
 
 // Some routines for doubles take a rough step in floats. If all conversions are such, the program has no floats.
-bool are_only_detours(const arithmetic::Terms& terms, std::span<const rewrite::Index> widenings, std::span<const rewrite::Index> narrowings) {
+bool are_only_detours(const arithmetic::Terms& terms, std::span<const rewrite::Index> widenings,
+                      std::span<const rewrite::Index> narrowings) {
   std::set<rewrite::Index> undone;
   for (const rewrite::Index widening : widenings) {
     const rewrite::Index narrowing =
-        arithmetic::find_behind(terms, terms.source(widening, 0), arithmetic::Mark{arithmetic::Kind::Convert, arithmetic::Format::F64}, kStepsAsFloat);
+        arithmetic::find_behind(terms, terms.source(widening, 0),
+                                arithmetic::Mark{arithmetic::Kind::Convert, arithmetic::Format::F64}, kStepsAsFloat);
     if (narrowing == arithmetic::kNone) return false;
     undone.insert(narrowing);
   }

@@ -50,7 +50,8 @@ bool is_call_by_name(const Subject& subject, const arithmetic::Routine& routine)
 void read_callee(const arithmetic::Ssa& ssa, Candidate& use) {
   const std::vector<rewrite::Index> body = called_by(ssa, use.instructions);
   const auto is_fused = [&](rewrite::Index index) { return ssa.step(index).kind == arithmetic::Kind::MultiplyAdd; };
-  use.form = use.format == arithmetic::Format::F32 && std::ranges::none_of(body, is_fused) ? arithmetic::Form::Fast : arithmetic::Form::Accurate;
+  use.form = use.format == arithmetic::Format::F32 && std::ranges::none_of(body, is_fused) ? arithmetic::Form::Fast
+                                                                                           : arithmetic::Form::Accurate;
 }
 
 Candidate candidate_of(const Subject& subject, const arithmetic::Routine& routine) {
@@ -87,7 +88,8 @@ std::optional<Candidate> remnant_at(const Subject& subject, rewrite::Index index
         std::ranges::find_if(kRemnants, [&](const Remnant& known) { return known.mark.fits(subject.terms, index); });
     if (found != kRemnants.end()) return Candidate{{.function = found->function, .shown = index}};
   }
-  const rewrite::Procedure* helper = step.kind == arithmetic::Kind::Call ? arithmetic::helper_called(subject.ssa, index) : nullptr;
+  const rewrite::Procedure* helper =
+      step.kind == arithmetic::Kind::Call ? arithmetic::helper_called(subject.ssa, index) : nullptr;
   if (helper == nullptr) return std::nullopt;
   // Before its own name comes the kernel's.
   const std::string_view name = std::string_view(helper->name).substr(helper->name.rfind('$') + 1);

@@ -78,7 +78,9 @@ Candidates separate_results(const Subject& subject, const Candidate& use) {
       parts.push_back(std::move(part));
     }
   }
-  const auto is_fused = [&](rewrite::Index index) { return subject.ssa.step(index).kind == arithmetic::Kind::MultiplyAdd; };
+  const auto is_fused = [&](rewrite::Index index) {
+    return subject.ssa.step(index).kind == arithmetic::Kind::MultiplyAdd;
+  };
   for (Candidate& part : parts) {
     const bool has_both = std::ranges::count_if(part.instructions, is_fused) > kMostFusedStepsInOnePolynomial;
     if (is_circular && use.format == arithmetic::Format::F64 && has_both) part.function = SinCos;
@@ -106,12 +108,16 @@ Candidates separate_double_bases(const Subject& subject, const Candidate& use) {
 }
 
 // The factor by which an instruction multiplies a value. Nothing if it does something else with it.
-std::optional<arithmetic::Term> factor_of(const arithmetic::Terms& terms, rewrite::Index index, arithmetic::ValueId value) {
+std::optional<arithmetic::Term> factor_of(const arithmetic::Terms& terms, rewrite::Index index,
+                                          arithmetic::ValueId value) {
   const arithmetic::Semantics& step = terms.ssa().step(index);
-  if (step.source_format != arithmetic::Format::F32 || step.kind < arithmetic::Kind::Add || step.kind > arithmetic::Kind::MultiplyAdd) return std::nullopt;
+  if (step.source_format != arithmetic::Format::F32 || step.kind < arithmetic::Kind::Add ||
+      step.kind > arithmetic::Kind::MultiplyAdd)
+    return std::nullopt;
   const arithmetic::Term first = terms.source(index, 0);
   const arithmetic::Term second = terms.source(index, 1);
-  if (step.kind == arithmetic::Kind::Add) return first == second ? std::optional(arithmetic::Term::literal(arithmetic::bits::kTwo)) : std::nullopt;
+  if (step.kind == arithmetic::Kind::Add)
+    return first == second ? std::optional(arithmetic::Term::literal(arithmetic::bits::kTwo)) : std::nullopt;
   if (first.is_like({.id = value})) return second;
   return second.is_like({.id = value}) ? std::optional(first) : std::nullopt;
 }
@@ -157,7 +163,8 @@ Candidates separate_readers(const Subject& subject, const Candidate& logarithm, 
       absorb(*power->second, std::array{reader});
       feeds_power = true;
       other_lines.insert(subject.line_of(reader));
-    } else if (factor && (factor->has_magnitude(arithmetic::bits::kLn2) || factor->has_magnitude(arithmetic::bits::kLog10Of2))) {
+    } else if (factor &&
+               (factor->has_magnitude(arithmetic::bits::kLn2) || factor->has_magnitude(arithmetic::bits::kLog10Of2))) {
       absorb(part(factor->has_magnitude(arithmetic::bits::kLn2) ? Log : Log10), std::array{reader});
       other_lines.insert(subject.line_of(reader));
     } else {
@@ -167,7 +174,8 @@ Candidates separate_readers(const Subject& subject, const Candidate& logarithm, 
     }
   }
   // A log2 that comes after another logarithm has no instruction of its own, and only its reader tells its line.
-  if (plain_reader != arithmetic::kNone && other_lines.contains(subject.line_of(logarithm.shown))) part(Log2).shown = plain_reader;
+  if (plain_reader != arithmetic::kNone && other_lines.contains(subject.line_of(logarithm.shown)))
+    part(Log2).shown = plain_reader;
   if (parts.empty() && !feeds_power) parts.push_back(logarithm);
   for (Candidate& use : parts) {
     if (use.function == Log2 && only_scaled && !terms.readers(value).empty()) use.alternatives = {"log", "log10"};
@@ -190,7 +198,8 @@ bool only_feeds(const Subject& subject, const Candidate& use, std::span<Candidat
       };
       const bool is_fused =
           subject.ssa.step(reader).kind == arithmetic::Kind::MultiplyAdd &&
-          std::ranges::any_of(arithmetic::inputs_of(subject.terms, arithmetic::result_of(subject.terms, reader).id), is_its_own);
+          std::ranges::any_of(arithmetic::inputs_of(subject.terms, arithmetic::result_of(subject.terms, reader).id),
+                              is_its_own);
       return is_fused || std::ranges::count(division->instructions, reader) != 0;
     });
   };

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "arithmetic/routines/marks.h"
-#include "tools/audit/analysis/subject.h"
 #include "cubin/bytes.h"
 #include "cubin/elf.h"
+#include "tools/audit/analysis/subject.h"
 
 namespace nanscope::audit {
 
@@ -33,8 +33,8 @@ std::vector<rewrite::Index> find_flushing(const Subject& subject, std::span<cons
   std::vector<rewrite::Index> flushing;
   for (const rewrite::Index index : subject.ssa.order()) {
     const arithmetic::Semantics& step = subject.ssa.step(index);
-    const bool computes = arithmetic::is_floating_point(step.kind) && step.kind != arithmetic::Kind::ToInteger && step.kind != arithmetic::Kind::Round &&
-                          step.kind != arithmetic::Kind::Pass;
+    const bool computes = arithmetic::is_floating_point(step.kind) && step.kind != arithmetic::Kind::ToInteger &&
+                          step.kind != arithmetic::Kind::Round && step.kind != arithmetic::Kind::Pass;
     if (computes && subject.is_users(index) && subject.ssa.instruction(index).has(sass::Mod::FTZ)) {
       flushing.push_back(index);
     }

@@ -13,7 +13,8 @@ namespace nanscope::audit {
 
 // One copy of a math function. Uses may share instructions, as a sine and a cosine share their reduction.
 struct MathUse {
-  arithmetic::Operation function = arithmetic::Operation::Other;  // Never Reciprocal or FastPow, which are Divide and Pow.
+  arithmetic::Operation function =
+      arithmetic::Operation::Other;  // Never Reciprocal or FastPow, which are Divide and Pow.
   arithmetic::Format format = arithmetic::Format::F32;
   arithmetic::Form form = arithmetic::Form::Accurate;
   bool flushes = false;

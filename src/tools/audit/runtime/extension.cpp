@@ -1,6 +1,8 @@
 // `--audit`: each kernel's audit is recorded as it is first launched.
-#include "tools/audit/auditor.h"
+#include "tools/audit/runtime/extension.h"
+
 #include "runtime/session.h"
+#include "tools/audit/auditor.h"
 
 namespace nanscope::audit {
 namespace {
@@ -15,8 +17,8 @@ class Audit final : public runtime::Extension {
     const std::optional<cubin::FunctionId> id = cubin.find(kernel.name);
     if (!id) {
       writer_.write(records::pack(KernelAudit{.symbol = kernel.name,
-                                                       .sm = static_cast<uint32_t>(cubin.sm().number),
-                                                       .gaps = {"its module has no code by that name"}}));
+                                              .sm = static_cast<uint32_t>(cubin.sm().number),
+                                              .gaps = {"its module has no code by that name"}}));
       return;
     }
     if (!module.lines) module.lines.emplace(cubin);
@@ -30,7 +32,7 @@ class Audit final : public runtime::Extension {
 
 }  // namespace
 
-std::unique_ptr<runtime::Extension> make_audit(runtime::Session& session) {
+std::unique_ptr<runtime::Extension> make_extension(runtime::Session& session) {
   return session.settings.audit ? std::make_unique<Audit>(session.writer) : nullptr;
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/compat/gpu_fpx/gpu_fpx.h"
 #include "probes/codegen/operand_access.h"
+#include "tools/compat/gpu_fpx/gpu_fpx.h"
 
 namespace nanscope::compat {
 namespace {

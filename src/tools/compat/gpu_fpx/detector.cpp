@@ -12,18 +12,18 @@ namespace {
 
 using arithmetic::Format;
 
-struct Class {
+struct DetectedClass {
   uint8_t mark;
   std::string_view before_kernel;
   std::string_view name;
   std::string_view total;
 };
 
-constexpr Class kNan{1, "", "NaN", "Total NaN found:"};
-constexpr Class kInfinity{2, "", "INF", "Total INF found:"};
-constexpr Class kSubnormal{4, "Warning: ", "very small quantity (SUB)", "Total underflow (subnormal):"};
-constexpr Class kDivisionByZero{8, "", "DIV0", "Total Division by 0:"};
-constexpr std::array kClasses{kNan, kInfinity, kSubnormal, kDivisionByZero};
+constexpr DetectedClass kDetectedNan{1, "", "NaN", "Total NaN found:"};
+constexpr DetectedClass kDetectedInfinity{2, "", "INF", "Total INF found:"};
+constexpr DetectedClass kSubnormal{4, "Warning: ", "very small quantity (SUB)", "Total underflow (subnormal):"};
+constexpr DetectedClass kDivisionByZero{8, "", "DIV0", "Total Division by 0:"};
+constexpr std::array kDetectedClasses{kDetectedNan, kDetectedInfinity, kSubnormal, kDivisionByZero};
 
 std::string_view name_of(Format format) { return format == Format::F64 ? "FP64" : "FP32"; }
 
@@ -32,11 +32,11 @@ class Detector : public GpuFpx {
   Patterns patterns() const override { return {.count = kTalliedPatterns, .tallied = true}; }
 
   Then show(const Observation& observation) override {
-    for (const Class& found : kClasses) {
+    for (const DetectedClass& found : kDetectedClasses) {
       if ((observation.pattern & found.mark) == 0) continue;
-      const std::string line =
-          fmt::format("#GPU-FPX LOC-EXCEP INFO: {}in kernel [{}], {} found @ {} [{}]", found.before_kernel,
-                      observation.kernel.short_name, found.name, location(observation), name_of(observation.tag.format));
+      const std::string line = fmt::format("#GPU-FPX LOC-EXCEP INFO: {}in kernel [{}], {} found @ {} [{}]",
+                                           found.before_kernel, observation.kernel.short_name, found.name,
+                                           location(observation), name_of(observation.tag.format));
       if (!print_once(observation, line)) continue;
       ++lines_[{observation.tag.format, found.mark}];
       if (shows_instructions_) log_.print_unprefixed("#GPU-FPX VERBOSE:the ill instruction is: " + observation.text);
@@ -48,7 +48,8 @@ class Detector : public GpuFpx {
     std::string report = "#GPU-FPX: Finalizing GPU context...\n\n------------ GPU-FPX Report -----------\n\n";
     for (const Format format : {Format::F64, Format::F32}) {
       report += fmt::format("--- {} Operations ---\n", name_of(format));
-      for (const Class& row : kClasses) report += fmt::format("{:<30}{}\n", row.total, lines_[{format, row.mark}]);
+      for (const DetectedClass& row : kDetectedClasses)
+        report += fmt::format("{:<30}{}\n", row.total, lines_[{format, row.mark}]);
     }
     uint64_t occurrences = 0;
     for (uint32_t pattern = 0; pattern < kTalliedPatterns; ++pattern) {
@@ -64,9 +65,9 @@ class Detector : public GpuFpx {
                     const arithmetic::FloatOperands& operands) const override {
     if (!operands.result) return;
     const bool is_reciprocal = instruction.has(sass::Mod::RCP) || instruction.has(sass::Mod::RCP64H);
-    const uint8_t infinite = (is_reciprocal ? kDivisionByZero : kInfinity).mark;
+    const uint8_t infinite = (is_reciprocal ? kDivisionByZero : kDetectedInfinity).mark;
     const Marks marks{
-        .nan = kNan.mark, .infinity = infinite, .minus_infinity = infinite, .subnormal = kSubnormal.mark};
+        .nan = kDetectedNan.mark, .infinity = infinite, .minus_infinity = infinite, .subnormal = kSubnormal.mark};
     Reading reading{.instruction = index, .moment = Moment::After};
     for (const arithmetic::Value& element : operands.result->elements) reading.scalars.push_back({element, marks});
     survey.add(std::move(reading), operands.result->format);

@@ -6,9 +6,9 @@
 #include <set>
 #include <string>
 
-#include "tools/compat/log.h"
-#include "tools/compat/emulated_tool.h"
 #include "arithmetic/float_operands.h"
+#include "tools/compat/emulated_tool.h"
+#include "tools/compat/log.h"
 
 namespace nanscope::compat {
 

@@ -19,20 +19,20 @@ using arithmetic::Format;
 
 constexpr std::string_view kPrefix = "#nixnan: ";
 
-struct Class {
+struct NixnanClass {
   uint8_t mark;
   std::string_view name;
   std::string_view row;
 };
 
-constexpr std::array<Class, 5> kClasses{{{kNixnanMarks.nan, "NaN", "NaN:"},
-                                         {kNixnanMarks.infinity, "infinity", "Infinity:"},
-                                         {kNixnanMarks.minus_infinity, "-infinity", "-Infinity:"},
-                                         {kNixnanMarks.subnormal, "subnormal", "Subnormal:"},
-                                         {kNixnanMarks.zero, "div0", "Division by 0:"}}};
+constexpr std::array<NixnanClass, 5> kNixnanClasses{{{kNixnanMarks.nan, "NaN", "NaN:"},
+                                                     {kNixnanMarks.infinity, "infinity", "Infinity:"},
+                                                     {kNixnanMarks.minus_infinity, "-infinity", "-Infinity:"},
+                                                     {kNixnanMarks.subnormal, "subnormal", "Subnormal:"},
+                                                     {kNixnanMarks.zero, "div0", "Division by 0:"}}};
 constexpr std::array<std::string_view, kNixnanFormats.size()> kHeadings{"FP16", "BF16", "FP32", "FP64"};
 
-std::string_view name_of(Format format) { return ranges::encoding_of(format).name; }
+std::string_view nixnan_name(Format format) { return ranges::encoding_of(format).name; }
 
 std::string range_text(Format format, ranges::ExponentRange range, std::string_view separator) {
   return fmt::format("[{}{}{}]", ranges::exponent_name(format, range.lowest), separator,
@@ -78,17 +78,15 @@ class Nixnan : public EmulatedTool {
       return static_cast<uint32_t>(std::min<uint64_t>(position, UINT32_MAX));
     };
     ranges.only_instructions(narrow(options.first_instruction), narrow(options.end_instruction));
-    ranges.listen([this](const ranges::BinReport& report) {
-      log_.print(fmt::format("{} bin has reached threshold: kernel={} range={} count={}", name_of(report.bin.format),
-                             KernelName(std::string(report.kernel)).short_name,
+    ranges.listen([this](const ranges::BinNotice& report) {
+      log_.print(fmt::format("{} bin has reached threshold: kernel={} range={} count={}",
+                             nixnan_name(report.bin.format), KernelName(std::string(report.kernel)).short_name,
                              range_text(report.bin.format, report.bin.range, ","), report.threshold));
     });
   }
 
   bool only_lists_launches() const override { return lists_launches_; }
-  Patterns patterns() const override {
-    return {.count = kTalliedPatterns, .per_warp = true, .tallied = true};
-  }
+  Patterns patterns() const override { return {.count = kTalliedPatterns, .per_warp = true, .tallied = true}; }
   Survey survey(const rewrite::Program& program, std::span<const rewrite::Index> chosen) const override {
     return survey_for_nixnan(program, chosen, checks_stores_);
   }
@@ -135,11 +133,11 @@ class Nixnan : public EmulatedTool {
     std::string report = "Finalizing GPU context...\n\n------------ nixnan Report -----------\n";
     for (size_t n = 0; n < kHeadings.size(); ++n) {
       report += fmt::format("\n--- {} Operations ---\n", kHeadings[n]);
-      for (const Class& of : kClasses) report += row(totals, n, of) + '\n';
+      for (const NixnanClass& of : kNixnanClasses) report += row(totals, n, of) + '\n';
     }
     for (size_t n = 0; n < kHeadings.size(); ++n) {
       report += fmt::format("\n--- {} Memory  Operations ---\n{}", kHeadings[n],
-                            row(totals, kFirstStoreTally + n, kClasses.front()));
+                            row(totals, kFirstStoreTally + n, kNixnanClasses.front()));
     }
     log_.print(ranges_ != nullptr ? report + exponent_ranges() : report);
   }
@@ -147,17 +145,18 @@ class Nixnan : public EmulatedTool {
  private:
   std::string error_line(const Observation& observation) const {
     std::vector<std::string_view> classes;
-    for (const Class& found : kClasses) {
+    for (const NixnanClass& found : kNixnanClasses) {
       if ((observation.pattern & found.mark) != 0) classes.push_back(found.name);
     }
     const cubin::SourceFrame* source = shows_lines_ ? observation.source : nullptr;
     return fmt::format("error [{}] detected in operand {} of instruction {} in function {}{} of type {}",
-                       fmt::join(classes, ","), observation.tag.operand, observation.text, observation.kernel.short_name,
+                       fmt::join(classes, ","), observation.tag.operand, observation.text,
+                       observation.kernel.short_name,
                        source != nullptr ? fmt::format(" at {}:{}", source->file, source->line) : "",
-                       name_of(observation.tag.format));
+                       nixnan_name(observation.tag.format));
   }
 
-  std::string row(const Totals& totals, size_t tally, const Class& of) const {
+  std::string row(const Totals& totals, size_t tally, const NixnanClass& of) const {
     uint64_t keys = 0;
     uint64_t executions = 0;
     for (uint32_t pattern = 0; pattern < kTalliedPatterns; ++pattern) {
@@ -174,7 +173,7 @@ class Nixnan : public EmulatedTool {
     for (const Format format : {Format::BF16, Format::F16, Format::F32, Format::F64}) {
       const auto histogram = std::ranges::find(histograms, format, &ranges::Histogram::format);
       if (const auto range = histogram != histograms.end() ? histogram->range() : std::nullopt) {
-        text += fmt::format("\nExponent range for {}: {}", name_of(format), range_text(format, *range, ", "));
+        text += fmt::format("\nExponent range for {}: {}", nixnan_name(format), range_text(format, *range, ", "));
       }
     }
     return text;

@@ -7,17 +7,17 @@
 #include <map>
 #include <set>
 
-#include "arithmetic/format_limits.h"
 #include "arithmetic/float_operands.h"
+#include "arithmetic/format_limits.h"
 #include "probes/codegen/operand_access.h"
 
 namespace nanscope::compat {
 namespace {
 
-using arithmetic::Format;
-using arithmetic::Value;
 using arithmetic::FloatOperand;
 using arithmetic::FloatOperands;
+using arithmetic::Format;
+using arithmetic::Value;
 using rewrite::Index;
 using sass::Mod;
 

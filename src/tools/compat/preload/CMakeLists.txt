@@ -2,7 +2,7 @@
 foreach(tool detector analyzer nixnan)
   set(target nanscope_preload_${tool})
   add_library(${target} MODULE preload.cpp injected.h)
-  target_link_libraries(${target} PRIVATE nanscope_settings nanscope_guest_library ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE nanscope_options nanscope_guest_library ${CMAKE_DL_LIBS})
   target_include_directories(${target} SYSTEM PRIVATE ${NANSCOPE_CUDA_INCLUDE})
   target_compile_definitions(${target} PRIVATE NANSCOPE_TOOL="${tool}")
   target_compile_options(${target} PRIVATE -fno-exceptions)

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "tools/compat/probe/reading_filter.h"
-#include "probes/codegen/relocated_operand.h"
 #include "probes/codegen/operand_access.h"
+#include "probes/codegen/relocated_operand.h"
 #include "support/error.h"
+#include "tools/compat/probe/reading_filter.h"
 
 namespace nanscope::compat {
 namespace {
@@ -50,7 +50,8 @@ bool is_constant(const MarkedScalar& scalar) { return scalar.value.operand.kind 
 bool RawEvents::plan(const rewrite::Program& program, rewrite::ProbeReads& reads) {
   readings_ = choose_(program);
   for (const Reading& reading : readings_) {
-    if (std::ranges::any_of(reading.scalars, is_constant)) probes::refuse_relocated_operand(program, reading.instruction);
+    if (std::ranges::any_of(reading.scalars, is_constant))
+      probes::refuse_relocated_operand(program, reading.instruction);
     most_words_ = std::max(most_words_, words_of(reading).size());
   }
   Batch open;
@@ -148,7 +149,8 @@ void RawEvents::write_call(rewrite::Emitter& stub, size_t number) {
   if (const sass::Guard guard = stub.context().analysis.program().instructions[reading.instruction].guard;
       !guard.always()) {
     const Operand holds = sass::pred(guard.index);
-    stub.emit(sass::Op::SEL, {}, {site, site, sass::imm(probes::kNoSite), guard.negated ? sass::negated(holds) : holds});
+    stub.emit(sass::Op::SEL, {},
+              {site, site, sass::imm(probes::kNoSite), guard.negated ? sass::negated(holds) : holds});
   }
   stub.call(routines_.value().for_reading(reading), registers.link);
 }

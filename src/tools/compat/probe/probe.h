@@ -29,7 +29,9 @@ class RawEvents : public probes::AddOn {
   void bind(const RawBindings& bindings) { bindings_ = bindings; }
 
   std::optional<int> stack_bytes() const override;
-  void begin_section(const rewrite::SectionContext& context) override { routines_.emplace(context, patterns_, bindings_); }
+  void begin_section(const rewrite::SectionContext& context) override {
+    routines_.emplace(context, patterns_, bindings_);
+  }
   void before(const rewrite::Spot& spot) override { write_batches(spot, Moment::Before); }
   void after(const rewrite::Spot& spot) override { write_batches(spot, Moment::After); }
 

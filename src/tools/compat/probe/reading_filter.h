@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "tools/compat/probe/reading.h"
 #include "rewrite/scratch.h"
+#include "tools/compat/probe/reading.h"
 
 namespace nanscope::compat {
 

@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "arithmetic/format_limits.h"
-#include "probes/codegen/routine_code.h"
 #include "probes/codegen/operand_access.h"
+#include "probes/codegen/routine_code.h"
 #include "tools/compat/probe/channel.h"
 
 namespace nanscope::compat {
@@ -23,7 +23,9 @@ sass::Operand unsigned_word(sass::Operand word) {
   return word;
 }
 
-bool has_low_word(const arithmetic::Value& value) { return value.format == arithmetic::Format::F64 && value.operand.count == 2; }
+bool has_low_word(const arithmetic::Value& value) {
+  return value.format == arithmetic::Format::F64 && value.operand.count == 2;
+}
 
 // A scalar, by the positions of its words.
 struct PostedScalar {
@@ -42,7 +44,8 @@ std::vector<PostedScalar> posted_scalars(const Reading& reading) {
   std::vector<PostedScalar> scalars;
   for (const auto& [value, marks] : reading.scalars) {
     const uint8_t top = position(probes::top_word(value));
-    scalars.push_back({value.format, value.element, marks, top, has_low_word(value) ? position(probes::low_word(value)) : top});
+    scalars.push_back(
+        {value.format, value.element, marks, top, has_low_word(value) ? position(probes::low_word(value)) : top});
   }
   return scalars;
 }
@@ -50,7 +53,8 @@ std::vector<PostedScalar> posted_scalars(const Reading& reading) {
 // Leaves the lane's pattern as the registers's observation, and its tally's number in t0.
 class ClassifierWriter : probes::RoutineCode {
  public:
-  ClassifierWriter(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers) : probes::RoutineCode(context, registers) {}
+  ClassifierWriter(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers)
+      : probes::RoutineCode(context, registers) {}
 
   Label write(const std::vector<PostedScalar>& scalars, uint8_t tally, Label publisher) {
     const Label entry = code_.new_label();
@@ -70,7 +74,8 @@ class ClassifierWriter : probes::RoutineCode {
   // Leaves its sign and exponent at the top of t0, and some bit below them if its fraction has any.
   void load_at_top(const PostedScalar& scalar) {
     rewrite::load_from_stack(code_, t0_, word_slot(scalar.top));
-    if (probes::is_packed(scalar.format)) probes::widen(code_, t0_.index, t0_.index, arithmetic::Format::BF16, scalar.element);
+    if (probes::is_packed(scalar.format))
+      probes::widen(code_, t0_.index, t0_.index, arithmetic::Format::BF16, scalar.element);
     if (scalar.low == scalar.top) return;
     rewrite::load_from_stack(code_, t1_, word_slot(scalar.low));
     compare(kWork, Mod::EQ, t1_, kZero);
@@ -104,7 +109,8 @@ class ClassifierWriter : probes::RoutineCode {
 // same.
 class PublisherWriter : probes::RoutineCode {
  public:
-  PublisherWriter(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers, const RawBindings& bindings)
+  PublisherWriter(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers,
+                  const RawBindings& bindings)
       : probes::RoutineCode(context, registers), bindings_(bindings) {}
 
   Label write(const Patterns& patterns) {

@@ -21,7 +21,10 @@ constexpr int word_slot(size_t n) { return probes::stack_slots::kState + static_
 class ReadingRoutines {
  public:
   ReadingRoutines(const rewrite::SectionContext& context, const Patterns& patterns, const RawBindings& bindings)
-      : context_(context), patterns_(patterns), bindings_(bindings), registers_(probes::choose_routine_registers(context.analysis)) {}
+      : context_(context),
+        patterns_(patterns),
+        bindings_(bindings),
+        registers_(probes::choose_routine_registers(context.analysis)) {}
 
   const probes::RoutineRegisters& registers() const { return registers_; }
   // It expects the words in their slots, and as the site the reading's first cell within the kernel.

@@ -103,8 +103,8 @@ bool CounterReadback::request(const std::shared_ptr<ExponentCounters>& counters,
   std::array<void*, 5> parameters{&stripes.address, &sums, &stripes.count, &stripes.bytes, &cells};
   const runtime::ContextScope scope(context_);
   const unsigned blocks = (cells - 1) / (kWarpsInBlock * kCellsInWarp) + 1;
-  if (runtime::driver().cuLaunchKernel(sum_stripes_, blocks, 1, 1, kWarpsInBlock * kLanes, 1, 1, 0, stream, parameters.data(),
-                              nullptr) == CUDA_SUCCESS) {
+  if (runtime::driver().cuLaunchKernel(sum_stripes_, blocks, 1, 1, kWarpsInBlock * kLanes, 1, 1, 0, stream,
+                                       parameters.data(), nullptr) == CUDA_SUCCESS) {
     return true;
   }
   counters->owed = true;

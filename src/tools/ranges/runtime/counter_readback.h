@@ -15,9 +15,9 @@
 #include <string>
 #include <vector>
 
-#include "tools/ranges/probe.h"
-#include "runtime/twins/context.h"
 #include "runtime/cuda/pages.h"
+#include "runtime/twins/context.h"
+#include "tools/ranges/probe.h"
 
 namespace nanscope::ranges {
 
@@ -28,7 +28,7 @@ struct ExponentCounters {
   std::string kernel;
   std::vector<CounterTable> tables;
   bool complete = true;
-  Stripes stripes;          // At least kFewestStripes.
+  Stripes stripes;                  // At least kFewestStripes.
   std::vector<uint64_t> read_back;  // The largest sum of each cell so far. Only `CounterReadback::take` touches it.
 
   std::atomic<uint64_t> last_launch = 0;

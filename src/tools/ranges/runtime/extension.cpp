@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/hooks/api_hooks.h"
+#include "runtime/per_context.h"
 #include "tools/ranges/runtime/totals.h"
 
 namespace nanscope::ranges {
@@ -60,7 +61,7 @@ class ExponentRanges final : public Ranges {
   ExponentRanges(runtime::Session& session, BinFile bins)
       : session_(session), totals_(session.writer, std::move(bins)) {}
 
-  void listen(std::function<void(const BinReport&)> listener) override { totals_.listen(std::move(listener)); }
+  void listen(std::function<void(const BinNotice&)> listener) override { totals_.listen(std::move(listener)); }
   void only_instructions(uint32_t begin, uint32_t end) override { range_ = {begin, end}; }
 
   std::vector<Histogram> totals() const override {
@@ -69,13 +70,13 @@ class ExponentRanges final : public Ranges {
   }
 
   std::vector<runtime::ApiHook> hooks() override {
-    constexpr auto kBeforeContextEnds = [](const runtime::ApiCall& call) {
-      if (call.entering()) static_cast<ExponentRanges*>(ranges_of(call.session))->read_what_is_owed();  // NOLINT(*-downcast)
+    const auto before_context_ends = [this](const runtime::ApiCall& call) {
+      if (call.entering()) read_what_is_owed();
     };
-    return {{NANSCOPE_RUNTIME_CALL(cudaDeviceReset), kBeforeContextEnds},
-            {NANSCOPE_DRIVER_CALL(cuCtxDestroy_v2), kBeforeContextEnds},
-            {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxReset_v2), kBeforeContextEnds},
-            {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2), kBeforeContextEnds}};
+    return {{NANSCOPE_RUNTIME_CALL(cudaDeviceReset), before_context_ends},
+            {NANSCOPE_DRIVER_CALL(cuCtxDestroy_v2), before_context_ends},
+            {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxReset_v2), before_context_ends},
+            {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2), before_context_ends}};
   }
 
   std::shared_ptr<probes::AddOn> make_add_on(runtime::Kernel& /*kernel*/) override {
@@ -113,7 +114,7 @@ class ExponentRanges final : public Ranges {
 
   bool collect() override {
     bool busy = false;
-    for (const std::shared_ptr<ContextState>& state : contexts()) {
+    for (const std::shared_ptr<ContextState>& state : contexts_.all()) {
       const bool has_ended = state->context.expired();
       const std::vector<Snapshot> snapshots = state->readback.take();
       busy = busy || !snapshots.empty();
@@ -129,11 +130,11 @@ class ExponentRanges final : public Ranges {
   // A graph can run kernels that no callback names, as in the body of a loop. So after one, all counters are read once
   // more.
   void before_exit() override {
-    for (const std::shared_ptr<ContextState>& state : contexts()) sweep(state, has_replayed_);
+    for (const std::shared_ptr<ContextState>& state : contexts_.all()) sweep(state, has_replayed_);
   }
 
   void finish() override {
-    for (const std::shared_ptr<ContextState>& state : contexts()) retire(state);
+    for (const std::shared_ptr<ContextState>& state : contexts_.all()) retire(state);
     const std::scoped_lock lock(totals_mutex_);
     totals_.finish(session_.coverage.totals(), has_losses_);
   }
@@ -145,19 +146,12 @@ class ExponentRanges final : public Ranges {
     return found != watched_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  std::vector<std::shared_ptr<ContextState>> contexts() const {
-    const std::scoped_lock lock(mutex_);
-    return contexts_;
-  }
-
   std::shared_ptr<ContextState> open_state(const std::shared_ptr<runtime::Context>& context) {
-    for (std::shared_ptr<ContextState>& state : contexts()) {
-      if (state->context.lock() == context) return std::move(state);
-    }
-    auto state = std::make_shared<ContextState>(context);
-    totals_.begin();
-    const std::scoped_lock lock(mutex_);
-    return contexts_.emplace_back(std::move(state));
+    return contexts_.find_or_make(context, [&] {
+      auto state = std::make_shared<ContextState>(context);
+      totals_.begin();
+      return state;
+    });
   }
 
   Watched watch(runtime::Kernel& kernel, const ExponentPlan& plan) {
@@ -203,7 +197,7 @@ class ExponentRanges final : public Ranges {
   }
 
   void read_what_is_owed() {
-    for (const std::shared_ptr<ContextState>& state : contexts()) sweep(state, false);
+    for (const std::shared_ptr<ContextState>& state : contexts_.all()) sweep(state, false);
   }
 
   // Reads back now, and waits for it.
@@ -241,16 +235,16 @@ class ExponentRanges final : public Ranges {
     const std::scoped_lock lock(mutex_);
     std::erase_if(watched_, [&](const auto& entry) { return entry.second.state == state; });
     // The device may still write to the ring of a context that lives.
-    if (state->context.expired()) std::erase(contexts_, state);
+    if (state->context.expired()) contexts_.remove(state);
   }
 
   runtime::Session& session_;
   InstructionRange range_;
+  runtime::PerContext<ContextState> contexts_;
   std::atomic<bool> has_replayed_ = false;
   std::atomic<bool> has_losses_ = false;
 
-  mutable std::mutex mutex_;  // Never held across a driver call.
-  std::vector<std::shared_ptr<ContextState>> contexts_;
+  mutable std::mutex mutex_;                       // Never held across a driver call.
   std::unordered_map<uint64_t, Watched> watched_;  // By the kernel's serial.
 
   mutable std::mutex totals_mutex_;  // No launch takes it, so a slow listener holds none up.
@@ -259,7 +253,7 @@ class ExponentRanges final : public Ranges {
 
 }  // namespace
 
-std::unique_ptr<runtime::Extension> make_ranges(runtime::Session& session) {
+std::unique_ptr<runtime::Extension> make_extension(runtime::Session& session) {
   const Settings& settings = session.settings;
   if (!settings.ranges && settings.bins.empty()) return nullptr;
   if (settings.bins.empty()) return std::make_unique<ExponentRanges>(session, BinFile{});
@@ -270,13 +264,6 @@ std::unique_ptr<runtime::Extension> make_ranges(runtime::Session& session) {
                              "the bin file has no bins: no range is listed for f16, bf16, f32, f64, e4m3 or e5m2");
   }
   return std::make_unique<ExponentRanges>(session, std::move(bins));
-}
-
-Ranges* ranges_of(runtime::Session& session) {
-  for (const auto& extension : session.extensions) {
-    if (auto* ranges = dynamic_cast<Ranges*>(extension.get())) return ranges;
-  }
-  return nullptr;
 }
 
 }  // namespace nanscope::ranges

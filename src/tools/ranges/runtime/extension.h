@@ -6,13 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/extension.h"
 #include "tools/ranges/bin_file.h"
 #include "tools/ranges/histogram.h"
-#include "runtime/extension.h"
 
 namespace nanscope::ranges {
 
-struct BinReport {
+struct BinNotice {
   std::string_view kernel;  // Mangled. The one whose values reached the threshold.
   uint64_t launch = 0;
   const Bin& bin;
@@ -23,7 +23,7 @@ struct BinReport {
 class Ranges : public runtime::Extension {
  public:
   // Before the first launch. The listener hears every report, in order, from inside Extension::collect.
-  virtual void listen(std::function<void(const BinReport&)> listener) = 0;
+  virtual void listen(std::function<void(const BinNotice&)> listener) = 0;
   // Before the first launch. Only the instructions from `begin` up to `end` count, numbered from 0 in each function.
   virtual void only_instructions(uint32_t begin, uint32_t end) = 0;
 
@@ -33,7 +33,7 @@ class Ranges : public runtime::Extension {
   virtual std::vector<Histogram> totals() const = 0;
 };
 
-// Null unless the settings have `ranges` or `bins`. A front end's maker may call it.
-Ranges* ranges_of(Session& session);
+// Null unless the settings have `ranges` or `bins`.
+std::unique_ptr<runtime::Extension> make_extension(runtime::Session& session);
 
 }  // namespace nanscope::ranges

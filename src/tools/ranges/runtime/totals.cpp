@@ -6,7 +6,6 @@
 namespace nanscope::ranges {
 namespace {
 
-
 constexpr size_t kMostTrendPoints = 64;
 // The first totals are written at once, so a short program that crashes leaves exact ones. Later ones wait for a
 // fraction of the run so far.
@@ -131,8 +130,7 @@ void RangeTotals::finish(const records::CoverageRecord& coverage, bool has_losse
     accounts_[place->second].changed = true;
   }
   write();
-  writer_.write(
-      records::pack(BinsRecord{bins_.file(), has_losses, coverage.launches - coverage.launches_checked}));
+  writer_.write(records::pack(BinsRecord{bins_.file(), has_losses, coverage.launches - coverage.launches_checked}));
 }
 
 void RangeTotals::write() {

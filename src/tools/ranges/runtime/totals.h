@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/ranges/records.h"
 #include "records/writer.h"
+#include "tools/ranges/records.h"
 #include "tools/ranges/runtime/counter_readback.h"
 #include "tools/ranges/runtime/extension.h"
 
@@ -20,7 +20,7 @@ class RangeTotals {
  public:
   RangeTotals(records::Writer& writer, BinFile bins);
 
-  void listen(std::function<void(const BinReport&)> listener) { listener_ = std::move(listener); }
+  void listen(std::function<void(const BinNotice&)> listener) { listener_ = std::move(listener); }
   void add(const Snapshot& snapshot);
   std::vector<Histogram> totals() const;
 
@@ -51,7 +51,7 @@ class RangeTotals {
   records::Writer& writer_;
   BinCounters bins_;
   std::vector<uint64_t> recorded_reports_;  // For each bin.
-  std::function<void(const BinReport&)> listener_;
+  std::function<void(const BinNotice&)> listener_;
   std::map<std::string, size_t> places_;
   std::vector<Account> accounts_;  // In order of first launch.
   std::map<arithmetic::Format, Histogram> totals_;

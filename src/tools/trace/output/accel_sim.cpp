@@ -108,9 +108,8 @@ class AccelSimForm : public Form {
 
   void begin_warp(OutputFile& out, const WarpPlace& place, uint64_t instructions) override {
     if (options_.raw) {
-      place_ =
-          fmt::format("{} {} {} {} ", fmt::join(place.block, " "), place.warp,
-                      place.core >> kMultiprocessorShift, place.core % (1U << kMultiprocessorShift));
+      place_ = fmt::format("{} {} {} {} ", fmt::join(place.block, " "), place.warp, place.core >> kMultiprocessorShift,
+                           place.core % (1U << kMultiprocessorShift));
     } else {
       out.write(fmt::format("\nwarp = {}\ninsts = {}\n", place.warp, instructions));
     }

@@ -1,6 +1,7 @@
 #include "tools/trace/output/counts.h"
 
 #include "support/names.h"
+#include "support/phrases.h"
 #include "support/printable.h"
 
 namespace nanscope::trace {
@@ -66,11 +67,9 @@ std::string counts_text(const Counts& counts, size_t most) {
   std::string text;
   size_t shown = 0;
   for (const auto* entry : ranked(counts)) {
-    if (shown++ == most)
-      return text + fmt::format("  ... and {} more\n", counted(counts.size() - most, "kernel"));
+    if (shown++ == most) return text + fmt::format("  ... and {} more\n", counted(counts.size() - most, "kernel"));
     const auto& [name, kernel] = *entry;
-    text += fmt::format("nanscope: {}: {} in {}, lane utilisation {}\n",
-                        printable(records::short_name(demangle(name))),
+    text += fmt::format("nanscope: {}: {} in {}, lane utilisation {}\n", printable(short_name(demangle(name))),
                         counted(kernel.total.warp_instructions, "warp instruction"),
                         counted(kernel.launches, "launch", "launches"),
                         percent(kernel.total.share(kernel.total.executing_lanes)));

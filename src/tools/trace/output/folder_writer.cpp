@@ -8,8 +8,9 @@
 
 #include <fmt/ranges.h>
 
+#include "support/files.h"
 #include "support/names.h"
-#include "support/printable.h"
+#include "support/phrases.h"
 #include "tools/trace/output/xz_file.h"
 
 namespace nanscope::trace {
@@ -179,7 +180,7 @@ void name_unended_launches(Written& written) {
     if (launch.ended || ++unended > kMostUnendedNamed) continue;
     written.problems.push_back(
         fmt::format("the trace of launch {} ({}) is incomplete{}: it failed, or still ran when its process ended",
-                    launch.number, records::short_name(demangle(launch.kernel)),
+                    launch.number, short_name(demangle(launch.kernel)),
                     written.product == Product::AccelSim ? ", and is left out of kernelslist.g" : ""));
   }
   if (unended > kMostUnendedNamed) {
@@ -198,8 +199,8 @@ void count_earlier_traces(Written& written) {
     earlier += entry.path().filename().string().starts_with("kernel-") && !stems.contains(stem_of(entry)) ? 1 : 0;
   }
   if (earlier == 0) return;
-  written.notices.push_back(fmt::format("{} also holds {} that this run did not write",
-                                        short_path(written.folder), counted(earlier, "trace file")));
+  written.notices.push_back(fmt::format("{} also holds {} that this run did not write", short_path(written.folder),
+                                        counted(earlier, "trace file")));
 }
 
 }  // namespace

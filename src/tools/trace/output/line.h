@@ -19,7 +19,7 @@ class LinePart {
   static constexpr int kMaskDigits = 8;
   static constexpr int kAddressDigits = 16;
 
-  LinePart() {}  // NOLINT(modernize-use-equals-default): a defaulted one would zero the bytes for each line.
+  LinePart() {}  // A defaulted one would zero the bytes for each line.
 
   LinePart& text(std::string_view words) {
     std::memcpy(&bytes_[size_], words.data(), words.size());
@@ -40,7 +40,7 @@ class LinePart {
     return *this;
   }
 
-  operator std::string_view() const { return {bytes_.data(), size_}; }  // NOLINT(google-explicit-constructor)
+  operator std::string_view() const { return {bytes_.data(), size_}; }
 
  private:
   static constexpr size_t kLongestNumber = 24;

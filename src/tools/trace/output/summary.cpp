@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/names.h"
+#include "support/phrases.h"
 #include "support/printable.h"
 
 namespace nanscope::trace {
@@ -44,7 +45,7 @@ class Summary : public findings::Section {
 
   void add(const records::ProcessRecord& /*process*/, const records::ExtraRecord& /*record*/) override {}
 
-  std::string text(const report::TextStyle& /*style*/) const override {
+  std::string text(const findings::TextStyle& /*style*/) const override {
     const std::string folder = printable(short_path(written_.folder));
     if (written_.product != Product::Counts) {
       return fmt::format("nanscope: wrote {} of {} to {}\n", counted(instructions_, "warp instruction"),
@@ -80,6 +81,8 @@ class Summary : public findings::Section {
 
 }  // namespace
 
-std::shared_ptr<findings::Section> make_summary(Written written) { return std::make_shared<Summary>(std::move(written)); }
+std::shared_ptr<findings::Section> make_summary(Written written) {
+  return std::make_shared<Summary>(std::move(written));
+}
 
 }  // namespace nanscope::trace

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "support/names.h"
+#include "support/phrases.h"
 #include "support/printable.h"
 #include "tools/trace/output/format.h"
 #include "tools/trace/output/line.h"
@@ -40,8 +41,7 @@ class TextForm : public Form {
     const Launch& launch = spooled.launch;
     out.write(fmt::format("# launch {}: {}\n", launch.number, function_name(0)));
     out.write(fmt::format("# sm_{}, grid ({}), block ({}), {}\n", listing_.sm.number, fmt::join(launch.blocks, ","),
-                          fmt::join(launch.threads, ","),
-                          counted(spooled.progress.instructions, "warp instruction")));
+                          fmt::join(launch.threads, ","), counted(spooled.progress.instructions, "warp instruction")));
     if (!spooled.progress.ended) out.write("# incomplete: not every thread was seen to exit\n");
     out.write("# active: the lanes at the instruction, with lane 0 as the lowest bit; guard: those that execute it\n");
     out.write("# offset active guard instruction ; source ; addresses of the guard's lanes, or why there are none\n");
@@ -78,9 +78,7 @@ class TextForm : public Form {
     std::string if_no_lane;
   };
 
-  std::string function_name(uint32_t function) const {
-    return printable(demangle(listing_.functions[function]));
-  }
+  std::string function_name(uint32_t function) const { return printable(demangle(listing_.functions[function])); }
 
   const Line& line_of(rewrite::Index index) {
     Line& line = lines_[index];

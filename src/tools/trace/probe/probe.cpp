@@ -134,7 +134,8 @@ void TraceProbe::before(const rewrite::Spot& spot) {
 }
 
 void TraceProbe::report(const rewrite::Spot& spot, const TraceSite& site) const {
-  if (registers_.predicates() >= spot.point.register_limit) throw Error("a probe needs more registers than the warp has");
+  if (registers_.predicates() >= spot.point.register_limit)
+    throw Error("a probe needs more registers than the warp has");
   const sass::Instruction& instruction = spot.instruction();
   const Operand link = reg(registers_.link, 2);
   const uint32_t word = word_of(site);
@@ -149,7 +150,8 @@ void TraceProbe::report(const rewrite::Spot& spot, const TraceSite& site) const 
   // The host counts the lanes that really leave, and EXIT can name a second condition.
   if (site.kind == Kind::Exit && instruction.operands.front() != kTrue) {
     const Operand& condition = instruction.operands.front();
-    code.emit(Op::MOV, {}, {reg(registers_.site()), imm(word)}, {.index = condition.index, .negated = !condition.negated});
+    code.emit(Op::MOV, {}, {reg(registers_.site()), imm(word)},
+              {.index = condition.index, .negated = !condition.negated});
   }
   code.call(routine_, registers_.link);
   rewrite::load_from_stack(code, link, probes::stack_slots::kLink);

@@ -28,7 +28,8 @@ constexpr uint8_t kAlone = 5;  // The leader of fewer lanes than the header has 
 
 class RoutineWriter : probes::RoutineCode {
  public:
-  RoutineWriter(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers, const TraceBindings& bindings, bool cores)
+  RoutineWriter(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers,
+                const TraceBindings& bindings, bool cores)
       : probes::RoutineCode(context, registers), bindings_(bindings), cores_(cores) {}
 
   Label write() {
@@ -180,8 +181,8 @@ class RoutineWriter : probes::RoutineCode {
 
 }  // namespace
 
-Label write_trace_routine(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers, const TraceBindings& bindings,
-                          bool cores) {
+Label write_trace_routine(const rewrite::SectionContext& context, const probes::RoutineRegisters& registers,
+                          const TraceBindings& bindings, bool cores) {
   return RoutineWriter(context, registers, bindings, cores).write();
 }
 

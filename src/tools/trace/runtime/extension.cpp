@@ -1,5 +1,7 @@
 // `nanscope trace` inside the program: gives each twin a trace probe, each context a ring, and the records to the
 // spool.
+#include "tools/trace/runtime/extension.h"
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,16 +12,16 @@
 #include <map>
 #include <mutex>
 
-#include "tools/trace/probe/probe.h"
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/injection.h"
-#include "tools/trace/spool/recorder.h"
-#include "tools/trace/request.h"
+#include "runtime/per_context.h"
 #include "tools/trace/accel_sim_variables.h"
+#include "tools/trace/probe/probe.h"
+#include "tools/trace/request.h"
+#include "tools/trace/spool/recorder.h"
 
 namespace nanscope::trace {
 namespace {
-
 
 constexpr uint32_t kRingWords = 1U << 21U;  // 16 MB: several milliseconds of the fastest kernel's records.
 constexpr std::chrono::minutes kTimeoutAtLimit{10};
@@ -54,24 +56,41 @@ class Tracer : public runtime::Extension {
         product_(request.product),
         variables_(variables_for(product_)),
         recorder_(request.spool_folder, {.counts_only = product_ == Product::Counts}),
-        active_(variables_.active_from_start) {
-    instance = this;
-  }
+        active_(variables_.active_from_start) {}
 
   std::vector<runtime::ApiHook> hooks() override {
     using enum runtime::DefaultStream;
     if (product_ != Product::AccelSim) return {};
+    const auto note_copy = [this](const runtime::ApiCall& call) {
+      const auto& copy = call.arguments<MemcpyToDevice>();
+      if (call.succeeded()) recorder_.note({.address = copy.destination, .bytes = copy.bytes});
+    };
+    const auto note_copy_in_stream = [note_copy](runtime::DefaultStream meaning) {
+      return [=](const runtime::ApiCall& call) {
+        if (call.succeeded() && !runtime::is_capturing(named(call.arguments<MemcpyToDevice>().stream, meaning)))
+          note_copy(call);
+      };
+    };
+    const auto switch_to = [this](bool active) {
+      return [this, active](const runtime::ApiCall& call) {
+        if (call.entering() && !variables_.active_from_start) active_ = active;
+      };
+    };
     return {
         {NANSCOPE_DRIVER_CALL(cuMemcpyHtoD_v2), note_copy},
         {NANSCOPE_DRIVER_CALL(cuMemcpyHtoD_v2_ptds), note_copy},
-        {NANSCOPE_DRIVER_CALL(cuMemcpyHtoDAsync_v2), note_copy_in_stream<Legacy>},
-        {NANSCOPE_DRIVER_CALL(cuMemcpyHtoDAsync_v2_ptsz), note_copy_in_stream<PerThread>},
-        {NANSCOPE_DRIVER_CALL(cuProfilerStart), switch_to<true>},
-        {NANSCOPE_DRIVER_CALL(cuProfilerStop), switch_to<false>},
-        {NANSCOPE_RUNTIME_CALL(cudaProfilerStart), switch_to<true>},
-        {NANSCOPE_RUNTIME_CALL(cudaProfilerStop), switch_to<false>},
+        {NANSCOPE_DRIVER_CALL(cuMemcpyHtoDAsync_v2), note_copy_in_stream(Legacy)},
+        {NANSCOPE_DRIVER_CALL(cuMemcpyHtoDAsync_v2_ptsz), note_copy_in_stream(PerThread)},
+        {NANSCOPE_DRIVER_CALL(cuProfilerStart), switch_to(true)},
+        {NANSCOPE_DRIVER_CALL(cuProfilerStop), switch_to(false)},
+        {NANSCOPE_RUNTIME_CALL(cudaProfilerStart), switch_to(true)},
+        {NANSCOPE_RUNTIME_CALL(cudaProfilerStop), switch_to(false)},
     };
   }
+
+  std::chrono::seconds first_launch_timeout() const override { return std::chrono::minutes(1); }
+  // A trace describes one twin of each kernel.
+  bool allows_more_twins() const override { return false; }
 
   std::shared_ptr<probes::AddOn> make_add_on(runtime::Kernel& /*kernel*/) override {
     return std::make_shared<TraceProbe>(variables_.probe);
@@ -80,11 +99,12 @@ class Tracer : public runtime::Extension {
   void bind(runtime::Kernel& kernel, const probes::TwinPlan& plan, probes::AddOn& add_on) override {
     auto& probe = static_cast<TraceProbe&>(add_on);
     int shared_bytes = 0;
-    runtime::check(runtime::driver().cuFuncGetAttribute(&shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.function),
-          "ask for its shared memory");
-    TraceBindings bindings = ring_of(kernel.module->context).bindings;
-    bindings.first_site = recorder_.add_kernel(make_listing(plan.program(), kernel.module->lines.value(),
-                                                                   probe.sites(), static_cast<uint32_t>(shared_bytes)));
+    runtime::check(
+        runtime::driver().cuFuncGetAttribute(&shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.function),
+        "ask for its shared memory");
+    TraceBindings bindings = ring_of(kernel.module->context)->bindings;
+    bindings.first_site = recorder_.add_kernel(
+        make_listing(plan.program(), kernel.module->lines.value(), probe.sites(), static_cast<uint32_t>(shared_bytes)));
     probe.bind(bindings);
     if (variables_.verbose) {
       fmt::print(stderr, "nanscope: tracing {}: {} instructions, {} of which report\n", kernel.name,
@@ -120,19 +140,20 @@ class Tracer : public runtime::Extension {
         .kernel = kernel_numbers_.at(kernel->serial),
         .blocks = grid.blocks,
         .threads = grid.threads,
-        .stream = stream_numbers_.try_emplace(runtime::named(launch_stream, runtime::DefaultStream::Legacy), next_stream).first->second};
+        .stream =
+            stream_numbers_.try_emplace(runtime::named(launch_stream, runtime::DefaultStream::Legacy), next_stream)
+                .first->second};
     lock.unlock();
     recorder_.start(traced, grid.id, !left_out);
   }
 
   bool collect() override {
-    std::unique_lock lock(mutex_);
-    std::vector<std::shared_ptr<Ring>> rings = rings_;
-    // These have been handed their last record, and are drained once more.
-    std::erase_if(rings_, [](const std::shared_ptr<Ring>& ring) { return ring->context.expired(); });
-    lock.unlock();
     bool busy = false;
-    for (const std::shared_ptr<Ring>& ring : rings) busy |= recorder_.drain(ring->reader);
+    for (const std::shared_ptr<Ring>& ring : rings_.all()) {
+      // It has then been handed its last record, and is drained once more.
+      if (ring->context.expired()) rings_.remove(ring);
+      busy |= recorder_.drain(ring->reader);
+    }
     report_problems();
     return busy;
   }
@@ -143,37 +164,14 @@ class Tracer : public runtime::Extension {
   }
 
  private:
-  static inline Tracer* instance = nullptr;  // For the hooks. The session, and so this, is never destroyed.
-
-  static void note_copy(const runtime::ApiCall& call) {
-    const auto& copy = call.arguments<MemcpyToDevice>();
-    if (call.succeeded()) instance->recorder_.note({.address = copy.destination, .bytes = copy.bytes});
-  }
-
-  template <runtime::DefaultStream kDefault>
-  static void note_copy_in_stream(const runtime::ApiCall& call) {
-    if (call.succeeded() && !runtime::is_capturing(runtime::named(call.arguments<MemcpyToDevice>().stream, kDefault))) note_copy(call);
-  }
-
-  template <bool kActive>
-  static void switch_to(const runtime::ApiCall& call) {
-    if (call.entering() && !instance->variables_.active_from_start) instance->active_ = kActive;
-  }
-
-  // The context's build mutex keeps another thread from making its ring meanwhile.
-  const Ring& ring_of(const std::shared_ptr<runtime::Context>& context) {
-    {
-      const std::scoped_lock lock(mutex_);
-      const auto found =
-          std::ranges::find(rings_, context, [](const std::shared_ptr<Ring>& ring) { return ring->context.lock(); });
-      if (found != rings_.end()) return **found;
-    }
-    const auto ring = std::make_shared<Ring>();
-    ring->context = context;
-    ring->bindings.state = context->allocate(sizeof(TraceState)).address;
-    ring->bindings.ring = runtime::share_with_device(ring->pages.bytes());
-    const std::scoped_lock lock(mutex_);
-    return *rings_.emplace_back(ring);
+  std::shared_ptr<Ring> ring_of(const std::shared_ptr<runtime::Context>& context) {
+    return rings_.find_or_make(context, [&] {
+      auto ring = std::make_shared<Ring>();
+      ring->context = context;
+      ring->bindings.state = context->allocate(sizeof(TraceState)).address;
+      ring->bindings.ring = runtime::share_with_device(ring->pages.bytes());
+      return ring;
+    });
   }
 
   void report_problems() {
@@ -196,18 +194,18 @@ class Tracer : public runtime::Extension {
   const Product product_;
   const TracerVariables variables_;
   Recorder recorder_;
+  runtime::PerContext<Ring> rings_;
   std::atomic<bool> active_;
   std::atomic<uint64_t> launches_ = 0;
 
-  std::mutex mutex_;  // Never held across a call of the driver.
-  std::vector<std::shared_ptr<Ring>> rings_;
+  std::mutex mutex_;                             // Never held across a call of the driver.
   std::map<uint64_t, uint32_t> kernel_numbers_;  // By Kernel::serial.
   std::map<CUstream, uint32_t> stream_numbers_{{CU_STREAM_LEGACY, 0}};
 };
 
 }  // namespace
 
-std::unique_ptr<runtime::Extension> make_trace(runtime::Session& session) {
+std::unique_ptr<runtime::Extension> make_extension(runtime::Session& session) {
   if (session.settings.trace.empty()) return nullptr;
   return std::make_unique<Tracer>(session, request_from(session.settings.trace));
 }

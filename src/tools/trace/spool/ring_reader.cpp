@@ -8,7 +8,6 @@
 namespace nanscope::trace {
 namespace {
 
-
 // The device reads the tail across the bus, so room is given back in portions.
 constexpr uint32_t kPortions = 16;
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "records/encoding.h"
-#include "tools/trace/probe/ring.h"
 #include "tools/trace/listing.h"
+#include "tools/trace/probe/ring.h"
 
 namespace nanscope::trace {
 
@@ -117,12 +117,8 @@ void fields(auto& io, records::Is<SiteCount> auto& r) { io(r.site, r.executions,
 void fields(auto& io, records::Is<Segment> auto& r) { io(r.launch, r.progress, r.counts); }
 void fields(auto& io, records::Is<Copy> auto& r) { io(r.address, r.bytes); }
 
-}  // namespace nanscope::trace
-
-namespace nanscope::probes {
-
 void fields(auto& io, records::Is<TraceSite> auto& r) {
   io(r.kind, r.first, r.end, r.has_addresses, r.is_wide, r.offset);
 }
 
-}  // namespace nanscope::probes
+}  // namespace nanscope::trace

@@ -4,14 +4,14 @@
 
 #include "records/encoding.h"
 
-namespace nanscope {
+namespace nanscope::records {
 
 // A pattern of --kernels has selected a kernel that was launched.
 struct UsedPatternRecord {
-  static constexpr records::ExtraRecord::Kind kKind = records::ExtraRecord::Kind::UsedPattern;
+  static constexpr ExtraRecord::Kind kKind = ExtraRecord::Kind::UsedPattern;
   std::string pattern;
 };
 
 void fields(auto& io, records::Is<UsedPatternRecord> auto& r) { io(r.pattern); }
 
-}  // namespace nanscope
+}  // namespace nanscope::records

@@ -1,0 +1,19 @@
+// The list of tools, as the program's process sees them. tools/sections.cpp has the other half.
+#include "inject/extensions.h"
+
+#include "inject/break_on_error.h"
+#include "inject/dump_cubins.h"
+#include "tools/audit/runtime/extension.h"
+#include "tools/ranges/runtime/extension.h"
+#include "tools/trace/runtime/extension.h"
+
+namespace nanscope::inject {
+
+std::vector<runtime::ExtensionMaker> extension_makers() {
+  return {
+      make_dump_cubins,    ranges::make_extension, audit::make_extension, trace::make_extension,
+      make_break_on_error,  // Last, since it waits for each launch.
+  };
+}
+
+}  // namespace nanscope::inject

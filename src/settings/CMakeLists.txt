@@ -1,0 +1,1 @@
+nanscope_layer(settings USES support)

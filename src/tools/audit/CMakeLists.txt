@@ -1,0 +1,2 @@
+nanscope_tool(audit)
+nanscope_optimise_less(nanscope_audit)

@@ -1,0 +1,2 @@
+nanscope_tool(diff)
+nanscope_optimise_less(nanscope_diff)

@@ -1,0 +1,16 @@
+// The list of tools, as a report sees them. inject/extensions.cpp has the other half.
+#include "tools/sections.h"
+
+#include "tools/audit/section.h"
+#include "tools/ranges/section.h"
+
+namespace nanscope {
+
+findings::Sections make_sections() {
+  return {
+      ranges::make_section(),
+      audit::make_section(),
+  };
+}
+
+}  // namespace nanscope
