@@ -63,7 +63,6 @@ constexpr std::array kConstantFields{ConstantField{kConstField19At40, sass::bits
                                      ConstantField{kConstField21At38, sass::bits(38, 53), 0},
                                      ConstantField{kConstField22At37, sass::bits(37, 53), 0}};
 constexpr sass::Field kConstantBank = sass::bits(54, 58);
-constexpr uint64_t kUserBank = 3;
 constexpr sass::Sm kFirstWithSplitTargets{90};
 
 bool in_byte_family(uint32_t type, uint32_t first) { return type >= first && type < first + sizeof(uint64_t); }

@@ -10,6 +10,9 @@
 
 namespace nanscope::cubin {
 
+// The constant bank that holds __constant__ data.
+inline constexpr unsigned kUserBank = 3;
+
 // Patches the target of a CALL.ABS.
 bool is_call(const Relocation& relocation);
 uint32_t call_type(sass::Sm sm);

@@ -16,7 +16,6 @@ namespace nanscope::cubin {
 namespace {
 
 constexpr unsigned kLaunchBank = 0;
-constexpr unsigned kUserBank = 3;
 constexpr unsigned kAddressBank = 4;
 constexpr uint64_t kTextAlignment = 128;
 constexpr uint64_t kLargestPrivateVariable = uint64_t{1} << 26;
