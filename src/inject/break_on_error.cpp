@@ -3,7 +3,7 @@
 #include <csignal>
 #include <mutex>
 
-#include "findings/reporter.h"
+#include "findings/first_error.h"
 #include "runtime/session.h"
 #include "tools/sections.h"
 
@@ -14,8 +14,8 @@ class BreakOnError final : public runtime::Extension {
  public:
   explicit BreakOnError(runtime::Session& session)
       : collector_(session.collector),
-        reporter_(session.writer.path(), {.suppressions = session.settings.suppressions, .sections = make_sections()}) {
-  }
+        first_error_(session.writer.path(),
+                     {.suppressions = session.settings.suppressions, .sections = make_sections()}) {}
 
   void exit_launch(runtime::Kernel* /*kernel*/, CUstream stream, bool started) override {
     if (!started) return;
@@ -30,16 +30,12 @@ class BreakOnError final : public runtime::Extension {
  private:
   bool finds_first_error() {
     const std::scoped_lock lock(mutex_);
-    if (has_trapped_) return false;
-    reporter_.read_to_end();
-    has_trapped_ = reporter_.take_news() && reporter_.report().count(findings::Severity::Error) > 0;
-    return has_trapped_;
+    return first_error_.has_just_come();
   }
 
   runtime::Collector& collector_;
   std::mutex mutex_;
-  findings::Reporter reporter_;
-  bool has_trapped_ = false;
+  findings::FirstError first_error_;
 };
 
 }  // namespace

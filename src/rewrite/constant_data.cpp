@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "cubin/relocation_types.h"
 #include "sass/launch_constants.h"
 
 namespace nanscope::rewrite {
 namespace {
-
-constexpr uint8_t kUserBank = 3;
 
 bool is_constant_address(const sass::Operand& operand, sass::Sm sm) {
   const int64_t within = operand.value - sass::constant_base_offset(sm);
@@ -33,7 +32,7 @@ bool reads_constant_data(const Program& program) {
     });
   });
   return is_linked_late || any_operand(program, [](const sass::Operand& operand) {
-           return operand.kind == sass::OperandKind::Constant && operand.bank == kUserBank;
+           return operand.kind == sass::OperandKind::Constant && operand.bank == cubin::kUserBank;
          });
 }
 
@@ -46,7 +45,7 @@ void redirect_constant_address(Program& program, uint32_t offset) {
     for (size_t position = 0; position < instruction.operands.size(); ++position) {
       sass::Operand operand = instruction.operands[position];
       if (!is_constant_address(operand, program.sm)) continue;
-      operand.bank = kUserBank;
+      operand.bank = cubin::kUserBank;
       operand.value += int64_t{offset} - sass::constant_base_offset(program.sm);
       instruction = sass::decode(sass::with_operand(instruction, program.sm, position, operand), program.sm);
     }

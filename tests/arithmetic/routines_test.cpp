@@ -13,7 +13,6 @@
 namespace nanscope::arithmetic {
 namespace {
 
-using enum Operation;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
@@ -24,7 +23,7 @@ constexpr double kHarmlessParameter = 0.5;
 
 struct Function {
   std::string name;
-  Operation operation = Other;
+  Operation operation = Operation::Other;
   double bad = 0;        // An argument with an exceptional result.
   double good = 0.5;     // One without.
   bool is_even = false;  // Its domain is, so a site may lose the argument's sign.
@@ -32,14 +31,14 @@ struct Function {
 
 // clang-format off
 const std::vector<Function> kAccurate{
-    {"reciprocal", Reciprocal, 0, 0.5, true}, {"sqrt", Sqrt, -2}, {"rsqrt", Rsqrt, -2}, {"exp", Exp, 800},
-    {"exp2", Exp2, 1100}, {"exp10", Exp10, 400}, {"expm1", Expm1, 800}, {"log", Log, -2}, {"log2", Log2, -2},
-    {"log10", Log10, -2}, {"log1p", Log1p, -2}, {"sin", Sin, kInfinity, 0.5, true}, {"cos", Cos, kInfinity, 0.5, true},
-    {"tan", Tan, kInfinity, 0.5, true}, {"asin", Asin, 2, 0.5, true}, {"acos", Acos, 2, 0.5, true},
-    {"sinh", Sinh, 800, 0.5, true}, {"cosh", Cosh, 800, 0.5, true}, {"acosh", Acosh, -2, 2},
-    {"atanh", Atanh, 2, 0.5, true}};
+    {"reciprocal", Operation::Reciprocal, 0, 0.5, true}, {"sqrt", Operation::Sqrt, -2}, {"rsqrt", Operation::Rsqrt, -2}, {"exp", Operation::Exp, 800},
+    {"exp2", Operation::Exp2, 1100}, {"exp10", Operation::Exp10, 400}, {"expm1", Operation::Expm1, 800}, {"log", Operation::Log, -2}, {"log2", Operation::Log2, -2},
+    {"log10", Operation::Log10, -2}, {"log1p", Operation::Log1p, -2}, {"sin", Operation::Sin, kInfinity, 0.5, true}, {"cos", Operation::Cos, kInfinity, 0.5, true},
+    {"tan", Operation::Tan, kInfinity, 0.5, true}, {"asin", Operation::Asin, 2, 0.5, true}, {"acos", Operation::Acos, 2, 0.5, true},
+    {"sinh", Operation::Sinh, 800, 0.5, true}, {"cosh", Operation::Cosh, 800, 0.5, true}, {"acosh", Operation::Acosh, -2, 2},
+    {"atanh", Operation::Atanh, 2, 0.5, true}};
 const std::vector<Function> kFast{
-    {"fast_exp", Exp, 100}, {"fast_exp10", Exp10, 40}, {"fast_log", Log, -2}, {"fast_sin", Sin, kInfinity, 0.5, true}};
+    {"fast_exp", Operation::Exp, 100}, {"fast_exp10", Operation::Exp10, 40}, {"fast_log", Operation::Log, -2}, {"fast_sin", Operation::Sin, kInfinity, 0.5, true}};
 // clang-format on
 
 struct Case {
@@ -57,9 +56,13 @@ std::vector<Case> unary_cases() {
 }
 
 std::vector<Case> binary_cases() {
-  return {{{"divide", Divide}},        {{"divide", Divide}, Format::F64}, {{"pow", Pow}},
-          {{"pow", Pow}, Format::F64}, {{"fast_divide", Divide}},         {{"full_divide", Divide}},
-          {{"fast_pow", FastPow}}};
+  return {{{"divide", Operation::Divide}},
+          {{"divide", Operation::Divide}, Format::F64},
+          {{"pow", Operation::Pow}},
+          {{"pow", Operation::Pow}, Format::F64},
+          {{"fast_divide", Operation::Divide}},
+          {{"full_divide", Operation::Divide}},
+          {{"fast_pow", Operation::FastPow}}};
 }
 
 uint32_t line_named(const std::string& name) {
@@ -88,8 +91,9 @@ class Recognition : public testing::TestWithParam<std::string> {
 
   // Before sm_90 the factor that makes another logarithm of the natural one is in a constant bank.
   static Operation named(const Case& c) {
-    const bool is_logarithm = c.function.operation == Log2 || c.function.operation == Log10;
-    return is_logarithm && c.format == Format::F64 && GetParam().ends_with("sm_80") ? Log : c.function.operation;
+    const bool is_logarithm = c.function.operation == Operation::Log2 || c.function.operation == Operation::Log10;
+    return is_logarithm && c.format == Format::F64 && GetParam().ends_with("sm_80") ? Operation::Log
+                                                                                    : c.function.operation;
   }
 };
 
@@ -115,7 +119,7 @@ TEST_P(Recognition, ARoutineAloneIsOneBirthAtItsLine) {
 
 TEST_P(Recognition, InterleavedRoutinesAreAllFound) {
   for (const Format format : {Format::F32, Format::F64}) {
-    std::vector<Operation> expected{Tanh, Divide, Pow};
+    std::vector<Operation> expected{Operation::Tanh, Operation::Divide, Operation::Pow};
     for (const Function& function : kAccurate) expected.push_back(named({function, format}));
     const Compiled k(GetParam(), Case{{"mixed"}, format}.kernel());
     EXPECT_THAT(routines_in(k), UnorderedElementsAreArray(expected));
@@ -124,14 +128,17 @@ TEST_P(Recognition, InterleavedRoutinesAreAllFound) {
 
 TEST_P(Recognition, ARoutineDoesNotRunOnIntoTheNext) {
   for (const char* name : {"nested_f32", "nested_f64"}) {
-    EXPECT_THAT(routines_in(Compiled(GetParam(), name)),
-                UnorderedElementsAre(Log, Log, Exp, Exp, Pow, Pow, Exp, Log1p, Sqrt, Divide));
+    EXPECT_THAT(
+        routines_in(Compiled(GetParam(), name)),
+        UnorderedElementsAre(Operation::Log, Operation::Log, Operation::Exp, Operation::Exp, Operation::Pow,
+                             Operation::Pow, Operation::Exp, Operation::Log1p, Operation::Sqrt, Operation::Divide));
   }
 }
 
 TEST_P(Recognition, RoutinesThatShareTheirFirstStepsAreAllFound) {
   EXPECT_THAT(routines_in(Compiled(GetParam(), "siblings_f32")),
-              UnorderedElementsAre(Sinh, Cosh, Asin, Acos, Exp, Expm1, SinCos));
+              UnorderedElementsAre(Operation::Sinh, Operation::Cosh, Operation::Asin, Operation::Acos, Operation::Exp,
+                                   Operation::Expm1, Operation::SinCos));
 }
 
 TEST_P(Recognition, RoutinesThatMakeNothingExceptionalHaveNoBirth) {
@@ -150,7 +157,7 @@ INSTANTIATE_TEST_SUITE_P(, Recognition,
 class Running : public testing::TestWithParam<std::string> {
  protected:
   struct Birth {
-    Operation operation = Other;
+    Operation operation = Operation::Other;
     std::vector<double> arguments;
     std::vector<cubin::SourceFrame> frames;
   };
@@ -163,7 +170,7 @@ class Running : public testing::TestWithParam<std::string> {
     std::vector<Birth> seen;
     for (const records::Event& event : outcome.events) {
       const records::SiteRecord& site =
-          rig.record().sites.at(event.cell / records::kExceptionClasses - rig.record().first_site);
+          rig.record().sites.at(event.counter / records::kExceptionClasses - rig.record().first_site);
       if (site.role != Role::Birth) continue;
       Birth& birth = seen.emplace_back(Birth{site.operation, {}, rig.record().stacks.at(site.stack)});
       for (size_t n = 0; n < site.arguments.size(); ++n) {
@@ -210,7 +217,7 @@ TEST_P(Running, AFunctionOfTwoSeesBothInEverySetting) {
   for (const Case& c : binary_cases()) {
     SCOPED_TRACE(c.kernel());
     pipeline::Rig rig(cubin_path(GetParam()), c.kernel() + "_settings");
-    const bool divides = c.function.operation == Divide;
+    const bool divides = c.function.operation == Operation::Divide;
     const double x = divides ? 3 : -3;
     const double y = divides ? 0 : 2.5;
     const auto only_birth = [&](const std::vector<std::pair<size_t, double>>& planted,
@@ -232,7 +239,7 @@ TEST_P(Running, AFunctionOfTwoSeesBothInEverySetting) {
       EXPECT_THAT(only_birth({{0, -x}, {1, -y}}), ElementsAre(x, y));
       EXPECT_THAT(only_birth({{2, x}}), ElementsAre(x, testing::DoubleNear(0.3, 1e-6)));
       // The logarithm of a constant is a constant, which leaves a plain exp2 of the fast form.
-      if (c.function.operation == Pow) {
+      if (c.function.operation == Operation::Pow) {
         EXPECT_THAT(only_birth({{7, 2000}}), ElementsAre(testing::DoubleNear(1.7, 1e-6), 2000));
       }
     }

@@ -1,7 +1,7 @@
 #include <random>
 
+#include "findings/first_error.h"
 #include "findings/fixture.h"
-#include "inject/break_on_error.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -409,9 +409,9 @@ TEST_F(Diagnosis, ASuppressedBirthDoesNotHideTheLoadAfterIt) {
   run.see(3, again, ExceptionClass::Nan);
   EXPECT_THAT(briefs({.suppressions = scratch.write("rules", "inf:*")}), ElementsAre("warning nan loaded stored :20"));
 
-  findings::Reporter session(scratch.path, {});
-  session.read_to_end();
-  EXPECT_THAT(briefs({.suppressions = scratch.write("rules", session.generate_suppressions())}), testing::IsEmpty());
+  findings::Reporter reporter(scratch.path, {});
+  reporter.read_to_end();
+  EXPECT_THAT(briefs({.suppressions = scratch.write("rules", reporter.generate_suppressions())}), testing::IsEmpty());
 }
 
 TEST_F(Diagnosis, ARuleForOneCallerLeavesAnotherInSight) {
@@ -420,16 +420,16 @@ TEST_F(Diagnosis, ARuleForOneCallerLeavesAnotherInSight) {
   k.bulk_store(divide);
   run.write(k.record);
   const std::string rules = scratch.write("rules", "inf:*@train.py:88");
-  inject::BreakOnError tripwire({.suppressions = rules}, run.path());
+  findings::FirstError first_error(run.path(), {.suppressions = rules});
   const auto launch = [&](uint64_t number, const records::HostFrame& caller) {
     run.launched(number, {.stack = {caller}});
     run.see(number, exp, ExceptionClass::Infinity, {100});
     run.see(number, divide, ExceptionClass::Nan, {kInf, kInf});
   };
   launch(1, python("/src/train.py", 88));
-  EXPECT_FALSE(tripwire.tripped());
+  EXPECT_FALSE(first_error.has_just_come());
   launch(2, python("/src/eval.py", 12));
-  EXPECT_TRUE(tripwire.tripped());
+  EXPECT_TRUE(first_error.has_just_come());
 
   const findings::Report report = diagnose({.suppressions = rules});
   ASSERT_EQ(report.findings.size(), 2);
@@ -437,16 +437,16 @@ TEST_F(Diagnosis, ARuleForOneCallerLeavesAnotherInSight) {
   EXPECT_EQ(report.suppressed, 2);
 }
 
-TEST_F(Diagnosis, TheTripwireTripsOnceAtTheFirstError) {
+TEST_F(Diagnosis, TheFirstErrorComesOnce) {
   const uint32_t root = k.birth(Operation::Sqrt, 1, 10);
   const uint32_t store = k.store(11, {root});
   run.write(k.record);
-  inject::BreakOnError tripwire({}, run.path());
+  findings::FirstError first_error(run.path(), {});
   run.see(1, root, ExceptionClass::Nan, {-1});
-  EXPECT_FALSE(tripwire.tripped());
+  EXPECT_FALSE(first_error.has_just_come());
   for (const uint32_t site : {root, store}) run.see(2, site, ExceptionClass::Nan, {-1});
-  EXPECT_TRUE(tripwire.tripped());
-  EXPECT_FALSE(tripwire.tripped());
+  EXPECT_TRUE(first_error.has_just_come());
+  EXPECT_FALSE(first_error.has_just_come());
 }
 
 TEST_F(Diagnosis, AMillionEventsAreReadAndALateOneStillFindsItsLaunch) {
@@ -490,9 +490,9 @@ TEST_F(Diagnosis, DamagedRecordsNeverEscapeAsAnException) {
     std::string bytes = whole;
     for (int i = 0; i < 3; ++i)
       bytes[random() % bytes.size()] = static_cast<char>(random() % (trial % 2 == 0 ? 8 : 256));
-    findings::Reporter session(scratch.write("damaged", bytes), {.all = true});
-    session.read_to_end();
-    const findings::Report report = session.report();
+    findings::Reporter reporter(scratch.write("damaged", bytes), {.all = true});
+    reporter.read_to_end();
+    const findings::Report report = reporter.report();
     for (const auto& finding : report.findings) report::diagnostic_text(report, finding, {});
     report::to_json(report);
     refused += report.gaps.empty() ? 0 : 1;

@@ -12,9 +12,9 @@ namespace nanscope::test {
 class Diagnosis : public testing::Test {
  protected:
   findings::Report diagnose(findings::ReportOptions options = {}) const {
-    findings::Reporter session(scratch.path, std::move(options));
-    session.read_to_end();
-    return session.report();
+    findings::Reporter reporter(scratch.path, std::move(options));
+    reporter.read_to_end();
+    return reporter.report();
   }
 
   // Each finding as "severity kind origin fate :line".

@@ -31,9 +31,9 @@ std::string as_file(Input input) {
 
 void records(Input input) {
   namespace report = nanscope::report;
-  findings::Reporter session(as_file(input), {.all = true, .sections = make_sections()});
-  session.read_to_end();
-  const findings::Report told = session.report();
+  findings::Reporter reporter(as_file(input), {.all = true, .sections = make_sections()});
+  reporter.read_to_end();
+  const findings::Report told = reporter.report();
   const findings::TextStyle style{.all = true};
   for (const findings::Finding& finding : told.findings) report::diagnostic_text(told, finding, style);
   for (const auto& section : told.sections) section->text(style);

@@ -31,7 +31,7 @@ void give_sum(const Lane& lane, uint64_t sum) {
   lane.give_flag(1, sum >> kWordBits >= 2);
 }
 
-void add(const Lane& lane) {
+void integer_add(const Lane& lane) {
   uint64_t sum = carry(lane, 0) + carry(lane, 1);
   for (size_t n = 0; n < lane.sources.size(); ++n) sum += addend(lane, n);
   give_sum(lane, sum);
@@ -110,7 +110,7 @@ void predicate_logic(const Lane& lane) {
   }
 }
 
-void set_predicate(const Lane& lane) {
+void integer_set_predicate(const Lane& lane) {
   const int64_t a = extended(lane, lane.word(0));
   const int64_t b = extended(lane, lane.word(1));
   const bool holds = lane.has(Mod::EX) && a == b ? lane.condition(1) : compare(lane.instruction, a, b);
@@ -118,7 +118,7 @@ void set_predicate(const Lane& lane) {
   lane.give_flag(1, combine(lane.instruction, !holds, lane.condition(0)));
 }
 
-void min_max(const Lane& lane) {
+void integer_min_max(const Lane& lane) {
   const bool adds = lane.instruction.op == Op::VIADDMNMX;
   int64_t result = extended(lane, adds ? addend(lane, 0) + addend(lane, 1) : lane.word(0));
   for (size_t n = adds ? 2 : 1; n < lane.sources.size(); ++n) {
@@ -195,18 +195,18 @@ void load_constant(const Lane& lane) {
   move(lane);
 }
 
-LaneOperation operation_for(Op op) {
+LaneOperation integer_operation_for(Op op) {
   using enum Op;
   // clang-format off
   switch (op) {
-    case IADD3: case UIADD3: case VIADD: return add;
+    case IADD3: case UIADD3: case VIADD: return integer_add;
     case IMAD: case UIMAD: return multiply_add;
     case LEA: case ULEA: return shift_add;
     case SHF: case USHF: return funnel_shift;
     case LOP3: case ULOP3: return logic;
     case PLOP3: case UPLOP3: return predicate_logic;
-    case ISETP: case UISETP: return set_predicate;
-    case IMNMX: case VIMNMX: case VIMNMX3: case VIADDMNMX: return min_max;
+    case ISETP: case UISETP: return integer_set_predicate;
+    case IMNMX: case VIMNMX: case VIMNMX3: case VIADDMNMX: return integer_min_max;
     case PRMT: case UPRMT: return permute;
     case FLO: case UFLO: return find_leading_one;
     case BREV: case UBREV: return reverse_bits;
@@ -227,7 +227,7 @@ LaneOperation operation_for(Op op) {
 }  // namespace
 
 bool execute_integer(Warp& warp, const sass::Instruction& instruction, Lanes lanes) {
-  return execute_in_each(warp, instruction, lanes, operation_for(instruction.op));
+  return execute_in_each(warp, instruction, lanes, integer_operation_for(instruction.op));
 }
 
 }  // namespace nanscope::interpreter

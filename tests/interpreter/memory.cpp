@@ -118,7 +118,7 @@ void query_space(const Lane& lane) {
   lane.give_flag(0, lane.has("S") ? shared : lane.has(Mod::L) ? local : !shared && !local);
 }
 
-LaneOperation operation_for(Op op) {
+LaneOperation memory_operation_for(Op op) {
   using enum Op;
   // clang-format off
   switch (op) {
@@ -134,7 +134,7 @@ LaneOperation operation_for(Op op) {
 }  // namespace
 
 bool execute_memory(Warp& warp, const sass::Instruction& instruction, Lanes lanes) {
-  return execute_in_each(warp, instruction, lanes, operation_for(instruction.op));
+  return execute_in_each(warp, instruction, lanes, memory_operation_for(instruction.op));
 }
 
 }  // namespace nanscope::interpreter

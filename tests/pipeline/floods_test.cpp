@@ -10,7 +10,6 @@
 namespace nanscope::pipeline {
 namespace {
 
-constexpr size_t kLanes = 32;
 constexpr size_t kRows = 8;
 
 struct Flood {

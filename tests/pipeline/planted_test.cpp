@@ -16,7 +16,6 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr size_t kLanes = 32;
 constexpr uint32_t kPlantedLane = 5;
 
 struct Plant {

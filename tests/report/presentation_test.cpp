@@ -7,6 +7,7 @@
 #include "findings/suppressions.h"
 #include "report/text.h"
 #include "support/error.h"
+#include "support/names.h"
 #include "support/printable.h"
 
 namespace nanscope::test {
@@ -16,7 +17,7 @@ using namespace report;
 using namespace std::string_literals;
 using testing::HasSubstr;
 
-TEST(findings::Scalar, ReadsEachFormat) {
+TEST(Scalar, ReadsEachFormat) {
   EXPECT_EQ(findings::read_scalar(0x7bff'0000, {.format = Format::F16, .element = 1}).value, 65504);
   EXPECT_EQ(findings::read_scalar(0x0001, {.format = Format::F16}).value, 0x1p-24);
   EXPECT_EQ(findings::read_scalar(0xc040, {.format = Format::BF16, .negated = true, .absolute = true}).value, -3);
@@ -27,7 +28,7 @@ TEST(findings::Scalar, ReadsEachFormat) {
   EXPECT_EQ(findings::read_scalar(0x7c, {.format = Format::E5M2}).type, findings::Class::Infinity);
 }
 
-TEST(findings::Scalar, JustAboveOneIsNotPrintedAsOne) {
+TEST(Scalar, JustAboveOneIsNotPrintedAsOne) {
   EXPECT_EQ(findings::number_text(1 + 0x1p-52), "1.0000000000000002");
   EXPECT_EQ(findings::number_text(1 + 0x1p-23), "1.0000001");
   EXPECT_EQ(findings::number_text(93.1F), "93.1");
@@ -117,7 +118,7 @@ TEST_F(Diagnosis, OnlyAWholeRunLooksClean) {
           .offset = reinterpret_cast<uintptr_t>(address) - map->l_addr};
 }
 
-TEST(findings::Symbolizer, FindsTheLineOfACall) {
+TEST(Symbolizer, FindsTheLineOfACall) {
   const auto [frame, line] = std::pair(callers_frame(), __LINE__);
   const findings::Stack stack = findings::Symbolizer().resolve({frame, {.module = "/gone/a.out", .offset = 16}});
   ASSERT_EQ(stack.size(), 2);
@@ -135,7 +136,7 @@ findings::Finding overflow() {
 
 bool covers(const std::string& text) { return findings::Suppressions(text, "rules").cover(overflow()); }
 
-TEST(findings::Suppressions, MatchKindKernelAndAnyFrame) {
+TEST(Suppressions, MatchKindKernelAndAnyFrame) {
   for (const char* rule : {"inf:*", "*:gemm", "inf:ns::g?mm<{lambda()#1}", "inf:*@net.py", "inf:*@my model/*.py:12",
                            "inf:*@train.py:40", "inf:*@./net.py:12", "inf:*@src/./my model//net.py",
                            "inf:*@/src/x/../train.py", "inf:ns::gemm<{lambda()#1}>(float*)"}) {
@@ -147,7 +148,7 @@ TEST(findings::Suppressions, MatchKindKernelAndAnyFrame) {
   }
 }
 
-TEST(findings::Suppressions, ReadTheSameHoweverTheyWereSaved) {
+TEST(Suppressions, ReadTheSameHoweverTheyWereSaved) {
   for (const std::string& text :
        {"\xef\xbb\xbfinf:gemm@net.py:12\r\n"s, "# why\rinf:gemm@net.py:12\r"s,
         "\n\t Inf : gemm @ net.py : 12 \u00a0# loss scaling"s, "\xff\xfei\0n\0f\0:\0*\0\r\0\n\0"s}) {
@@ -155,7 +156,7 @@ TEST(findings::Suppressions, ReadTheSameHoweverTheyWereSaved) {
   }
 }
 
-TEST(findings::Suppressions, ErrorsNameFileLineAndCause) {
+TEST(Suppressions, ErrorsNameFileLineAndCause) {
   const auto says = [](const char* message) { return testing::ThrowsMessage<Error>(HasSubstr(message)); };
   EXPECT_THAT([] { covers("inf:*\r\n\r\noverflow:*"); },
               says("rules:3: unknown kind 'overflow': choose from nan, inf"));
@@ -165,7 +166,7 @@ TEST(findings::Suppressions, ErrorsNameFileLineAndCause) {
   EXPECT_THAT([] { findings::Suppressions::read("/"); }, says("cannot read the suppression file '/'"));
 }
 
-TEST(findings::Suppressions, GeneratedRulesCoverTheirFindings) {
+TEST(Suppressions, GeneratedRulesCoverTheirFindings) {
   const std::string text = findings::suppressions_for({.findings = {overflow()}});
   EXPECT_THAT(text, HasSubstr("\ninf:ns::gemm@net.py:12\n"));
   EXPECT_TRUE(covers(text));

@@ -11,3 +11,4 @@ set_target_properties(simulator PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${folder})
 file(MAKE_DIRECTORY ${folder})
 file(CREATE_LINK libcuda.so.1 ${folder}/libsanitizer-public.so SYMBOLIC)
+set_source_files_properties(unsupported.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Its weak symbols repeat the others'.

@@ -13,7 +13,7 @@ using namespace nanscope::simulator;
 namespace {
 
 template <class Parameters>
-struct NodeArguments {
+struct InstanceNodeArguments {
   CUgraphExec instance;
   CUgraphNode node;
   Parameters* parameters;
@@ -156,7 +156,7 @@ CUresult cuGraphExecUpdate(CUgraphExec instance, CUgraph graph, CUgraphExecUpdat
 }
 
 CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec instance, CUgraphNode node, CUgraph child) {
-  const NodeArguments<CUgraph_st> call{instance, node, child};
+  const InstanceNodeArguments<CUgraph_st> call{instance, node, child};
   return SIMULATOR_CALL(cuGraphExecChildGraphNodeSetParams, &call, [&] {
     CUgraphNode own = copy_of(node, *instance->graph);
     const bool is_child = own != nullptr && own->operation.type == CU_GRAPH_NODE_TYPE_GRAPH;
@@ -166,13 +166,13 @@ CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec instance, CUgraphNode no
 
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec instance, CUgraphNode node,
                                         const CUDA_KERNEL_NODE_PARAMS* parameters) {
-  NodeArguments<const CUDA_KERNEL_NODE_PARAMS> call{instance, node, parameters};
+  InstanceNodeArguments<const CUDA_KERNEL_NODE_PARAMS> call{instance, node, parameters};
   return SIMULATOR_CALL(cuGraphExecKernelNodeSetParams_v2, &call,
                         [&] { return change(copy_of(node, *instance->graph), *call.parameters); });
 }
 
 CUresult cuGraphExecNodeSetParams(CUgraphExec instance, CUgraphNode node, CUgraphNodeParams* parameters) {
-  NodeArguments<CUgraphNodeParams> call{instance, node, parameters};
+  InstanceNodeArguments<CUgraphNodeParams> call{instance, node, parameters};
   return SIMULATOR_CALL(cuGraphExecNodeSetParams, &call,
                         [&] { return change(copy_of(node, *instance->graph), *call.parameters); });
 }

@@ -33,9 +33,9 @@ class Ranks : public testing::Test {
 
   findings::Report merged(findings::ReportOptions options = {}) {
     for (Rank& rank : ranks) rank.end(100);
-    findings::Reporter session(scratch.path, std::move(options));
-    session.read_to_end();
-    return session.report();
+    findings::Reporter reporter(scratch.path, std::move(options));
+    reporter.read_to_end();
+    return reporter.report();
   }
 
   // Each finding as "origin :line ranks", after an arrow if it is a consequence: ~> where that is inferred.

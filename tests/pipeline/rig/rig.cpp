@@ -109,9 +109,9 @@ findings::Report report_on(const records::KernelRecord& kernel, const std::vecto
   writer.write(records::CoverageRecord{.launches = launches, .launches_checked = launches});
   writer.write(records::ExitRecord{});
 
-  findings::Reporter session(settings.directory, {.all = true});
-  session.read_to_end();
-  findings::Report report = session.report();
+  findings::Reporter reporter(settings.directory, {.all = true});
+  reporter.read_to_end();
+  findings::Report report = reporter.report();
   fs::remove_all(settings.directory);
   if (!report.gaps.empty()) throw Error("the report has a gap: {}", report.gaps.front());
   return report;

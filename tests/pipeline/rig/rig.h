@@ -20,6 +20,8 @@
 
 namespace nanscope::pipeline {
 
+inline constexpr size_t kLanes = 32;
+
 using Bytes = std::vector<std::byte>;
 
 template <class T>

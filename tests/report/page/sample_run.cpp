@@ -50,7 +50,7 @@ void write_growth(const std::string& folder) {
     for (uint32_t launch = 1; launch <= ranges.launches; ++launch) {
       const int exponent = static_cast<int>(launch);
       const bool overflows = exponent == encoding.infinite_exponent();
-      own.values.counters[ranges::Histogram::kSubnormals + encoding.bias() + exponent] = 100;
+      own.values.cells[ranges::Histogram::kSubnormals + encoding.bias() + exponent] = 100;
       own.trend.push_back({launch, launch, overflows ? encoding.zero_exponent() : exponent, overflows});
       if (overflows) own.first_non_finite_launch = launch;
     }

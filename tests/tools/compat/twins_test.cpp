@@ -22,14 +22,14 @@ std::vector<std::byte> read_cubin(const std::string& name) {
 }
 
 // With the options that insert the most.
-std::array<std::unique_ptr<Tool>, 3> all_tools() {
+std::array<std::unique_ptr<EmulatedTool>, 3> all_tools() {
   setenv("ENABLE_COMPARE", "1", 1);
   setenv("INSTR_MEM", "1", 1);
   return {make_detector(), make_analyzer(), make_nixnan()};
 }
 
 // Empty if the tool has nothing to read there. The verifier throws for a twin that it rejects.
-std::vector<std::byte> verified_twin(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Tool& tool,
+std::vector<std::byte> verified_twin(const cubin::Cubin& cubin, cubin::FunctionId kernel, const EmulatedTool& tool,
                                      const RawBindings& bindings = {}) {
   const auto events = std::make_shared<SurveyedEvents>(tool, KernelName(std::string(cubin.name(kernel))));
   const probes::TwinPlan plan(cubin, kernel, {.check_exceptions = false, .verify = true}, {events});
@@ -43,7 +43,7 @@ TEST(CompatTwins, PassTheVerifierOnEveryGeneration) {
   for (const char* name : {"compat.sm_75", "compat.sm_80", "compat.sm_90", "compat.sm_120", "compat_debug.sm_90"}) {
     const std::vector<std::byte> image = read_cubin(name);
     const cubin::Cubin cubin(image);
-    for (const std::unique_ptr<Tool>& tool : all_tools()) {
+    for (const std::unique_ptr<EmulatedTool>& tool : all_tools()) {
       size_t twins = 0;
       for (const cubin::FunctionId kernel : cubin.kernels()) {
         SCOPED_TRACE(std::string(name) + " " + std::string(cubin.name(kernel)));

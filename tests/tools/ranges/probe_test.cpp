@@ -95,7 +95,7 @@ class Counting : public testing::TestWithParam<std::string> {
     probe->bind(stripes);
     return plan.build_twin({.channel = device.allocate(sizeof(records::Channel)),
                             .channel_state = device.allocate(sizeof(records::ChannelState)),
-                            .cells = device.allocate(plan.counter_bytes())});
+                            .counters = device.allocate(plan.counter_bytes())});
   }
 
   void add_counted(Counts& counts) {

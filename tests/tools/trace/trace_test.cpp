@@ -20,7 +20,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 constexpr uint32_t kRingWords = 64;
-constexpr probes::Options kVerified{.check_exceptions = false, .verify = true};
+const probes::Options kVerified{.check_exceptions = false, .verify = true};
 
 class Traced {
  public:

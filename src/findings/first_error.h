@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "findings/reporter.h"
+
+namespace nanscope::findings {
+
+// Follows a record file as it grows.
+class FirstError {
+ public:
+  FirstError(std::string record_file, ReportOptions options) : reporter_(std::move(record_file), std::move(options)) {}
+
+  // True once: when the file first has an error that is not suppressed.
+  bool has_just_come() {
+    if (has_come_) return false;
+    reporter_.read_to_end();
+    has_come_ = reporter_.take_news() && reporter_.report().count(Severity::Error) > 0;
+    return has_come_;
+  }
+
+ private:
+  Reporter reporter_;
+  bool has_come_ = false;
+};
+
+}  // namespace nanscope::findings
