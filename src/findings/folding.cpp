@@ -1,5 +1,7 @@
 #include "findings/folding.h"
 
+#include <set>
+
 #include <boost/container_hash/hash.hpp>
 
 #include "findings/fast_chain.h"
@@ -16,14 +18,18 @@ uint64_t likeness_of(FoldingKey key) {
 }
 
 // The site whose line the finding shows. For an inexact one, that is the likeliest start.
-uint32_t KeyMaker::shown_site(const Evidence& evidence) {
+KeyMaker::Shown KeyMaker::shown_for(const Evidence& evidence) {
   const Kernel& kernel = evidence.kernel();
   const uint32_t own = kernel.site_number(evidence.event());
-  if (evidence.finding->exact) return own;
-  const auto [entry, is_new] = likeliest_starts_.try_emplace(evidence.event().counter, own);
+  if (evidence.finding->exact) return {own};
+  const auto [entry, is_new] = likeliest_starts_.try_emplace(evidence.event().counter, Shown{own});
   if (is_new) {
     const std::vector<uint32_t> chain = chain_of(kernel, evidence.event());
-    if (!chain.empty()) entry->second = chain.front();
+    std::set<uint32_t> lines;
+    for (const uint32_t site : chain) {
+      if (const cubin::SourceFrame* frame = kernel.frames[kernel.lines[site]]) lines.insert(frame->line);
+    }
+    if (!chain.empty()) entry->second = {chain.front(), boost::hash_value(lines)};
   }
   return entry->second;
 }
@@ -38,10 +44,11 @@ const records::HostFrame* KeyMaker::host_line(const Evidence& evidence, arithmet
 
 FoldingKey KeyMaker::key_of(const Evidence& evidence) {
   const Kernel& kernel = evidence.kernel();
-  const uint32_t number = shown_site(evidence);
+  const auto [number, suspects] = shown_for(evidence);
   const records::SiteRecord& site = kernel.record.sites[number];
   const LaunchFinding& c = *evidence.finding;
-  FoldingKey key{.kernel = kernel.record.name, .kind = c.kind, .origin = c.origin, .exact = c.exact};
+  FoldingKey key{
+      .kernel = kernel.record.name, .kind = c.kind, .origin = c.origin, .exact = c.exact, .suspects = suspects};
   const bool is_users = kernel.is_users_line[kernel.lines[number]];
   const records::HostFrame* host = is_users ? nullptr : host_line(evidence, site.operation);
   if (host != nullptr) {

@@ -22,13 +22,15 @@ struct FoldingKey {
   Kind kind{};
   Origin origin{};
   bool exact = true;
+  uint64_t suspects = 0;  // A hash of the lines that an inexact finding lists. Folding must lose none of them.
   bool suppressed = false;
   // A library's kernel serves many of the user's lines, and each may be right or wrong on its own.
   std::string_view host_file;
   uint32_t host_line = 0;
 
   auto tie() const {
-    return std::tie(kernel, code, file, line, operation, format, kind, origin, exact, suppressed, host_file, host_line);
+    return std::tie(kernel, code, file, line, operation, format, kind, origin, exact, suspects, suppressed, host_file,
+                    host_line);
   }
   bool operator<(const FoldingKey& other) const { return tie() < other.tie(); }
 };
@@ -43,12 +45,17 @@ class KeyMaker {
   FoldingKey key_of(const Evidence& evidence);
 
  private:
-  uint32_t shown_site(const Evidence& evidence);
+  struct Shown {
+    uint32_t site = 0;
+    uint64_t suspects = 0;
+  };
+
+  Shown shown_for(const Evidence& evidence);
   const records::HostFrame* host_line(const Evidence& evidence, arithmetic::Operation operation);
 
   const History& history_;
   std::map<std::pair<const records::LaunchContext*, arithmetic::Operation>, const records::HostFrame*> host_lines_;
-  std::map<uint32_t, uint32_t> likeliest_starts_;  // By the counter of an end.
+  std::map<uint32_t, Shown> likeliest_starts_;  // By the counter of an end.
 };
 
 }  // namespace nanscope::findings

@@ -116,13 +116,13 @@ TEST_P(OnEachTarget, AChoiceBetweenDoublesIsJudgedOnTheHighWord) {
   ASSERT_THAT(k.each(Select, &Site::format), ElementsAre(Format::F64, Format::F64));
   const auto chosen = k.each(Select, &Site::chosen);
   EXPECT_NE(chosen[0].negated, chosen[1].negated);
-  const uint32_t select = k.with(Select)[0];
+  const auto selects = k.with(Select);
   const auto stores = k.with(Store);
-  const auto store = std::ranges::find_if(stores, [&](uint32_t site) { return k.flows(select, site); });
+  const auto store = std::ranges::find_if(stores, [&](uint32_t site) { return k.flows(selects[0], site); });
   ASSERT_NE(store, stores.end());
   for (const uint32_t birth : k.with(Birth)) {
     EXPECT_TRUE(k.flows(birth, *store));
-    EXPECT_FALSE(k.flows(birth, *store, select));
+    EXPECT_NE(k.flows(birth, *store, selects[0]), k.flows(birth, *store, selects[1]));  // It has to pass its own side.
   }
 }
 

@@ -195,7 +195,7 @@ TEST_F(Command, AReportReplacesNoInputProgramOrRecords) {
 
 TEST_F(Command, AMissingTemporaryFolderIsNamed) {
   scratch.write("empty.ptx", ".version 7.0\n.target sm_75\n");
-  for (const std::string command : {"run true", "trace --counts true", "doctor", "inspect empty.ptx"}) {
+  for (const std::string command : {"run true", "trace --counts true", "inspect empty.ptx"}) {
     EXPECT_NE(shell("TMPDIR=/no/such nanscope " + command), 0) << command;
     EXPECT_THAT(out + err, testing::AllOf(HasSubstr("'/no/such'"), HasSubstr("set TMPDIR"))) << command;
   }

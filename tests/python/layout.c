@@ -1,4 +1,4 @@
-// Prints what this CPython's headers say: first its row of the table in python_frames.cpp, and then each constant
+// Prints what this CPython's headers say: first its row of the table in python/frames.cpp, and then each constant
 // there.
 #define Py_BUILD_CORE
 #include <Python.h>

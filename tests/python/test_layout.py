@@ -17,7 +17,7 @@ class Layout(unittest.TestCase):
             program = Path(folder) / "layout"
             subprocess.run(["cc", "-I", sysconfig.get_path("include"), HERE / "layout.c", "-o", program], check=True)
             row, *constants = subprocess.check_output(program, text=True).splitlines()
-        (path,) = (HERE.parents[1] / "src").rglob("python_frames.cpp")
+        path = HERE.parents[1] / "src/host_stack/python/frames.cpp"
         source = path.read_text()
 
         (listed,) = re.findall(rf'{{"3\.{sys.version_info.minor}\.",(.*)}},', source)

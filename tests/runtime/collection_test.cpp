@@ -117,7 +117,7 @@ class Filter : public testing::Test {
 
 TEST_F(Filter, ARecurringSetCostsLittleAndKeepsItsLargestCounts) {
   see_many(1, 1000, {4, 8});
-  keep(filter_.settle());
+  keep(filter_.finish());
 
   EXPECT_EQ(written_.size(), 11);  // 1, 2, 4 ... 512, and the last.
   EXPECT_THAT(written_[1000], ElementsAre(Pair(4, 1000), Pair(8, 1000)));
@@ -191,7 +191,7 @@ TEST_F(Filter, ACellWithoutItsUsualCauseIsNewsAfterEndlessCombinations) {
 
 TEST_F(Filter, TheLastOfEndlessCombinationsIsKept) {
   const uint64_t last = see_endless_combinations();
-  keep(filter_.settle());
+  keep(filter_.finish());
 
   EXPECT_TRUE(written_.contains(last));
 }

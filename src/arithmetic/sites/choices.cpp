@@ -76,6 +76,18 @@ std::optional<Pick> as_literal(const Terms& terms, const Term& term) {
   return Pick{found->is_nan, found->format, found->magnitude == ~kSignBit};
 }
 
+// An infinity that is multiplied or added, so that a NaN in the other operand is passed on.
+std::optional<Pick> as_combined(const Terms& terms, const Term& term, Kind kind) {
+  const Index index = terms.writer(term, kind);
+  for (int n = 0; index != kNone && n < 2 && result_of(terms, index).id == term.id; ++n) {
+    std::optional<Pick> pick = as_literal(terms, terms.source(index, n));
+    if (!pick || pick->is_nan || pick->format != terms.ssa().step(index).format) continue;
+    (kind == Kind::Multiply ? pick->factor : pick->addend) = terms.scalar(index, 1 - n);
+    return pick;
+  }
+  return std::nullopt;
+}
+
 Guard guard_from(const Operand& predicate, bool negate) {
   return {.index = predicate.index,
           .negated = predicate.negated != negate,
@@ -119,8 +131,9 @@ class ChoiceFinder {
       // Beside another constant it is a flag, or an integer: INT_MAX reads as a NaN.
       const Term other = terms_.source(select, 1 - n);
       if (other.is_literal() && !as_pick(terms_, other)) continue;
-      if (const auto pick = as_pick(terms_, terms_.source(select, n)))
-        add({*pick, result, ssa_.dominators().time(select), select, guard_from(condition, n == 1)});
+      std::optional<Pick> pick = as_pick(terms_, terms_.source(select, n));
+      if (!pick) pick = as_combined(terms_, terms_.source(select, n), Kind::Add);
+      if (pick) add({*pick, result, ssa_.dominators().time(select), select, guard_from(condition, n == 1)});
     }
   }
 
@@ -202,15 +215,8 @@ std::vector<ValueId> deciding_predicates(const Ssa& ssa, const LiteralChoice& ch
 }  // namespace
 
 std::optional<Pick> as_pick(const Terms& terms, const Term& term) {
-  const Index product = terms.writer(term, Kind::Multiply);
-  if (product == kNone) return as_literal(terms, term);
-  for (int n = 0; n < 2 && result_of(terms, product).id == term.id; ++n) {
-    std::optional<Pick> pick = as_literal(terms, terms.source(product, n));
-    if (!pick || pick->is_nan || pick->format != terms.ssa().step(product).format) continue;
-    pick->factor = terms.scalar(product, 1 - n);
-    return pick;
-  }
-  return std::nullopt;
+  const std::optional<Pick> product = as_combined(terms, term, Kind::Multiply);
+  return product ? product : as_literal(terms, term);
 }
 
 std::vector<LiteralChoice> find_choices(const Terms& terms) { return ChoiceFinder(terms).run(); }

@@ -8,12 +8,13 @@
 
 namespace nanscope::arithmetic {
 
-// A literal, with any sign, or a product with one.
+// A literal, with any sign, or a product or a sum with one.
 struct Pick {
   bool is_nan = false;
   Format format = Format::F32;
   bool may_be_double = false;  // A float NaN with all bits set keeps them when it is widened.
   std::optional<Scalar> factor;
+  std::optional<Scalar> addend;
 };
 
 struct LiteralChoice {

@@ -179,6 +179,7 @@ class SpecialCaseFinder {
     if (choice.pick.factor && tests.has_equality) return true;
     const std::vector<Term> arguments = arguments_behind(tests);
     const Alternatives alternatives = alternatives_to(choice);
+    if (choice.pick.addend) return is_pole_of_sum(*choice.pick.addend, tests, alternatives);
     return std::ranges::any_of(alternatives.computed, [&](const Term& alternative) {
       const Dependence dependence = dependences_.of(alternative, arguments);
       if (!dependence.on_arguments || dependence.steps == 0) return false;
@@ -187,6 +188,16 @@ class SpecialCaseFinder {
       return is_nan || (is_its_function &&
                         dependence.steps >= (tests.has_equality ? kFewestStepsPastPole : kFewestStepsPastBound));
     });
+  }
+
+  // `sum > 0 ? f(x, y) : sum + INFINITY`, with a sum that is made for the test. A mask is added to the result itself.
+  bool is_pole_of_sum(const Scalar& addend, const Tests& tests, const Alternatives& alternatives) const {
+    if (tests.tested.size() != 1 || !tests.tested.front().scalar.high.is_like(addend.high)) return false;
+    if (terms_.writer(addend.high, Kind::Add) == kNone) return false;
+    const std::vector<Term> sum{addend.high, addend.low};
+    const auto uses_sum = [&](const Term& alternative) { return dependences_.of(alternative, sum).on_arguments; };
+    const auto besides_the_pick = std::ranges::count_if(alternatives.computed, uses_sum) - 1;
+    return besides_the_pick == 0 && alternatives.computed.size() > 1;
   }
 
   // Without a look at every tested value, a NaN that is passed on would seem to be born.

@@ -98,7 +98,7 @@ std::optional<Coverage::Counts> Collector::flush() {
 void Collector::start_over() {
   const std::scoped_lock lock(mutex_);
   if (finished_) return;
-  write(std::exchange(filter_, {}).settle());
+  write(std::exchange(filter_, {}).finish());
   const std::scoped_lock problems_lock(problems_mutex_);
   problems_.clear();
 }
@@ -129,7 +129,7 @@ void Collector::finish() {
   }
   finishing_.notify_one();
   thread_.join();
-  write(filter_.settle());
+  write(filter_.finish());
   for (Extension* extension : extensions_) extension->finish();
   writer_.write(coverage_.totals());
   writer_.write(records::ExitRecord{.time_ns = records::now_ns()});

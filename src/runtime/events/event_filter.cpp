@@ -54,9 +54,14 @@ News EventFilter::flush() {
 
 News EventFilter::settle() {
   News news;
-  crowded_.clear();
+  close_all(news);
+  return in_order(std::move(news));
+}
+
+News EventFilter::finish() {
+  News news;
+  close_all(news);
   for (auto& [key, place] : places_) {
-    while (!place.open.empty()) close_oldest(place, news);
     for (auto& [counters, seen] : place.last_with) keep(place, seen, news);
     if (place.last) keep(place, *place.last, news);
   }
@@ -130,6 +135,13 @@ void EventFilter::close_oldest(Place& place, News& news) {
     if (place.last_with.size() < kMostSets) return;
     place.pairs.emplace();
     for (const auto& [set, last] : place.last_with) place.pairs->add(set);
+  }
+}
+
+void EventFilter::close_all(News& news) {
+  crowded_.clear();
+  for (auto& [key, place] : places_) {
+    while (!place.open.empty()) close_oldest(place, news);
   }
 }
 

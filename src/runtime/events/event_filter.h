@@ -46,9 +46,11 @@ class EventFilter {
 
   // A launch's events may come over many calls.
   News take(std::span<const Arrival> arrivals, uint64_t time_ns);
-  // For when every launch so far has ended: what was held back in case more events came, or a later launch replaced it.
+  // For when every launch so far has ended: what was held back in case more events came.
   News settle();
-  // The same, but they stay open, and those that only repeat a set stay held back.
+  // That, and what was held back in case a later launch replaced it.
+  News finish();
+  // As settle(), but they stay open, and those that only repeat a set stay held back.
   News flush();
 
  private:
@@ -79,6 +81,7 @@ class EventFilter {
   static void keep_if_new_set(Place& place, LaunchEvents& seen, News& news);
   static void close_oldest(Place& place, News& news);
   LaunchEvents& open(Place& place, const Launch& launch, News& news);
+  void close_all(News& news);
   void catch_up(News& news);
 
   std::map<std::tuple<uint32_t, host_stack::HostStackId, host_stack::HostStackId>, Place> places_;

@@ -21,6 +21,8 @@ namespace fs = std::filesystem;
 constexpr uint32_t kFirstSite = 1000;
 constexpr uint32_t kFirstGridId = 7;
 
+}  // namespace
+
 // A cubin, loaded once for all tests.
 struct Loaded {
   explicit Loaded(const std::string& path) : image(read(path)), module(device, image), lines(module.cubin()) {}
@@ -38,6 +40,8 @@ struct Loaded {
   uint64_t channel = device.allocate(sizeof(records::Channel));
   uint64_t channel_state = device.allocate(sizeof(records::ChannelState));
 };
+
+namespace {
 
 Loaded& load(const std::string& cubin) {
   static std::map<std::string, Loaded> loaded;
@@ -158,6 +162,10 @@ Outcome Rig::run(const Input& input) {
   // A twin that failed may have left the channel in any state.
   loaded.device.at<records::Channel>(loaded.channel).tail =
       loaded.device.at<records::ChannelState>(loaded.channel_state).head;
+  // Grid numbers start again in each run, so an earlier run's trails would pass for this one's.
+  std::ranges::fill(loaded.device.bytes(loaded.channel_state + offsetof(records::ChannelState, trails),
+                                        sizeof(records::ChannelState::trails)),
+                    std::byte{});
   const records::SiteCounter counter{.count = input.counts_are_spent ? records::kLargestCount : 0, .last_launch = 0};
   for (size_t at = 0; at < state_->counters.size(); at += sizeof counter)
     std::memcpy(&state_->counters[at], &counter, sizeof counter);

@@ -178,7 +178,7 @@ def test_a_fatbins_ptx_counts_only_without_machine_code(tmp_path):
 )
 def test_bad_ptx_is_an_error_and_leaves_no_old_audit(tmp_path, text, message):
     output = tmp_path / "audit.json"
-    output.write_text("{}")
+    assert nanscope("inspect", "--json", output, write_ptx(tmp_path)).returncode == 0
 
     done = nanscope("inspect", "--json", output, write_ptx(tmp_path, text))
 
