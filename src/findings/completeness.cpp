@@ -1,8 +1,10 @@
 #include "findings/completeness.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/names.h"
 
@@ -38,6 +40,24 @@ bool add_problems(const RecordFile& file, Report& report) {
   }
   if (!file.failure.empty()) report.gaps.push_back(file.failure);
   return lost_counts;
+}
+
+void note_kinds_left_out(const Checks& checks, Report& report) {
+  std::vector<std::string_view> left_out;
+  if (!checks.nan) left_out.emplace_back("nan");
+  if (!checks.inf) left_out.emplace_back("inf");
+  if (!checks.div0) left_out.emplace_back("div0");
+  if (!left_out.empty()) add_once(report.notices, fmt::format("--check left out {}", fmt::join(left_out, " and ")));
+}
+
+void note_several_runs(Report& report) {
+  std::set<std::string_view> runs;
+  for (const Process& process : report.processes) {
+    if (!process.rank && !process.run.empty()) runs.insert(process.run);
+  }
+  if (runs.size() < 2) return;
+  report.notices.push_back(
+      fmt::format("the folder holds {} runs, and this report covers them all: give each its own --out", runs.size()));
 }
 
 void account_for_ranks(const std::vector<Job>& jobs, bool is_whole_folder, Report& report) {

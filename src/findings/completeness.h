@@ -28,6 +28,12 @@ void add_once(std::vector<std::string>& messages, std::string message);
 // Returns whether counts are only lower bounds.
 bool add_problems(const RecordFile& file, Report& report);
 
+// Without a word, a run that looked for less would read like a clean one.
+void note_kinds_left_out(const Checks& checks, Report& report);
+
+// A folder that is used again keeps the earlier runs. The ranks of one job may each have a run, and do not count.
+void note_several_runs(Report& report);
+
 // A folder's report stands for the whole job. That of one run or one file stands only for the ranks in it.
 void account_for_ranks(const std::vector<Job>& jobs, bool is_whole_folder, Report& report);
 

@@ -282,6 +282,7 @@ Report Reporter::State::report(const Suppressions& rules) {
     report.probed &= !file->settings->probe_none && !file->settings->add_ons_only;
     report.add_ons_only |= file->settings->add_ons_only;
     report.traced |= !file->settings->trace.empty();
+    if (!file->settings->add_ons_only) note_kinds_left_out(file->settings->checks, report);
     coverage.add(is_own(*file) ? own_coverage : file->coverage());
 
     Stories told = tell_stories(file->history, {*file->settings, rules}, symbolizer);
@@ -303,6 +304,7 @@ Report Reporter::State::report(const Suppressions& rules) {
     process.run = file->settings->run;
   }
   account_for_endings(others, own_name.has_value(), report);
+  note_several_runs(report);
 
   const std::vector<Job> jobs = find_jobs(report.processes);
   std::error_code ignored;

@@ -201,6 +201,13 @@ TEST_F(Command, AMissingTemporaryFolderIsNamed) {
   }
 }
 
+TEST_F(Command, KindsThatWereNotLookedForAreNamed) {
+  EXPECT_EQ(shell("nanscope run --check inf --error-exitcode 9 fake launch nan store"), 0);
+  EXPECT_THAT(err, HasSubstr("note: --check left out nan and div0\n"));
+  shell("nanscope run --check all fake launch");
+  EXPECT_THAT(err, testing::Not(HasSubstr("left out")));
+}
+
 TEST_F(Command, GeneratedSuppressionsSilenceTheNextRun) {
   shell("nanscope run --gen-suppressions rules fake launch nan store");
   EXPECT_EQ(shell("nanscope run --suppressions rules --error-exitcode 9 --json r.json fake launch nan store"), 0);
@@ -217,7 +224,7 @@ TEST_F(Command, ReportReplaysKeptRecordsAndARunSeesOnlyItsOwn) {
 
   shell("nanscope run --out kept fake launch; nanscope report kept");
   EXPECT_EQ(err, "nanscope: no errors or warnings\nnanscope: checked 1 of 1 launches\n");
-  EXPECT_THAT(out, HasSubstr("checked 2 of 2 launches in 2 processes"));
+  EXPECT_THAT(out, testing::AllOf(HasSubstr("checked 2 of 2 launches in 2 processes"), HasSubstr("holds 2 runs")));
 
   shell("truncate -s -1 kept/*; nanscope report kept");
   EXPECT_THAT(out, testing::AllOf(HasSubstr("0 / 0"), HasSubstr("is cut short")));

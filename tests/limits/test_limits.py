@@ -1,4 +1,4 @@
-"""Each reader takes what is within its limits, and refuses the rest quickly and by name. JSON is in tests/tools/audit."""
+"""Each reader takes what is within its limits, and refuses the rest quickly and by name. JSON: tests/tools/audit."""
 
 import struct
 

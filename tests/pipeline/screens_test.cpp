@@ -119,6 +119,16 @@ Input hostile_input_of_random_kernel(uint32_t seed) {
   return {.buffers = {column(interpreter::kF32, values), Bytes(sizeof(float) * 4 * kThreads)}, .threads = kThreads};
 }
 
+std::set<uint32_t> lines_suspected(const Outcome& outcome) {
+  std::set<uint32_t> lines;
+  for (const findings::Finding& finding : outcome.report.findings) {
+    if (finding.severity == findings::Severity::Note) continue;
+    lines.insert(finding.place.source.line);
+    for (const findings::Frame& frame : finding.chain) lines.insert(frame.line);
+  }
+  return lines;
+}
+
 class RandomScreens : public testing::TestWithParam<int> {};
 
 // Each of these kernels also has one planted error, which no input touches.
@@ -137,7 +147,11 @@ TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
     if (expected.report.count(findings::Severity::Error) <= 1U) continue;
     ++faulty;
-    EXPECT_GT(fast.run(input).alarms().size(), 1U) << fmt::format("trial {}: {}", trial, expected.alarms());
+    const std::set<uint32_t> suspects = lines_suspected(fast.run(input));
+    for (const findings::Finding& finding : expected.report.findings) {
+      if (finding.severity != findings::Severity::Error || !finding.starts_story()) continue;
+      EXPECT_TRUE(suspects.contains(finding.place.source.line)) << fmt::format("trial {}: {}", trial, finding.message);
+    }
   }
   EXPECT_GT(faulty, 0);
 }
