@@ -13,8 +13,7 @@ namespace {
 
 template <class Number>
 std::optional<Number> number_variable(const char* name, std::string_view expected) {
-  const std::string whole = text_variable(name);
-  const std::string_view text = boost::trim_copy(whole);
+  const std::string text = boost::trim_copy(text_variable(name));
   if (text.empty()) return std::nullopt;
   if (const auto number = parse_number<Number>(text)) return number;
   throw Error("{} must be {}, not '{}'", name, expected, text);

@@ -176,15 +176,16 @@ def test_a_fatbins_ptx_counts_only_without_machine_code(tmp_path):
         ("int main() {}\n", "holds no GPU machine code"),
     ],
 )
-def test_bad_ptx_is_an_error_and_leaves_no_old_audit(tmp_path, text, message):
+def test_bad_ptx_is_an_error_and_spares_the_earlier_audit(tmp_path, text, message):
     output = tmp_path / "audit.json"
     assert nanscope("inspect", "--json", output, write_ptx(tmp_path)).returncode == 0
+    earlier = output.read_text()
 
     done = nanscope("inspect", "--json", output, write_ptx(tmp_path, text))
 
     assert done.returncode == 2
     assert message in done.stderr
-    assert output.read_text() == ""
+    assert output.read_text() == earlier
 
 
 def test_json_never_replaces_the_input(tmp_path):
