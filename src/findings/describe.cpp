@@ -87,10 +87,10 @@ FlowStep flow_step(const records::SiteRecord& site, const records::Event& event)
   FlowStep step;
   const Scalars arguments = arguments_of(site, event);
   for (const Scalar& argument : arguments) step.operands.push_back(argument.type);
-  const records::ExceptionClass sighting = exception_class_of(event);
+  const records::ExceptionClass exception_class = exception_class_of(event);
   const bool ends =
-      site.role == Role::Swallow || (site.role == Role::Flow && sighting == records::ExceptionClass::Pole);
-  const Class type = class_of(sighting);
+      site.role == Role::Swallow || (site.role == Role::Flow && exception_class == records::ExceptionClass::Pole);
+  const Class type = class_of(exception_class);
   const std::optional<Scalar> result = result_of(site, event);
 
   if (site.role == Role::Store) {

@@ -17,9 +17,9 @@ bool absorbs_infinity(const records::SiteRecord& site) {
 
 }  // namespace
 
-Class class_of(records::ExceptionClass sighting) {
-  if (sighting == records::ExceptionClass::Nan) return Class::Nan;
-  return sighting == records::ExceptionClass::Subnormal ? Class::Subnormal : Class::Infinity;
+Class class_of(records::ExceptionClass exception_class) {
+  if (exception_class == records::ExceptionClass::Nan) return Class::Nan;
+  return exception_class == records::ExceptionClass::Subnormal ? Class::Subnormal : Class::Infinity;
 }
 
 FlowWalk::FlowWalk(const Kernel& kernel, const LaunchEvents& events, Class type, Direction direction, uint32_t starts)

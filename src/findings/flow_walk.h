@@ -34,6 +34,6 @@ class FlowWalk {
 };
 
 // The class of the value that a site saw or made.
-Class class_of(records::ExceptionClass sighting);
+Class class_of(records::ExceptionClass exception_class);
 
 }  // namespace nanscope::findings

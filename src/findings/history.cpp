@@ -16,8 +16,8 @@ auto find_counter(auto& events, uint32_t counter) {
 
 }  // namespace
 
-const records::Event& Launch::event(uint32_t sighting) const {
-  const records::Event& typical = pattern->events[sighting];
+const records::Event& Launch::event(uint32_t index) const {
+  const records::Event& typical = pattern->events[index];
   const auto found = find_counter(own, typical.counter);
   return found == own.end() ? typical : *found;
 }

@@ -1,4 +1,4 @@
-// One process's records, kept as a verdict for each launch that had events.
+// One process's records, kept as the findings of each launch that had events.
 //
 // A program that has gone wrong repeats itself: a training run may show the same few hundred patterns of events for
 // millions of launches. Each pattern is judged once, and old launches keep only a pointer to theirs.
@@ -24,7 +24,7 @@ inline constexpr uint64_t kUnknownLaunch = std::numeric_limits<uint64_t>::max();
 
 // Launches with the same signatures, and what they mean.
 struct Pattern {
-  LaunchEvents events;  // Of the first launch to show it. The verdict's indices point into these.
+  LaunchEvents events;  // Of the first launch to show it. Its findings point into these.
   LaunchFindings findings;
   // The same pattern is another finding, or escapes a suppression, when it comes from elsewhere on the host.
   mutable std::set<const records::LaunchContext*> callers;
@@ -40,7 +40,7 @@ struct Launch {
   bool is_stale = false;
 
   // This launch's own event for one of its pattern's events, if it still has it.
-  const records::Event& event(uint32_t sighting) const;
+  const records::Event& event(uint32_t index) const;
 };
 
 class History {

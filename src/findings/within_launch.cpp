@@ -62,12 +62,12 @@ class LaunchAnalysis {
     return found;
   }
 
-  void add_start(uint32_t sighting) {
-    const records::Event& event = events_[sighting];
+  void add_start(uint32_t index) {
+    const records::Event& event = events_[index];
     const records::SiteRecord& site = kernel_.site(event);
     if (site.role != Role::Birth && site.role != Role::Underflow && site.role != Role::Entry) return;
     constexpr std::array kKinds{Kind::Nan, Kind::Inf, Kind::Div0, Kind::Subnormal};  // In the order of ExceptionClass.
-    LaunchFinding c{.start = sighting, .kind = kKinds.at(event.counter % records::kExceptionClasses)};
+    LaunchFinding c{.start = index, .kind = kKinds.at(event.counter % records::kExceptionClasses)};
     const OperandFacts operands = facts_of(site, event);
     if (site.role == Role::Entry) {
       const bool overflowed = site.source == Source::TensorCore && c.kind == Kind::Inf;

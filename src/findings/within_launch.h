@@ -29,7 +29,7 @@ struct LaunchFinding {
   std::optional<uint32_t> end;
   uint32_t trail = records::kAnyTrail;  // Of the threads in which it met that end.
   std::optional<uint32_t> cause;        // The earlier finding that this one follows from.
-  bool exact = true;                    // If not, `sighting` is where the value ended, and its start was not watched.
+  bool exact = true;                    // If not, `start` is where the value ended, and its start was not watched.
   bool supplied = false;                // An infinity that the program loaded or wrote down, or a literal subnormal.
   bool from_infinity = false;           // Born of an infinity that is not a literal.
   bool from_zero = false;               // Born of a zero divisor, or of the logarithm of zero.

@@ -30,7 +30,7 @@ inline constexpr uint32_t kLargestCount = 1U << 20U;
 
 struct Event {
   uint32_t sequence;  // The slot's position since the channel began, plus 1.
-  uint32_t counter;   // site * kExceptionClasses + sighting, where sites are numbered across the process.
+  uint32_t counter;   // site * kExceptionClasses + class, where sites are numbered across the process.
   uint32_t count;     // Warp executions of this counter so far, over all launches; or a trail, with kIsTrail set.
   uint32_t grid_id;   // The low word of %gridid.
   uint32_t epoch;     // ChannelState::epoch at that moment.
@@ -68,7 +68,7 @@ inline constexpr uint32_t kMostResidentWarps = 1U << 14U;
 // Host pages, mapped into the device. Zero at first.
 struct Channel {
   alignas(64) uint32_t tail;         // Events that the host has taken.
-  alignas(64) uint32_t lost_events;  // Nonzero once the ring had no room for a launch's first sighting at a site.
+  alignas(64) uint32_t lost_events;  // Nonzero once the ring had no room for a launch's first event at a site.
   uint32_t lost_counts;              // Nonzero once it had no room for a mere count.
   alignas(64) std::array<Event, kRingEvents> ring;
 };

@@ -14,7 +14,7 @@ struct RoutineRegisters {
   uint8_t x = 0;
   uint8_t y = 0;
   uint8_t t = 0;
-  uint8_t state = 0;  // The sighting so far; then the program's predicates.
+  uint8_t state = 0;  // The exception class so far; then the program's predicates.
 
   uint8_t site() const { return link + 1; }
   uint8_t exception_class() const { return state; }

@@ -1,5 +1,5 @@
-// The building blocks of a classifier: loading a site's values, comparing them in their own precision, and naming a
-// sighting.
+// The building blocks of a classifier: loading a site's values, comparing them in their own precision, and naming an
+// exception class.
 #pragma once
 
 #include <limits>
@@ -41,7 +41,7 @@ class LaneTests {
   // Starts a chain of tests in this predicate.
   Lanes every_lane(uint8_t predicate) const;
   Lanes no_lane(uint8_t predicate) const;
-  // A later sighting replaces an earlier one.
+  // A later class replaces an earlier one.
   void classify_as(records::ExceptionClass exception_class, const Lanes& lanes) const;
 
  private:

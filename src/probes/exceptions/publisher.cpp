@@ -24,7 +24,7 @@ using sass::SpecialRegister;
 
 constexpr uint32_t kWarpsInMultiprocessor = 64;  // At most.
 
-constexpr uint8_t kAlways = 1;  // The sighting is published even if it is a repeat.
+constexpr uint8_t kAlways = 1;  // The event is published even if it is a repeat.
 constexpr uint8_t kFirst = 2;   // It is news in this launch, and no mere count.
 
 // An active lane speaks for its warp, and still has something to say.
@@ -205,7 +205,7 @@ class PublisherWriter : RoutineCode {
     set(kFirst, true);
   }
 
-  // Leaves a lane active if its count is due, or its sighting is the launch's first.
+  // Leaves a lane active if its count is due, or its event is the launch's first.
   void count() {
     code_.move(t1_.index, imm(1));
     atomic(Mod::ADD, t1_, field(registers_.x, offsetof(SiteCounter, count)), t1_);

@@ -10,7 +10,8 @@
 
 namespace nanscope::probes {
 
-// Each entry expects the registers saved, and a sighting or kNoException in every lane. All return through the link.
+// Each entry expects the registers saved, and an exception class or kNoException in every lane. All return through the
+// link.
 struct Publisher {
   rewrite::Label start;  // Flags the warp, adds the site to the thread's trail, and publishes counts.
   rewrite::Label fate;   // Publishes the thread's trail, if that has a start which is new in this launch.
