@@ -163,9 +163,8 @@ Outcome Rig::run(const Input& input) {
   loaded.device.at<records::Channel>(loaded.channel).tail =
       loaded.device.at<records::ChannelState>(loaded.channel_state).head;
   // Grid numbers start again in each run, so an earlier run's trails would pass for this one's.
-  std::ranges::fill(loaded.device.bytes(loaded.channel_state + offsetof(records::ChannelState, trails),
-                                        sizeof(records::ChannelState::trails)),
-                    std::byte{});
+  auto& trails = loaded.device.at<records::ChannelState>(loaded.channel_state).trails;
+  std::memset(static_cast<void*>(&trails), 0, sizeof trails);
   const records::SiteCounter counter{.count = input.counts_are_spent ? records::kLargestCount : 0, .last_launch = 0};
   for (size_t at = 0; at < state_->counters.size(); at += sizeof counter)
     std::memcpy(&state_->counters[at], &counter, sizeof counter);
