@@ -98,7 +98,7 @@ namespace nanscope::sass {
   M(ALIGN) M(WS) M(ASHIFT) \
   M(SCR) M(AOFFI) M(DC) M(NODEP) M(LB) M(LC) M(LZ) M(LL) M(NDV) M(CL) M(MS) M(B) M(A) M(PTP) K(1D_BUFFER) \
   K(1D_ARRAY) K(2D_ARRAY) M(IGN) M(BA) M(RG) M(P) \
-  M(E5M2x4) M(E5M2x8) M(E5M2x16) M(E4M3x4) M(E4M3x8) M(E4M3x16) M(SPILL) M(U4TO8)
+  M(E5M2x4) M(E5M2x8) M(E5M2x16) M(E4M3x4) M(E4M3x8) M(E4M3x16) M(SPILL) M(U4TO8) M(REGOFFSET)
 // clang-format on
 
 #define NANSCOPE_PLAIN(name) name,

@@ -152,6 +152,16 @@ TEST(SparseProduct, MayHaveTheFourthReuseFlag) {
   EXPECT_EQ(without_reuse(integer).high, 0x01efe20000645504);
 }
 
+TEST(SparseProduct, OfAWarpgroupMayHaveItsMetadataInTheLibrarysLayout) {
+  constexpr Sm kSm{90};
+  const Instruction half = decode({.low = 0x0be09d00141879f0, .high = 0x000fde0008701e18}, kSm);
+  const Instruction integer = decode({.low = 0x02003800101879f1, .high = 0x000fe20008041618}, kSm);
+
+  EXPECT_EQ(to_string(half, kSm), "HGMMA.SP.REGOFFSET.64x256x32.F32.BF16 R24, gdesc[UR20], R24, R157, 0x0");
+  EXPECT_EQ(to_string(integer, kSm), "IGMMA.SP.REGOFFSET.64x64x64.S8.S8 R24, gdesc[UR16], R24, R56, gsb0");
+  EXPECT_EQ(half.writes, RegisterSet::range(register_slot(24), 128));
+}
+
 TEST_P(Target, LaunchConstantsAreWhereTheCompilerReadsThem) {
   EXPECT_THAT(constants_read_by("grid_id"),
               IsSupersetOf({stack_top_offset(sm_), grid_id_offset(sm_), first_parameter_offset(sm_)}));

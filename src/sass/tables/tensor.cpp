@@ -1,5 +1,6 @@
 // Matrix products: of a warp (HMMA and its kin), of a warpgroup (Hopper's HGMMA) and in tensor memory (Blackwell's
 // UTC).
+#include <algorithm>
 #include <charconv>
 #include <string>
 
@@ -191,7 +192,8 @@ void add_narrow_products(Table& table) {
 
 // A warpgroup's shapes are spelled 64x128x16, and each of its four warps holds 16 rows.
 int group_sum_width(const Instruction& instruction) {
-  const std::string_view text = name(instruction.modifiers[instruction.has(Mod::SP) ? 1 : 0]).substr(3);
+  const auto is_shape = [](Mod modifier) { return name(modifier).starts_with("64x"); };
+  const std::string_view text = name(*std::ranges::find_if(instruction.modifiers, is_shape)).substr(3);
   int n = 0;
   std::from_chars(text.data(), text.data() + text.size(), n);
   return 16 * n * sum_bits(instruction) / kBitsInWarpRegister;
@@ -238,16 +240,17 @@ void add_group_product(Table& table, const GroupProduct& product) {
   for (const bool is_sparse : {false, true}) {
     if (is_sparse && product.sparse_shapes.empty()) continue;
     const Choice sparse{bit(73), is_sparse ? "1=SP" : "-"};
+    const Choice layout{bit(74), is_sparse ? "- REGOFFSET" : "-"};
     const Choice shape{bits(53, 59), (is_sparse ? product.sparse_shapes : product.dense_shapes).c_str()};
     const OperandSpec metadata = is_sparse ? kMetadata : general({}).hidden();
     const OperandSpec part = !is_sparse ? number({}).hidden() : is_half ? kMetadataPart : kMetadataPart.optional();
     const auto& [first, second, third] = product.types;
     // clang-format off
     table.add({.op = product.op, .opcode = product.opcode, .pipe = Pipe::Warpgroup,
-               .modifiers = {sparse, shape, first, second, third},
+               .modifiers = {sparse, layout, shape, first, second, third},
                .operands = {sum, both, addend, kEnable, metadata, part, scoreboard}});
     table.add({.op = product.op, .opcode = static_cast<uint16_t>(product.opcode | kLeftInRegisters),
-               .pipe = Pipe::Warpgroup, .modifiers = {sparse, shape, first, second, third},
+               .pipe = Pipe::Warpgroup, .modifiers = {sparse, layout, shape, first, second, third},
                .operands = {sum, left, right, addend, kEnable, metadata, part, scoreboard}});
     // clang-format on
   }

@@ -10,7 +10,7 @@ import torch
 
 # From library_types.h, cublas_api.h and cublasLt.h.
 F32, F64, F16, I8, C32, C64, I32, BF16, E4M3, E5M2 = 0, 1, 2, 3, 4, 5, 10, 14, 28, 29
-IN_F16, IN_F32, IN_F64, IN_I32, IN_TF32 = 64, 68, 70, 72, 77
+IN_F16, IN_F32, IN_F64, IN_I32, ROUNDED_TO_F16, ROUNDED_TO_BF16, IN_TF32 = 64, 68, 70, 72, 74, 75, 77
 TRANSA, TRANSB, EPILOGUE, BIAS_POINTER, AUX_POINTER, AUX_LD, AMAX_D_POINTER, FAST_ACCUM = 3, 4, 7, 8, 11, 12, 21, 25
 BATCH_COUNT, BATCH_STRIDE = 5, 6
 MAX_WORKSPACE_BYTES = 1
@@ -22,8 +22,11 @@ EPILOGUES = {
     "relu_bias": 6,
     "gelu": 32,
     "gelu_bias": 36,
+    "relu_aux": 130,
     "relu_aux_bias": 134,
+    "drelu": 136,
     "drelu_bgrad": 152,
+    "gelu_aux": 160,
     "gelu_aux_bias": 164,
     "dgelu": 192,
     "dgelu_bgrad": 208,
@@ -40,6 +43,8 @@ TYPES = {
     "bf16_to_f32": (BF16, BF16, F32, F32, IN_F32, F32),
     "f32": (F32, F32, F32, F32, IN_F32, F32),
     "tf32": (F32, F32, F32, F32, IN_TF32, F32),
+    "f32_as_f16": (F32, F32, F32, F32, ROUNDED_TO_F16, F32),
+    "f32_as_bf16": (F32, F32, F32, F32, ROUNDED_TO_BF16, F32),
     "f64": (F64, F64, F64, F64, IN_F64, F64),
     "c32": (C32, C32, C32, C32, IN_F32, C32),
     "c64": (C64, C64, C64, C64, IN_F64, C64),

@@ -1,4 +1,6 @@
 // Programs that ask much of the runtime. Name one scenario. MODULE is the path of this file's cubin.
+#include <sys/prctl.h>
+
 #include <fstream>
 #include <iterator>
 #include <string>
@@ -59,6 +61,7 @@ long resident_kilobytes() {
 
 // Prints how much memory the last 9,000 took.
 void modules() {
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);  // Or the heap would seem to grow 2 MB at a time.
   long before = 0;
   for (int i = 1; i <= 10000; ++i) {
     Loaded().launch(i == 10000 ? kHuge : 2);

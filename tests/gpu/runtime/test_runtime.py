@@ -18,10 +18,6 @@ def simulated(*scenarios: str) -> list:
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
-        ("state", ""),
-        ("state", "-G"),
-        ("state", "-rdc=true"),
-        ("state", "-default-stream=per-thread"),
         ("launches", ""),
         ("launches", "-default-stream=per-thread"),
         pytest.param("graphs", "-lcuda", marks=pytest.mark.simulated),
@@ -33,11 +29,26 @@ def test_each_planted_overflow_is_found(gpu: Gpu, name: str, flags: str):
     assert places(gpu.undisturbed(gpu.compile(source, *flags.split()))) == planted(source)
 
 
-@pytest.mark.parametrize("variable", ["CUDA_MODULE_LOADING=EAGER", "CUDA_FORCE_PTX_JIT=1"])
-def test_the_driver_may_load_the_code_in_other_ways(gpu: Gpu, variable: str):
+@pytest.mark.parametrize(
+    ("flags", "env"),
+    [
+        ("", {}),
+        ("-G", {}),
+        ("-rdc=true", {}),
+        ("-default-stream=per-thread", {}),
+        ("", {"CUDA_MODULE_LOADING": "EAGER"}),
+        ("", {"CUDA_FORCE_PTX_JIT": "1"}),
+    ],
+    ids=str,
+)
+def test_a_twin_shares_its_kernels_state(gpu: Gpu, flags: str, env: dict[str, str]):
     source = HERE / "state.cu"
-    name, value = variable.split("=")
-    assert places(gpu.undisturbed(gpu.compile(source), env={name: value})) == planted(source)
+    plain, run = gpu.both(gpu.compile(source, *flags.split()), env=env)
+    assert (plain.status, run.status, run.stdout) == (0, 0, plain.stdout), run
+    assert places(run) == planted(source)
+    assert counts(run) == (35, 35)
+    (gap,) = run.coverage["unchecked"]
+    assert "an assertion failed" in gap["reason"]
 
 
 @pytest.mark.parametrize("flags", ["", "-G", "-rdc=true"])
