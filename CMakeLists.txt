@@ -8,7 +8,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 # Each layer may use only those before it. scripts/check_sources.py holds them to that.
-foreach(layer support settings sass cubin rewrite arithmetic records probes findings report host_stack runtime tools inject selftest cli)
+foreach(layer support settings sass cubin rewrite arithmetic records probes findings report host_stack tracking runtime tools inject selftest cli)
   add_subdirectory(src/${layer})
 endforeach()
 

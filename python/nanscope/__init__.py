@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from nanscope._checks import check, findings, report
     from nanscope._command import prefix
     from nanscope._controls import ignore, pause, region, resume
-    from nanscope._results import Error, Finding, FindingsError, Frame, Report, UncheckedError, UncheckedWarning
+    from nanscope._results import Error, Finding, FindingsError, Frame, Report, Source, UncheckedError, UncheckedWarning
     from nanscope._setup import enable, is_enabled
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "FindingsError",
     "Frame",
     "Report",
+    "Source",
     "UncheckedError",
     "UncheckedWarning",
     "check",

@@ -13,6 +13,15 @@ class Frame(NamedTuple):
     function: str | None
 
 
+class Source(NamedTuple):
+    """Where a loaded value came from."""
+
+    what: Literal["launch", "host", "unwritten", "rank", "unknown"]
+    file: str | None
+    line: int | None
+    basis: Literal["address", "arguments", "order"]
+
+
 @dataclass(frozen=True)
 class Finding:
     """Fields mean what they do in the JSON report. `json` has all the others. Stacks start at the innermost frame."""
@@ -26,6 +35,8 @@ class Finding:
     format: str = field(repr=False)
     origin: Literal["born", "loaded"] = field(repr=False)
     fate: Literal["trapped", "stored", "became", "swallowed", "discarded"] = field(repr=False)
+    outcome: str | None = field(repr=False)
+    source: Source | None = field(repr=False)
     hint: str | None = field(repr=False)
     kernel: str = field(repr=False)
     launch: int | None = field(repr=False)
@@ -41,6 +52,7 @@ class Finding:
     def _from_json(cls, json: Mapping[str, Any]) -> Finding:
         values = {f.name: json[f.name] for f in fields(cls) if f.name != "json"}
         values["regions"] = tuple(json["regions"])
+        values["source"] = json["source"] and Source(*(json["source"][name] for name in Source._fields))
         for stack in ("device_stack", "host_stack", "forward_stack"):
             values[stack] = tuple(Frame(frame["file"], frame["line"], frame["function"]) for frame in json[stack])
         return cls(**values, json=json)
@@ -116,7 +128,7 @@ class _ReportError(Error):
 
 
 class FindingsError(_ReportError, FloatingPointError):
-    """A NaN, an infinity or a division by zero reached memory. `report` says where."""
+    """A NaN, an infinity or a division by zero was stored, and has not proved harmless. `report` says where."""
 
 
 class UncheckedError(_ReportError):
@@ -128,5 +140,5 @@ class UncheckedWarning(RuntimeWarning):
 
 
 # Tracebacks and warning filters should give the public names.
-for _class in (Frame, Finding, Report, Error, FindingsError, UncheckedError, UncheckedWarning):
+for _class in (Frame, Source, Finding, Report, Error, FindingsError, UncheckedError, UncheckedWarning):
     _class.__module__ = "nanscope"

@@ -146,7 +146,7 @@ class Run {
       const auto start = Clock::now();
       if (!has_news || start < next_report) continue;
 
-      const findings::Report report = reporter_.report();
+      const findings::Report report = reporter_.report_so_far();
       if (options_.stop && report.count(findings::Severity::Error) > 0) return stop(child);
       has_news = output_.print_live(report, records::now_ns() - kSettlingTime.count());
       next_report = start + (Clock::now() - start) * kRestPerReport;

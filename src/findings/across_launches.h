@@ -1,7 +1,7 @@
 // From one process's launches to its drafts: findings folded by place, and joined across kernels.
 //
-// We see values only inside kernels, never where they lie in memory. So every link between two launches is inferred
-// from their order: a NaN that a kernel loads is taken to be the one that was most recently stored.
+// The ways in the record file say which launches a value went through, and what became of it. Where there are none, as
+// after a crash, a stored value is an error, and links rest on order: a NaN that is loaded is the one last stored.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "findings/history.h"
+#include "findings/outcomes.h"
 #include "settings/settings.h"
 
 namespace nanscope::findings {
@@ -22,14 +23,24 @@ struct Evidence {
   const Launch* launch = nullptr;
   const LaunchFinding* finding = nullptr;
   bool may_be_suppressed_value = false;  // A loaded value, after one that was suppressed had been stored.
+  // The way that it lies on, if any, and which of its hops it is.
+  const records::WayRecord* way = nullptr;
+  size_t hop = 0;
 
   Severity severity() const {
+    if (const std::optional<Severity> verdict = way != nullptr ? severity_of(way->outcome) : std::nullopt) {
+      const bool may_be_mask = !finding->exact && finding->kind == Kind::Inf && finding->severity < Severity::Error;
+      return may_be_mask ? std::min(*verdict, Severity::Warning) : *verdict;
+    }
     return std::min(finding->severity, may_be_suppressed_value ? Severity::Warning : Severity::Error);
   }
   const Kernel& kernel() const { return *launch->kernel; }
   const records::Event& event() const { return launch->event(finding->start); }
   const records::SiteRecord& site() const { return kernel().site(event()); }
 };
+
+// Nothing for a hop that no event saw, unless it is the start.
+std::optional<Evidence> evidence_at(const History& history, const records::WayRecord& way, size_t hop);
 
 // A finding, before it is put into words. It points into the History, and is good until that reads again.
 struct FindingDraft {
@@ -42,7 +53,7 @@ struct FindingDraft {
   std::set<std::pair<const Kernel*, uint32_t>> counters;
 
   bool is_suppressed = false;
-  bool is_replaced = false;     // An inexact draft, whose start a later launch showed.
+  bool is_replaced = false;     // Another draft tells its story better.
   std::optional<size_t> cause;  // The draft that it follows from.
   bool cause_is_inferred = false;
   std::optional<Evidence> last_seen;  // The last time that a later kernel took its value in.
@@ -51,6 +62,7 @@ struct FindingDraft {
 // Whether a suppression covers a evidence.
 using IsCovered = std::function<bool(const Evidence&)>;
 
-std::vector<FindingDraft> find_drafts(const History& history, const Checks& checks, const IsCovered& is_covered);
+// While a process `goes_on`, values that it may yet show to be harmless are left out.
+std::vector<FindingDraft> find_drafts(const History& history, const Checks& checks, bool goes_on, const IsCovered& is_covered);
 
 }  // namespace nanscope::findings

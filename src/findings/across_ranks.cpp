@@ -17,7 +17,9 @@ uint64_t key_of(const Finding& finding) { return boost::hash_value(std::pair(fin
 bool stores(const Story& story, Class type) {
   return std::ranges::any_of(story.findings, [&](const Finding& f) {
     const bool fits = type == Class::Nan ? f.kind == Kind::Nan : f.kind == Kind::Inf || f.kind == Kind::Div0;
-    return fits && f.fate == Fate::Stored && f.severity == Severity::Error;
+    // We may not have seen a collective read it.
+    const bool went_unread = f.outcome == Outcome::Freed || f.outcome == Outcome::Overwritten;
+    return fits && f.fate == Fate::Stored && (f.severity == Severity::Error || went_unread);
   });
 }
 
@@ -54,6 +56,7 @@ class Merger {
       if (stores(stories_[i], type)) senders.push_back(i);
     }
     std::ranges::stable_partition(senders, [&](size_t i) { return stories_[i].needs != Class::Nan; });
+    std::ranges::stable_partition(senders, [&](size_t i) { return stories_[i].severity == Severity::Error; });
     return senders;
   }
 
@@ -107,15 +110,18 @@ class Merger {
     Story story{.severity = first.severity, .time = first.time, .order = first.order, .start = first.start};
     const uint64_t story_id = boost::hash_value(std::pair(job_.id, key));
 
+    std::map<size_t, Place> origins;
+    for (const size_t i : members) origins[i] = stories_[i].findings.front().place;
     std::map<uint64_t, size_t> positions;
     for (const size_t i : members) {
       story.severity = std::max(story.severity, stories_[i].severity);
+      story.reaches_host |= stories_[i].reaches_host;
       for (Finding& finding : stories_[i].findings) {
         const bool was_root = &finding == stories_[i].findings.data();
         const bool is_root = was_root && causes_[i] == i;
         finding.id = is_root ? story_id : boost::hash_value(std::pair(story_id, key_of(finding)));
         finding.story = story_id;
-        if (was_root && !is_root) mark_as_received(finding, stories_[root_of(i)]);
+        if (was_root && !is_root) mark_as_received(finding, stories_[root_of(i)], origins[root_of(i)]);
         const auto [position, is_new] = positions.try_emplace(finding.id, story.findings.size());
         if (is_new) {
           story.findings.push_back(std::move(finding));
@@ -131,6 +137,11 @@ class Merger {
       finding.ranks.erase(std::ranges::unique(finding.ranks).begin(), finding.ranks.end());
     }
     Finding& root = story.findings.front();
+    if (root.severity == Severity::Note && root.outcome && story.severity != Severity::Note) {
+      root.severity = story.severity;
+      root.outcome.reset();
+      std::erase_if(root.steps, [](const Step& step) { return step.what == Step::What::Gone; });
+    }
     for (const Finding& later : story.findings) {
       if (later.process != root.process) root.steps.push_back(step_for(later));
     }
@@ -138,7 +149,8 @@ class Merger {
     return story;
   }
 
-  void mark_as_received(Finding& finding, const Story& origin) const {
+  void mark_as_received(Finding& finding, const Story& origin, const Place& place) const {
+    if (finding.source) finding.source = {records::Source::Rank, Basis::Order, place};
     finding.follows_by_inference = true;
     finding.hint =
         "rank " + process(origin).record.rank + " had stored a NaN or an infinity: this is probably that value";
@@ -150,12 +162,14 @@ class Merger {
             .text = is_load ? "received" : later.message,
             .inferred = later.follows_by_inference,
             .place = later.place,
-            .ranks = later.ranks};
+            .ranks = later.ranks,
+ .basis = later.follows_by_inference ? std::optional(Basis::Order) : std::nullopt};
   }
 
   void warn_of_unseen_ranks(Finding& root, const Story& story) const {
     const bool has_all = job_.world_size == 0 ? job_.ranks.size() > 1 : job_.ranks.size() >= job_.world_size;
-    if (story.needs == Class::Nan && !has_all) {
+    const bool is_known = root.source && root.source->what == records::Source::Launch;
+    if (story.needs == Class::Nan && !has_all && !is_known) {
       root.hint =
           "another rank may have sent it: keep all ranks' records with --out DIR, and see `nanscope report DIR`";
     }

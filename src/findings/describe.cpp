@@ -11,6 +11,7 @@
 #include "sass/instruction.h"
 #include "support/error.h"
 #include "support/names.h"
+#include "support/phrases.h"
 
 namespace nanscope::findings {
 namespace {
@@ -29,10 +30,9 @@ Frame to_frame(const cubin::SourceFrame& frame) {
   return {.file = frame.file, .line = frame.line, .function = demangle(frame.function)};
 }
 
-Frame best_source(const Kernel& kernel, uint32_t site, const records::LaunchContext& context) {
-  const cubin::SourceFrame* device = device_line(kernel.record, site);
+Frame best_source(const cubin::SourceFrame* device, arithmetic::Operation operation, const records::LaunchContext& context) {
   if (device != nullptr && is_users_source(device->file)) return to_frame(*device);
-  if (const Frame* host = users_frame(context, kernel.record.sites[site].operation)) return *host;
+  if (const Frame* host = users_frame(context, operation)) return *host;
   // A script that came from -c or from a terminal is the user's, if nothing else is.
   for (const Stack* stack : {&context.forward_stack, &context.capture_stack, &context.stack}) {
     const auto typed =
@@ -40,6 +40,10 @@ Frame best_source(const Kernel& kernel, uint32_t site, const records::LaunchCont
     if (typed != stack->end()) return *typed;
   }
   return device == nullptr ? Frame{} : to_frame(*device);
+}
+
+Frame best_source(const Kernel& kernel, uint32_t site, const records::LaunchContext& context) {
+  return best_source(device_line(kernel.record, site), kernel.record.sites[site].operation, context);
 }
 
 Place place_of(const Launch& launch, const records::Event& event, const records::LaunchContext& context) {
@@ -109,7 +113,10 @@ FlowStep flow_step(const records::SiteRecord& site, const records::Event& event)
 }  // namespace
 
 records::LaunchContext Describer::context_of(const Launch& launch, bool shown) {
-  const records::LaunchContext* recorded = history_.context_of(launch);
+  return resolved(history_.context_of(launch), launch.kernel->name, shown);
+}
+
+records::LaunchContext Describer::resolved(const records::LaunchContext* recorded, std::string_view kernel, bool shown) {
   records::LaunchContext context = recorded == nullptr ? records::LaunchContext{} : *recorded;
   if (!shown) return context;
   for (Stack* stack : {&context.stack, &context.forward_stack, &context.capture_stack}) {
@@ -117,7 +124,7 @@ records::LaunchContext Describer::context_of(const Launch& launch, bool shown) {
   }
   // nvcc gives the host function that launches a kernel the kernel's own name and line.
   for (Stack* stack : {&context.stack, &context.capture_stack}) {
-    if (!stack->empty() && stack->front().function == launch.kernel->name) stack->erase(stack->begin());
+    if (!stack->empty() && stack->front().function == kernel) stack->erase(stack->begin());
   }
   return context;
 }
@@ -168,6 +175,9 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
                   .operands = arguments_of(evidence.site(), event),
                   .changed_ns = evidence.launch->changed_ns,
                   .steps = fate_of(evidence, context)};
+  finding.is_seen = !c.is_unseen;
+  finding.source = source_of(evidence, finding.place, shown);
+  if (evidence.way != nullptr && severity_of(evidence.way->outcome)) finding.outcome = evidence.way->outcome;
   count_executions(draft, finding);
   finding.follows_by_inference = draft.cause && draft.cause_is_inferred;
   if (!c.exact) add_chain(evidence, context, finding);
@@ -186,10 +196,75 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
   return finding;
 }
 
+Place Describer::place_of_hop(const records::Hop& hop, bool shown) {
+  Place place{.kernel = hop.kernel.empty() ? "" : demangle(hop.kernel), .launch = hop.launch};
+  const records::LaunchContext context = resolved(hop.context.get(), place.kernel, shown);
+  place.framework_operator = context.framework_operator;
+  place.source = best_source(best_frame(hop.stack), arithmetic::Operation::Other, context);
+  // A tensor's allocation knows only its innermost line, which may be a library's.
+  if (place.source.file.empty() && context.stack.size() == 1) place.source = context.stack.front();
+  return place;
+}
+
+std::optional<Source> Describer::source_of(const Evidence& evidence, const Place& own, bool shown) {
+  const records::WayRecord* way = evidence.way;
+  if (way == nullptr || evidence.hop != 0 || way->source == records::Source::None) {
+    return evidence.finding->origin == Origin::Loaded ? std::optional(Source{}) : std::nullopt;
+  }
+  if (way->source == records::Source::Unknown) return Source{.basis = Basis::Arguments};
+  const bool is_own = way->source_place.launch == own.launch;
+  return Source{way->source, way->hops.front().basis, is_own ? own : place_of_hop(way->source_place, shown)};
+}
+
+void Describer::add_steps_at(const records::WayRecord& way, size_t hop, bool shown, std::vector<Step>& steps) {
+  const records::Hop& stored = way.hops[hop];
+  const bool is_copy = stored.what == records::Hop::What::Copied;
+  Step step{.what = is_copy ? Step::What::Copied : Step::What::Passed,
+            .text = is_copy ? "copied" : "passed on",
+            .inferred = stored.basis != Basis::Address,
+            .basis = stored.basis};
+  if (stored.left_out > 0) step.text = fmt::format("{} later, {}", counted(stored.left_out, "step"), step.text);
+  const std::optional<Evidence> evidence = evidence_at(history_, way, hop);
+  if (!evidence) {
+    step.place = place_of_hop(stored, shown);
+    return steps.push_back(std::move(step));
+  }
+  const records::LaunchContext context = context_of(*evidence->launch, shown);
+  step.place = place_of(*evidence->launch, evidence->event(), context);
+  const bool is_birth = stored.what == records::Hop::What::Became;
+  if (is_birth) {
+    step.what = Step::What::Became;
+    step.text = message_for(*evidence);
+  }
+  const Fate fate = evidence->finding->fate;
+  const bool ends_here = fate == Fate::Swallowed || fate == Fate::Trapped;
+  std::vector<Step> own = ends_here || (is_birth && fate == Fate::Stored) ? fate_of(*evidence, context) : std::vector<Step>{};
+  if (!is_birth && !own.empty()) {
+    own.front().basis = step.basis;
+    own.front().inferred = step.inferred;
+  } else if (is_birth || fate != Fate::Discarded) {
+    steps.push_back(std::move(step));
+  }
+  steps.insert(steps.end(), own.begin(), own.end());
+}
+
+std::vector<Step> Describer::way_after(const Evidence& evidence, bool shown) {
+  const records::WayRecord& way = *evidence.way;
+  std::vector<Step> steps;
+  for (size_t hop = evidence.hop + 1; hop < way.hops.size(); ++hop) add_steps_at(way, hop, shown, steps);
+  std::optional<Step> last = last_step_for(way.outcome);
+  // The launch's own events have told how it ended there.
+  const bool ends_in_kernel = last && (last->what == Step::What::Swallowed || last->what == Step::What::Trapped);
+  if (!last || (ends_in_kernel && way.end.launch == way.hops.back().launch)) return steps;
+  last->place = place_of_hop(way.end, shown);
+  steps.push_back(std::move(*last));
+  return steps;
+}
+
 Step Describer::last_seen(const Evidence& evidence) {
   return {.what = Step::What::LastSeen,
           .text = fmt::format("last seen, as {}", evidence.finding->kind == Kind::Nan ? "NaN" : "an infinity"),
-          .inferred = true,
+          .inferred = evidence.way == nullptr,
           .place = place_of(*evidence.launch, evidence.event(), context_of(*evidence.launch, true))};
 }
 

@@ -13,12 +13,18 @@ class Describer {
 
   // Its steps tell its own fate only. Native frames are named if it is to be `shown`.
   Finding describe(const FindingDraft& draft, bool shown);
+  // What happened on its way after its own launch, to the outcome.
+  std::vector<Step> way_after(const Evidence& evidence, bool shown);
   Step last_seen(const Evidence& evidence);
   // Each instruction of the launch that met an exceptional value, in the order seen.
   std::vector<FlowStep> flow(const Launch& launch);
 
  private:
   records::LaunchContext context_of(const Launch& launch, bool shown);
+  records::LaunchContext resolved(const records::LaunchContext* recorded, std::string_view kernel, bool shown);
+  Place place_of_hop(const records::Hop& hop, bool shown);
+  std::optional<Source> source_of(const Evidence& evidence, const Place& own, bool shown);
+  void add_steps_at(const records::WayRecord& way, size_t hop, bool shown, std::vector<Step>& steps);
   std::vector<Step> fate_of(const Evidence& evidence, const records::LaunchContext& context) const;
 
   const History& history_;

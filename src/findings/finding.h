@@ -11,6 +11,7 @@
 #include "findings/scalar.h"
 #include "findings/section.h"
 #include "records/records.h"
+#include "records/ways.h"
 
 namespace nanscope::findings {
 
@@ -19,10 +20,12 @@ enum class Kind : uint8_t { Nan, Inf, Div0, Subnormal };
 enum class Origin : uint8_t { Born, Loaded };
 enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored, Trapped };
 
+using records::Basis;
+using records::Outcome;
 using Frame = records::HostFrame;
 using Stack = std::vector<Frame>;
 
-// One execution of one instruction.
+// One execution of one instruction; or a launch, a copy or an allocation, which have only some of these.
 struct Place {
   std::string kernel;   // Demangled.
   uint64_t launch = 0;  // 0 if unknown.
@@ -34,12 +37,20 @@ struct Place {
 
 // Something that happened to a finding's value afterwards.
 struct Step {
-  enum class What : uint8_t { Stored, Swallowed, Became, LastSeen, Received, Trapped };
+  enum class What : uint8_t { Stored, Swallowed, Became, LastSeen, Received, Trapped, Passed, Copied, ReachedHost, Left, Skipped, Gone };
   What what = What::Stored;
   std::string text;
   bool inferred = false;  // From the order of launches or from the code, rather than seen.
   Place place;
   std::vector<uint32_t> ranks;  // Empty for a step in the finding's own process.
+  std::optional<Basis> basis;   // Of the link through memory that leads to it, if one does.
+};
+
+// Where a loaded value came from.
+struct Source {
+  records::Source what = records::Source::Unknown;
+  Basis basis = Basis::Order;
+  Place place;
 };
 
 // One instruction that an exceptional value passed, for --flow.
@@ -72,6 +83,9 @@ struct Finding {
   std::string_view routine;  // What the instruction is part of, if it stands for a longer operation.
 
   Place place;
+  bool is_seen = true;  // If not, it was found in memory, and `place` is the store that may have written it.
+  std::optional<Source> source;
+  std::optional<Outcome> outcome;  // If it was followed through memory.
   size_t process = 0;  // Into Report::processes.
   // Both are empty outside a job with ranks. In one, `process` is the first to show the finding.
   std::vector<uint32_t> ranks;
@@ -139,5 +153,7 @@ std::string_view name_of(Kind kind);
 std::string_view name_of(Origin origin);
 std::string_view name_of(Fate fate);
 std::string_view name_of(Step::What what);
+std::string_view name_of(Basis basis);
+std::string_view name_of(records::Source source);
 
 }  // namespace nanscope::findings

@@ -27,10 +27,11 @@ struct FoldingKey {
   // A library's kernel serves many of the user's lines, and each may be right or wrong on its own.
   std::string_view host_file;
   uint32_t host_line = 0;
+  std::string_view module_path;  // A model's layers share their lines too.
 
   auto tie() const {
     return std::tie(kernel, code, file, line, operation, format, kind, origin, exact, suspects, suppressed, host_file,
-                    host_line);
+                    host_line, module_path);
   }
   bool operator<(const FoldingKey& other) const { return tie() < other.tie(); }
 };

@@ -9,6 +9,7 @@ namespace {
 // How many repeats keep their own operands. A launch older than these is not likely to publish more.
 constexpr size_t kRecentRepeats = 4096;
 constexpr size_t kMostProblems = 100;
+constexpr uint32_t kStandInSite = ~0U;  // In the place of its kernel's first site.
 
 auto find_counter(auto& events, uint32_t counter) {
   return std::ranges::lower_bound(events, counter, {}, &records::Event::counter);
@@ -56,6 +57,8 @@ void History::forget() {
   launch_records_.clear();
   patterns_.clear();
   problems_.clear();
+  ways_.clear();
+  stand_ins_.clear();
   has_news_ = false;
 }
 
@@ -68,8 +71,11 @@ void History::add(records::Record record) {
           process_.devices.push_back(std::move(value));
         } else if constexpr (std::is_same_v<T, records::KernelEntry>) {
           if (value.site_count > 0) kernels_.try_emplace(value.first_site, KernelSlot{value, nullptr});
-        } else if constexpr (std::is_same_v<T, records::LaunchRecord>) {
+        } else if constexpr (std::is_same_v<T, records::LaunchRecord> || std::is_same_v<T, records::WayRecord>) {
           add(std::move(value));
+        } else if constexpr (std::is_same_v<T, records::ProgressRecord>) {
+          has_news_ |= !progress_ || progress_->open_ways != value.open_ways || progress_->last_late != value.last_late;
+          progress_ = std::move(value);
         } else if constexpr (std::is_same_v<T, records::CoverageRecord>) {
           coverage_ = std::move(value);
         } else if constexpr (std::is_same_v<T, records::ProblemRecord>) {
@@ -78,7 +84,7 @@ void History::add(records::Record record) {
           ++events_;
           extras_.push_back(std::move(value));
         } else if constexpr (std::is_same_v<T, records::ExitRecord>) {
-          process_.exited = true;
+          has_news_ = process_.exited = true;
         } else {
           for (const records::EventRecord& event : value) add(event);
         }
@@ -105,6 +111,56 @@ void History::add(records::ProblemRecord problem) {
   if (has_room && std::ranges::none_of(problems_, is_same)) problems_.push_back(std::move(problem));
 }
 
+void History::add(records::WayRecord way) {
+  has_news_ = true;
+  if (way.hops.front().counter == records::Hop::kUnseen) add_stand_in(way);
+  ways_.push_back(std::move(way));
+}
+
+void History::add_stand_in(const records::WayRecord& way) {
+  const records::Hop& start = way.hops.front();
+  Launch& launch = launches_[{start.launch, kStandInSite}];
+  if (launch.kernel != nullptr) return;
+  const records::SiteRecord site{.format = way.unseen_format, .word = way.store_word, .offset = way.store_offset};
+  const bool is_nan = way.unseen_class == records::ExceptionClass::Nan;
+  const LaunchFinding finding{.kind = is_nan ? Kind::Nan : Kind::Inf,
+                              .fate = Fate::Stored,
+                              .severity = Severity::Error,
+                              .end = 0,
+                              .meets_memory = true,
+                              .is_unseen = true};
+  launch = {.number = start.launch,
+            .kernel = &stand_ins_.emplace_back(records::KernelRecord{
+                .name = start.kernel, .sm = way.sm, .sites = {site}, .stacks = {start.stack}}),
+            .pattern = std::make_shared<Pattern>(
+                Pattern{.events = {{.counter = static_cast<uint32_t>(way.unseen_class)}}, .findings = {finding}})};
+  launch.first_ns = launch.changed_ns = newest_event_ns_;
+  launch_records_.try_emplace(start.launch, records::LaunchRecord{.launch = start.launch, .context = start.context});
+}
+
+std::vector<const records::WayRecord*> History::ways(bool with_open) const {
+  std::vector<const records::WayRecord*> current;
+  for (const records::WayRecord& way : ways_) {
+    const bool is_open = with_open && progress_ && std::ranges::count(progress_->open_ways, way.number) > 0;
+    if (way.number == 0 || is_open) current.push_back(&way);
+  }
+  return current;
+}
+
+const Launch* History::launch_of(const records::Hop& hop) const {
+  const bool is_seen = hop.counter != records::Hop::kUnseen;
+  const auto after = kernels_.upper_bound(hop.counter / records::kExceptionClasses);
+  if (is_seen ? after == kernels_.begin() : hop.what != records::Hop::What::Start) return nullptr;
+  const auto found = launches_.find({hop.launch, is_seen ? std::prev(after)->first : kStandInSite});
+  return found != launches_.end() && found->second.pattern ? &found->second : nullptr;
+}
+
+bool History::is_followed(const Launch& launch) const {
+  if (!progress_) return false;
+  const bool is_late = progress_->first_late <= launch.number && launch.number <= progress_->last_late;
+  return launch.number <= progress_->through && !is_late;
+}
+
 Kernel* History::kernel_of(uint32_t site) {
   const auto after = kernels_.upper_bound(site);
   if (after == kernels_.begin()) return nullptr;
@@ -116,6 +172,7 @@ Kernel* History::kernel_of(uint32_t site) {
 
 void History::add(const records::EventRecord& record) {
   ++events_;
+  newest_event_ns_ = std::max(newest_event_ns_, record.time_ns);
   const records::Event& event = record.event;
   Kernel* kernel = kernel_of(event.counter / records::kExceptionClasses);
   if (kernel == nullptr) {

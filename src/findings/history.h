@@ -64,6 +64,13 @@ class History {
   const records::LaunchContext* context_of(const Launch& launch) const;
   // When the host made the launch, or 0 if that is not known.
   uint64_t launched_ns(const Launch& launch) const;
+  // Those that count now: all that are final, and the open ones unless the process may yet decide them.
+  std::vector<const records::WayRecord*> ways(bool with_open) const;
+  // The launch of a hop that an event saw, or of a way's unseen start. Null if the file lacks it.
+  const Launch* launch_of(const records::Hop& hop) const;
+  bool has_ways() const { return progress_.has_value(); }
+  // Whether the ways tell what became of its values.
+  bool is_followed(const Launch& launch) const;
   const Process& process() const { return process_; }
   const std::optional<records::CoverageRecord>& coverage() const { return coverage_; }
   const std::vector<records::ProblemRecord>& problems() const { return problems_; }
@@ -80,6 +87,8 @@ class History {
   void add(const records::EventRecord& event);
   void add(records::LaunchRecord launch);
   void add(records::ProblemRecord problem);
+  void add(records::WayRecord way);
+  void add_stand_in(const records::WayRecord& way);
   Kernel* kernel_of(uint32_t site);
   void analyse_stale_launches();
   void analyse(Launch& launch);
@@ -95,9 +104,13 @@ class History {
   std::map<std::pair<uint64_t, uint32_t>, Launch> launches_;
   std::unordered_map<uint64_t, records::LaunchRecord> launch_records_;
   std::map<std::vector<Signature>, std::weak_ptr<const Pattern>> patterns_;
+  std::deque<records::WayRecord> ways_;
+  std::optional<records::ProgressRecord> progress_;
+  std::deque<Kernel> stand_ins_;  // For each launch that no event saw, a kernel whose one site is its store.
   std::vector<Launch*> stale_;
   std::deque<Launch*> repeats_;  // Launches that showed a known pattern and still hold their own events.
   uint64_t events_ = 0;
+  uint64_t newest_event_ns_ = 0;
   bool has_news_ = false;
 };
 

@@ -13,7 +13,6 @@ namespace {
 using arithmetic::Format;
 using arithmetic::Operation;
 using arithmetic::Role;
-using arithmetic::Source;
 
 std::string_view words_for(Operation operation) {
   constexpr auto kNames = std::to_array<std::string_view>({"an addition",
@@ -158,15 +157,15 @@ std::string entry_message(const Facts& f) {
                             : f.finding.kind == Kind::Subnormal ? "the subnormal " + text(f.at[0])
                                                                 : text(f.at[0]);
   switch (f.site.source) {
-    case Source::Argument:
+    case arithmetic::Source::Argument:
       return value + " passed as a kernel argument or constant";
-    case Source::Literal:
+    case arithmetic::Source::Literal:
       return value + " written by the program itself";
-    case Source::Shared:
+    case arithmetic::Source::Shared:
       return value + " loaded from shared memory";
-    case Source::Local:
+    case arithmetic::Source::Local:
       return value + " loaded from local memory";
-    case Source::TensorCore:
+    case arithmetic::Source::TensorCore:
       if (f.finding.kind == Kind::Subnormal) return value + " came out of a matrix multiply";
       if (f.finding.kind != Kind::Nan) return "a matrix multiply overflowed, or one of its inputs was infinite";
       return f.finding.cause ? "NaN from a matrix multiply of infinities" : "NaN from an input of a matrix multiply";
@@ -230,8 +229,8 @@ std::string nan_hint(const Facts& f) {
 }
 
 std::string entry_hint(const Facts& f) {
-  if (f.finding.kind != Kind::Nan || f.site.source == Source::Literal || f.finding.cause) return "";
-  if (f.site.source == Source::Shared || f.site.source == Source::Local) {
+  if (f.finding.kind != Kind::Nan || f.site.source == arithmetic::Source::Literal || f.finding.cause) return "";
+  if (f.site.source == arithmetic::Source::Shared || f.site.source == arithmetic::Source::Local) {
     return "nothing in this launch was seen to put it there: that memory may be uninitialised, or copied from a buffer";
   }
   if (bits_text(f.at[0]).find_first_not_of('f', 2) == std::string::npos) {
@@ -244,6 +243,9 @@ std::string entry_hint(const Facts& f) {
 
 std::string message_for(const Evidence& evidence) {
   const Facts f(evidence);
+  if (f.finding.is_unseen) {
+    return f.finding.kind == Kind::Nan ? "NaN written by integer code" : "an infinite result, though nothing was seen to overflow";
+  }
   if (!f.finding.exact) return chain_message(f);
   if (f.site.role == Role::Entry) return entry_message(f);
   switch (f.finding.kind) {
@@ -264,6 +266,14 @@ std::string hint_for(const Evidence& evidence, std::string_view framework_operat
   if (evidence.may_be_suppressed_value)
     return "a suppressed finding stored such a value earlier: this may be the same one";
   const Facts f(evidence);
+  if (f.finding.is_unseen) {
+    return f.finding.kind == Kind::Nan ? "PyTorch's cast to FP8 does this to a value that is too large: clamp or rescale it first"
+                                       : "an infinity that the program supplied got into it: does a label point at a masked class?";
+  }
+  const records::Source source = evidence.way != nullptr && evidence.hop == 0 ? evidence.way->source : records::Source::None;
+  if (source == records::Source::Host && f.site.source != arithmetic::Source::Argument) return "it was in the data before the GPU had it: check that on the host";
+  if (source == records::Source::Unwritten) return "an allocation holds whatever was there before: write all of it before it is read";
+  if (source == records::Source::Launch) return "";
   if (!f.finding.exact) return "--fast saw only where it ended: run without it for the instruction that made it";
   if (f.site.role == Role::Entry) return entry_hint(f);
   if (f.finding.from_zero && framework_operator.starts_with("SqrtBackward")) {

@@ -38,7 +38,7 @@ class StoryTeller {
       : history_(history), telling_(telling), describer_(history, symbolizer) {}
 
   Stories run() && {
-    drafts_ = find_drafts(history_, telling_.settings.checks,
+    drafts_ = find_drafts(history_, telling_.settings.checks, telling_.goes_on,
                           [this](const Evidence& evidence) { return is_covered(evidence); });
     for (const FindingDraft& draft : drafts_) findings_.push_back(describer_.describe(draft, is_shown(draft.evidence)));
     std::map<size_t, std::vector<size_t>> consequences;
@@ -67,7 +67,7 @@ class StoryTeller {
   bool is_covered(const Evidence& evidence) {
     if (telling_.suppressions.empty() || !is_shown(evidence)) return false;
     const auto [entry, is_new] =
-        covered_.try_emplace({evidence.event().counter, history_.context_of(*evidence.launch)});
+        covered_.try_emplace({&evidence.kernel(), evidence.event().counter, history_.context_of(*evidence.launch)});
     if (is_new) entry->second = telling_.suppressions.cover(describer_.describe({.evidence = evidence}, true));
     return entry->second;
   }
@@ -75,6 +75,21 @@ class StoryTeller {
   size_t root_of(size_t i) const {
     for (auto cause = drafts_[i].cause; cause && !drafts_[*cause].is_suppressed; cause = drafts_[i].cause) i = *cause;
     return i;
+  }
+
+  // Unless the root's own way has told of it.
+  void add_consequence(size_t i, std::vector<Step>& steps) {
+    const Finding& later = findings_[i];
+    const Evidence& evidence = drafts_[i].evidence;
+    const auto is_it = [&](const Step& step) {
+      return step.what == Step::What::Became && step.place.kernel == later.place.kernel && step.place.source == later.place.source;
+    };
+    if (evidence.way != nullptr && std::ranges::any_of(steps, is_it)) return;
+    const bool is_inferred = drafts_[i].cause_is_inferred;
+    steps.push_back({.what = Step::What::Became, .text = later.message, .inferred = is_inferred, .place = later.place,
+                     .basis = is_inferred ? std::optional(Basis::Order) : std::nullopt});
+    if (later.fate != Fate::Became) steps.insert(steps.end(), later.steps.begin(), later.steps.end());
+    if (evidence.way != nullptr) std::ranges::move(describer_.way_after(evidence, is_shown(evidence)), std::back_inserter(steps));
   }
 
   Story tell(size_t root, const std::vector<size_t>& others) {
@@ -88,23 +103,26 @@ class StoryTeller {
     first.story = first.id;
     first.follows_by_inference = false;
     if (telling_.settings.flow) first.flow = describer_.flow(*drafts_[root].evidence.launch);
-    if (!others.empty()) {
+    const Evidence& evidence = drafts_[root].evidence;
+    std::vector<Step> way = evidence.way != nullptr ? describer_.way_after(evidence, is_shown(evidence)) : std::vector<Step>{};
+    if (!others.empty() || std::ranges::count(way, Step::What::Became, &Step::what) > 0) {
       std::erase_if(first.steps, [](const Step& step) { return step.what == Step::What::Became; });
       if (first.kind == Kind::Subnormal) first.fate = Fate::Became;
     }
 
     std::optional<Evidence> last_seen = drafts_[root].last_seen;
-    const Launch* last_told = drafts_[root].evidence.launch;
+    first.steps.insert(first.steps.end(), way.begin(), way.end());
+    story.reaches_host = first.outcome && is_at_host(*first.outcome);
     for (const size_t i : others) {
-      const Finding& later = findings_[i];
-      first.steps.push_back({Step::What::Became, later.message, drafts_[i].cause_is_inferred, later.place});
-      if (later.fate != Fate::Became) first.steps.insert(first.steps.end(), later.steps.begin(), later.steps.end());
-      story.severity = std::max(story.severity, later.severity);
-      last_told = drafts_[i].evidence.launch;
+      add_consequence(i, first.steps);
+      story.severity = std::max(story.severity, findings_[i].severity);
+      story.reaches_host |= is_at_host(findings_[i].outcome.value_or(Outcome::Left));
       const auto& seen = drafts_[i].last_seen;
       if (seen && (!last_seen || seen->launch->number > last_seen->launch->number)) last_seen = seen;
     }
-    if (last_seen && last_seen->launch->number > last_told->number) {
+    uint64_t last_told = evidence.launch->number;
+    for (const Step& step : first.steps) last_told = std::max(last_told, step.place.launch);
+    if (last_seen && last_seen->launch->number > last_told) {
       first.steps.push_back(describer_.last_seen(*last_seen));
     }
 
@@ -121,7 +139,7 @@ class StoryTeller {
   Describer describer_;
   std::vector<FindingDraft> drafts_;
   std::vector<Finding> findings_;
-  std::map<std::pair<uint32_t, const records::LaunchContext*>, bool> covered_;
+  std::map<std::tuple<const Kernel*, uint32_t, const records::LaunchContext*>, bool> covered_;
   Stories result_;
 };
 
@@ -152,7 +170,7 @@ void rank_stories(std::vector<Story> stories, bool all, Report& report) {
   // The clocks of two hosts cannot be compared, but the launch numbers of two ranks can.
   const auto is_elsewhere = [&](const Process& p) { return p.record.host != report.processes.front().record.host; };
   const bool has_one_clock = std::ranges::none_of(report.processes, is_elsewhere);
-  const auto when = [&](const Story& s) { return std::tuple(has_one_clock ? 0 : s.start.launch, s.time, s.order); };
+  const auto when = [&](const Story& s) { return std::tuple(!s.reaches_host, has_one_clock ? 0 : s.start.launch, s.time, s.order); };
   std::ranges::stable_sort(stories, [&](const Story& a, const Story& b) {
     return a.severity != b.severity ? a.severity > b.severity : when(a) < when(b);
   });

@@ -1,4 +1,4 @@
-// From leads to ranked stories: by severity, then by time, and the root cause first within each.
+// From drafts to ranked stories: by severity, then those that reached the host, then by time. The root cause leads each.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,7 @@ struct Story {
   uint64_t order = 0;
   Moment start;
   std::optional<Class> needs;  // What its root took from memory, though nothing in its process had put it there.
+  bool reaches_host = false;
   std::vector<Finding> findings;
 };
 
@@ -35,6 +36,7 @@ struct Stories {
 struct Telling {
   const Settings& settings;
   const Suppressions& suppressions;
+  bool goes_on = false;  // As for find_drafts.
 };
 
 // One process's stories, in no order.

@@ -127,7 +127,7 @@ struct Reporter::State {
 
   bool is_own(const File& file) const { return own_name == fs::path(file.path()).filename(); }
 
-  Report report(const Suppressions& rules);
+  Report report(const Suppressions& rules, bool is_live = false);
 
   std::string path;
   ReportOptions options;
@@ -251,8 +251,10 @@ const Sections& Reporter::sections() const { return state_->options.sections; }
 
 Report Reporter::report() { return state_->report(state_->suppressions); }
 
+Report Reporter::report_so_far() { return state_->report(state_->suppressions, true); }
+
 std::string Reporter::generate_suppressions() {
-  // Rules for a birth bring out the first load after it, which then needs a rule too.
+  // Where a link rests on order, a rule for a birth brings out the load after it, which then needs a rule too.
   constexpr int kMostRounds = 4;
   Report all;
   std::string text = suppressions_for(all);
@@ -268,7 +270,7 @@ std::string Reporter::generate_suppressions() {
   return text;
 }
 
-Report Reporter::State::report(const Suppressions& rules) {
+Report Reporter::State::report(const Suppressions& rules, bool is_live) {
   Report report{.gaps = losses, .allow_unchecked = options.allow_unchecked, .sections = options.sections};
   CoverageSum coverage;
   std::vector<std::vector<Story>> stories;  // By process.
@@ -285,7 +287,8 @@ Report Reporter::State::report(const Suppressions& rules) {
     if (!file->settings->add_ons_only) note_kinds_left_out(file->settings->checks, report);
     coverage.add(is_own(*file) ? own_coverage : file->coverage());
 
-    Stories told = tell_stories(file->history, {*file->settings, rules}, symbolizer);
+    const bool goes_on = !file->history.process().exited && (is_live || (own_name && !is_own(*file) && file->is_open()));
+    Stories told = tell_stories(file->history, {*file->settings, rules, goes_on}, symbolizer);
     add_tools_findings(options.sections, file->history.process().record, rules, told);
     const uint64_t salt = boost::hash_value(file->history.reader().path());
     for (Story& story : told.stories) {

@@ -45,6 +45,8 @@ class Reporter {
 
   const Sections& sections() const;
   Report report();
+  // While the program runs. It leaves out the values that may yet prove harmless.
+  Report report_so_far();
   // For the report of a whole run: names the rules and the patterns that have matched nothing.
   void note_unmatched(Report& report) const;
   // Rules that would leave no error or warning.

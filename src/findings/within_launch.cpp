@@ -14,7 +14,6 @@ namespace {
 
 using arithmetic::Operation;
 using arithmetic::Role;
-using arithmetic::Source;
 using Direction = FlowWalk::Direction;
 
 constexpr uint32_t kUnwatched = ~uint32_t{0} - 1;
@@ -44,6 +43,7 @@ class LaunchAnalysis {
     if (kernel_.record.chain_ends) {
       for (const Class type : {Class::Infinity, Class::Nan}) add_unexplained_ends(type);
     }
+    mark_those_that_meet_memory();
     return in_causal_order();
   }
 
@@ -70,10 +70,10 @@ class LaunchAnalysis {
     LaunchFinding c{.start = index, .kind = kKinds.at(event.counter % records::kExceptionClasses)};
     const OperandFacts operands = facts_of(site, event);
     if (site.role == Role::Entry) {
-      const bool overflowed = site.source == Source::TensorCore && c.kind == Kind::Inf;
+      const bool overflowed = site.source == arithmetic::Source::TensorCore && c.kind == Kind::Inf;
       c.origin = overflowed ? Origin::Born : Origin::Loaded;
       c.supplied =
-          (c.kind == Kind::Inf && !overflowed) || (c.kind == Kind::Subnormal && site.source == Source::Literal);
+          (c.kind == Kind::Inf && !overflowed) || (c.kind == Kind::Subnormal && site.source == arithmetic::Source::Literal);
     } else if (c.kind == Kind::Subnormal) {
       c.origin = operands.subnormal ? Origin::Loaded : Origin::Born;
       c.flushed = site.flushes || operands.zero_result;
@@ -188,7 +188,7 @@ class LaunchAnalysis {
       } else if (const auto store = end_of(i, stores)) {
         settle(c, Fate::Stored, Severity::Error, *store);
       } else if (const auto swallow = end_of(i, swallows)) {
-        settle(c, Fate::Swallowed, site(c).source == Source::Literal ? Severity::Note : Severity::Warning, *swallow);
+        settle(c, Fate::Swallowed, site(c).source == arithmetic::Source::Literal ? Severity::Note : Severity::Warning, *swallow);
         if (c.kind != Kind::Inf || site(c).role != Role::Birth || !grows_exponentially(site(c).operation)) continue;
         if (!harmful_swallows) harmful_swallows.emplace(upstream_of(type, swallows_that_harm_exponentials()));
         const auto harmful = end_of(i, *harmful_swallows);
@@ -244,7 +244,7 @@ class LaunchAnalysis {
     drop_repeated_special_cases();
     link(Class::Infinity, where(of_class(Class::Infinity), [&](const LaunchFinding& c) { return !saturates(c); }),
          where(of_class(Class::Nan), [&](const LaunchFinding& c) {
-           return !c.zero_over_zero && (c.from_infinity || site(c).source == Source::TensorCore);
+           return !c.zero_over_zero && (c.from_infinity || site(c).source == arithmetic::Source::TensorCore);
          }));
   }
 
@@ -369,6 +369,29 @@ class LaunchAnalysis {
     }
     std::ranges::stable_sort(found_.begin() + first, found_.end(), std::greater{}, &LaunchFinding::severity);
     dropped_.resize(found_.size());
+  }
+
+  void mark_those_that_meet_memory() {
+    std::vector<std::pair<uint32_t, uint32_t>> links;  // From an infinity to the NaN that it became.
+    const std::vector<uint32_t> nans = of_class(Class::Nan);
+    for (const uint32_t i : nans) {
+      const std::optional<uint32_t> cause = found_[i].cause;
+      if (cause && found_[*cause].kind != Kind::Subnormal) links.emplace_back(*cause, i);
+    }
+    for (const uint32_t i : of_class(Class::Infinity)) {
+      const auto later = std::ranges::find(nans, found_[i].end, [&](uint32_t nan) { return found_[nan].start; });
+      if (found_[i].fate == Fate::Became && later != nans.end()) links.emplace_back(i, *later);
+    }
+    for (LaunchFinding& c : found_) {
+      const bool is_loaded = !c.exact || site(c).role == Role::Entry || (c.from_infinity && !c.cause);
+      c.meets_memory = c.kind != Kind::Subnormal && (is_loaded || c.fate == Fate::Stored);
+    }
+    for (bool has_spread = true; std::exchange(has_spread, false);) {
+      for (const auto& [from, to] : links) {
+        if (found_[from].meets_memory != found_[to].meets_memory)
+          has_spread = found_[from].meets_memory = found_[to].meets_memory = true;
+      }
+    }
   }
 
   LaunchFindings in_causal_order() const {

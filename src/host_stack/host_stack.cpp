@@ -11,6 +11,7 @@
 #include "host_stack/python/frames.h"
 #include "host_stack/python/fusions.h"
 #include "host_stack/table.h"
+#include "host_stack/torch/allocator.h"
 #include "host_stack/torch/autograd.h"
 #include "host_stack/torch/module_names.h"
 #include "host_stack/torch/operators.h"
@@ -29,6 +30,7 @@ void look_for_frameworks() {
   if (seen.exchange(loaded) == loaded) return;
   Python::look_again();
   follow_torch(locate_forward_operator);
+  follow_torch_allocator();
 }
 
 std::string join(const ModulePath& path) {
@@ -107,6 +109,23 @@ HostStackId locate_forward_operator() noexcept try {
   return HostStackId::Unknown;
 }
 
+std::optional<HostStackId> locate_in_python(size_t most_frames) {
+  const Python* python = Python::get();
+  const PythonFrame* frame = python != nullptr ? python->current_frame() : nullptr;
+  if (frame == nullptr) return std::nullopt;
+  HostTable& table = host_table();
+  const uint64_t key = Fingerprint().add(most_frames).add(python->summarise(frame, most_frames).key).value();
+  if (const std::optional<HostStackId> known = table.find_place(key)) return known;
+  return table.add_place(key, {.stack = table.add_stack(python->describe(frame, most_frames))});
+}
+
+HostStackId locate_in_native_code() {
+  const StackId stack = capture_native_stack(0);
+  const uint64_t key = Fingerprint().add(std::string_view("bare")).add(static_cast<uint64_t>(stack)).value();
+  const std::optional<HostStackId> known = host_table().find_place(key);
+  return known ? *known : host_table().add_place(key, {.stack = stack});
+}
+
 }  // namespace
 
 void start_host_stacks() noexcept try {
@@ -117,6 +136,19 @@ void start_host_stacks() noexcept try {
 
 HostStackId capture_host_stack(const LaunchedKernel& kernel) noexcept try {
   return is_forked_child ? HostStackId::Unknown : locate_launch(kernel);
+} catch (const std::exception&) {
+  return HostStackId::Unknown;
+}
+
+HostStackId capture_bare_stack() noexcept try {
+  const std::optional<HostStackId> in_python = locate_in_python(Python::kMostFrames);
+  return in_python ? *in_python : locate_in_native_code();
+} catch (const std::exception&) {
+  return HostStackId::Unknown;
+}
+
+HostStackId capture_python_line() noexcept try {
+  return locate_in_python(1).value_or(HostStackId::Unknown);
 } catch (const std::exception&) {
   return HostStackId::Unknown;
 }

@@ -29,6 +29,11 @@ struct LaunchedKernel {
 // a moment for its modules' names. A graph replay has no kernel.
 HostStackId capture_host_stack(const LaunchedKernel& kernel = {}) noexcept;
 
+// The same with no word of operators or modules, so that it never waits. It is legal under the driver's locks.
+HostStackId capture_bare_stack() noexcept;
+// Only the innermost Python frame, which is cheap enough for each tensor that is made.
+HostStackId capture_python_line() noexcept;
+
 // Null when nothing is known.
 std::shared_ptr<const records::LaunchContext> launch_context(HostStackId launch) noexcept;
 // The same for a graph's node. `node` was captured when the kernel entered the graph, and `replay` at its launch.

@@ -15,6 +15,7 @@
 #include "report/json.h"
 #include "report/text.h"
 #include "runtime/injection.h"
+#include "runtime/memory/memory_watch.h"
 #include "runtime/session.h"
 #include "tools/sections.h"
 
@@ -83,6 +84,7 @@ class Follower {
     if (settle_all) {
       // This writes the repeats that were held back, and they belong to the part that ends here.
       if (own != nullptr) own->collector.start_over();
+      if (own != nullptr && own->memory != nullptr) own->memory->journal().start_over();
       report = read(own);
       records_.forget();
     }

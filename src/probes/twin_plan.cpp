@@ -123,6 +123,16 @@ records::KernelRecord TwinPlan::describe(const cubin::LineTable& lines, uint32_t
   return kernel;
 }
 
+const arithmetic::Footprint& TwinPlan::footprint() const { return analysis_->sites.footprint; }
+
+records::KernelRecord TwinPlan::describe_stores(const cubin::LineTable& lines) const {
+  arithmetic::Sites stores;
+  for (const arithmetic::Footprint::Store& store : footprint().stores) {
+    stores.sites.push_back({.role = arithmetic::Role::Store, .shown = store.instruction});
+  }
+  return make_site_table(program(), stores, lines, 0);
+}
+
 std::vector<std::byte> TwinPlan::build_twin(const Bindings& bindings) const {
   const Analysis& plan = *analysis_;
   const rewrite::Analysis& code = plan.code.value();

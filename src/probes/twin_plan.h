@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "arithmetic/footprint.h"
 #include "cubin/line_table.h"
 #include "cubin/twin.h"
 #include "records/site_table.h"
@@ -69,6 +70,10 @@ class TwinPlan {
   bool reads_constant_data() const;
 
   records::KernelRecord describe(const cubin::LineTable& lines, uint32_t first_site) const;
+  // Empty without the exception checks.
+  const arithmetic::Footprint& footprint() const;
+  // A table with one site for each of the footprint's stores.
+  records::KernelRecord describe_stores(const cubin::LineTable& lines) const;
   std::vector<std::byte> build_twin(const Bindings& bindings) const;
 
  private:

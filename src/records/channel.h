@@ -39,7 +39,7 @@ struct Event {
   uint16_t block_z;
   uint32_t thread;  // As SR_TID packs it: x in bits 0-15, y in bits 16-25, z in bits 26-31.
   // Whole registers as the site's operands held them, before sign modifiers. Bits that a site does not have are
-  // rubbish.
+  // rubbish. After a global store's value come the base register of its address, and any uniform one that is added.
   std::array<uint64_t, 3> arguments;
   uint64_t result;  // Only where the site is judged on its result.
 };

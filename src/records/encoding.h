@@ -11,6 +11,7 @@
 
 #include "records/records.h"
 #include "records/site_table.h"
+#include "records/ways.h"
 #include "support/error.h"
 
 namespace nanscope::records {
@@ -31,7 +32,9 @@ enum class RecordType : uint32_t {
   Coverage,
   Problem,
   Exit,
-  Extra
+  Extra,
+  Way,
+  Progress
 };
 
 struct RecordHeader {
@@ -95,6 +98,15 @@ void fields(auto& io, Is<KernelRecord> auto& r) {
   io.added(r.flow.guessed_stores);
   io.added(r.flow.trail_bits);
 }
+void fields(auto& io, Is<Hop> auto& r) {
+  io(r.what, r.basis, r.launch, r.counter, r.left_out, r.kernel, r.stack, r.context_number);
+}
+void fields(auto& io, Is<WayRecord> auto& r) {
+  io(r.number, r.value, r.outcome, r.source, r.source_place, r.hops, r.end);
+  io(r.unseen_class, r.unseen_format, r.sm.number, r.store_offset);
+  io.raw(r.store_word);
+}
+void fields(auto& io, Is<ProgressRecord> auto& r) { io(r.through, r.open_ways, r.first_late, r.last_late); }
 
 // Numbers are unsigned LEB128: seven bits a byte, the lowest first.
 inline constexpr unsigned kDigitBits = 7;

@@ -173,6 +173,28 @@ std::optional<Record> Reader::next() {
   return std::nullopt;
 }
 
+std::shared_ptr<const LaunchContext> Reader::context_numbered(uint32_t number) const {
+  if (number > contexts_.size()) throw Error("a launch names a context that was not written");
+  return number == 0 ? nullptr : contexts_[number - 1];
+}
+
+WayRecord Reader::decode_way(std::string_view payload) const {
+  auto way = decoded<WayRecord>(payload);
+  const auto resolve = [this](Hop& hop) {
+    if (hop.what > Hop::What::Copied || hop.basis > Basis::Order) throw Error("a way has an unknown kind of hop");
+    hop.context = context_numbered(hop.context_number);
+  };
+  if (way.hops.empty()) throw Error("a way has no start");
+  if (way.outcome > Outcome::ReachedHost || way.source > Source::Unknown ||
+      way.unseen_class > ExceptionClass::Infinity || way.unseen_format > arithmetic::Format::E5M2) {
+    throw Error("a way has an unknown outcome, source or format");
+  }
+  std::ranges::for_each(way.hops, resolve);
+  resolve(way.source_place);
+  resolve(way.end);
+  return way;
+}
+
 std::optional<Record> Reader::decode(uint32_t type, std::string_view payload) {
   switch (static_cast<RecordType>(type)) {
     case RecordType::Process:
@@ -184,8 +206,7 @@ std::optional<Record> Reader::decode(uint32_t type, std::string_view payload) {
       return std::nullopt;
     case RecordType::Launch: {
       const auto stored = decoded<StoredLaunch>(payload);
-      if (stored.context > contexts_.size()) throw Error("a launch names a context that was not written");
-      return LaunchRecord{stored.launch, stored.time_ns, stored.context == 0 ? nullptr : contexts_[stored.context - 1]};
+      return LaunchRecord{stored.launch, stored.time_ns, context_numbered(stored.context)};
     }
     case RecordType::Events: {
       if (payload.size() % sizeof(EventRecord) != 0) throw Error("a record holds part of an event");
@@ -201,6 +222,10 @@ std::optional<Record> Reader::decode(uint32_t type, std::string_view payload) {
       return decoded<ExtraRecord>(payload);
     case RecordType::Exit:
       return decoded<ExitRecord>(payload);
+    case RecordType::Way:
+      return decode_way(payload);
+    case RecordType::Progress:
+      return decoded<ProgressRecord>(payload);
     default:
       return std::nullopt;
   }

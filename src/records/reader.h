@@ -10,6 +10,7 @@
 
 #include "records/records.h"
 #include "records/site_table.h"
+#include "records/ways.h"
 
 namespace nanscope::records {
 
@@ -24,7 +25,7 @@ struct KernelEntry {
 };
 
 using Record = std::variant<ProcessRecord, DeviceRecord, KernelEntry, LaunchRecord, std::vector<EventRecord>,
-                            CoverageRecord, ProblemRecord, ExtraRecord, ExitRecord>;
+                            CoverageRecord, ProblemRecord, ExtraRecord, ExitRecord, WayRecord, ProgressRecord>;
 
 // Reads a record file, which may still be growing. It holds no descriptor between bursts, so thousands can be open.
 // Throws Error for a file that is unreadable, foreign, damaged or of a newer version.
@@ -48,6 +49,8 @@ class Reader {
   std::optional<std::string_view> bytes_at(uint64_t position, size_t size);
   bool read_header();
   std::optional<Record> decode(uint32_t type, std::string_view payload);
+  std::shared_ptr<const LaunchContext> context_numbered(uint32_t number) const;
+  WayRecord decode_way(std::string_view payload) const;
 
   std::string path_;
   uint64_t position_ = 0;

@@ -140,30 +140,52 @@ void Writer::set_status(const Status& status) {
   std::ignore = ftruncate(descriptor_, static_cast<off_t>(size_ - 1));
 }
 
-void Writer::write(const KernelRecord& kernel) {
+KernelEntry Writer::write(const KernelRecord& kernel) {
+  const KernelHeader header{kernel.first_site, static_cast<uint32_t>(kernel.sites.size())};
   Encoder payload;
-  payload.raw(KernelHeader{kernel.first_site, static_cast<uint32_t>(kernel.sites.size())});
+  payload.raw(header);
   payload(kernel);
-  append(framed(RecordType::Kernel, payload.bytes));
+  const std::string bytes = framed(RecordType::Kernel, payload.bytes);
+  const std::scoped_lock lock(mutex_);
+  const uint64_t position = size_ + sizeof(RecordHeader);
+  append_locked(bytes);
+  return {header.first_site, header.site_count, position, static_cast<uint32_t>(payload.bytes.size())};
+}
+
+uint32_t Writer::number_locked(const LaunchContext* context, std::string& bytes) {
+  if (context == nullptr) return 0;
+  const auto [entry, is_new] = context_numbers_.try_emplace(encoded(*context), context_numbers_.size() + 1);
+  if (is_new) bytes += framed(RecordType::Context, entry->first);
+  return entry->second;
 }
 
 void Writer::write(const LaunchRecord& launch) {
-  StoredLaunch stored{.launch = launch.launch, .time_ns = launch.time_ns};
-  std::string context = launch.context ? encoded(*launch.context) : "";
   std::string bytes;
   const std::scoped_lock lock(mutex_);
-  if (launch.context) {
-    const auto [entry, is_new] = context_numbers_.try_emplace(std::move(context), context_numbers_.size() + 1);
-    if (is_new) bytes = framed(RecordType::Context, entry->first);
-    stored.context = entry->second;
-  }
+  const StoredLaunch stored{launch.launch, launch.time_ns, number_locked(launch.context.get(), bytes)};
   append_locked(bytes + framed(RecordType::Launch, encoded(stored)));
 }
+
+void Writer::write(WayRecord way) {
+  std::string bytes;
+  const std::scoped_lock lock(mutex_);
+  const auto number = [&](Hop& hop) { hop.context_number = number_locked(hop.context.get(), bytes); };
+  number(way.source_place);
+  std::ranges::for_each(way.hops, number);
+  number(way.end);
+  append_locked(bytes + framed(RecordType::Way, encoded(way)));
+}
+
+void Writer::write(const ProgressRecord& progress) { append(framed(RecordType::Progress, encoded(progress))); }
 
 void Writer::write(std::span<const EventRecord> events) {
   while (!events.empty()) {
     const auto batch = events.first(std::min(events.size(), kEventsInRecord));
-    append(framed(RecordType::Events, {reinterpret_cast<const char*>(batch.data()), batch.size_bytes()}));
+    const std::string bytes =
+        framed(RecordType::Events, {reinterpret_cast<const char*>(batch.data()), batch.size_bytes()});
+    const std::scoped_lock lock(mutex_);
+    newest_launch_ = std::max(newest_launch_.load(), std::ranges::max(batch, {}, &EventRecord::launch).launch);
+    append_locked(bytes);
     events = events.subspan(batch.size());
   }
 }

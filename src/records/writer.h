@@ -8,6 +8,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "records/reader.h"
 #include "records/records.h"
 #include "records/site_table.h"
 #include "settings/rank.h"
@@ -31,13 +32,16 @@ class Writer {
   ~Writer();
 
   void write(const DeviceRecord& device);
-  void write(const KernelRecord& kernel);
+  // Says where a Reader will find it.
+  KernelEntry write(const KernelRecord& kernel);
   void write(const LaunchRecord& launch);
   void write(std::span<const EventRecord> events);
   void write(const CoverageRecord& coverage);
   void write(const ProblemRecord& problem);
   void write(const ExtraRecord& extra);
   void write(const ExitRecord& exit);
+  void write(WayRecord way);
+  void write(const ProgressRecord& progress);
 
   // For a process that learns its rank after it started CUDA. Does nothing if the rank is the same.
   void write(const LauncherRank& place);
@@ -47,6 +51,8 @@ class Writer {
   void mark_settled(uint64_t launches, uint64_t launches_checked);
 
   const std::string& path() const { return path_; }
+  // The latest that has events in the file.
+  uint64_t newest_launch() const { return newest_launch_; }
   // Empty while every write has worked.
   std::string failure() const;
 
@@ -54,12 +60,15 @@ class Writer {
   void create(const std::string& directory, const ProcessRecord& process);
   void append(std::string_view bytes);
   void append_locked(std::string_view bytes);
+  // Adds the context's record to `bytes` if it is new.
+  uint32_t number_locked(const LaunchContext* context, std::string& bytes);
   void set_status(const Status& status);
 
   std::string path_;
   int descriptor_ = -1;
   ProcessRecord process_;
   std::atomic<uint64_t> size_ = 0;
+  std::atomic<uint64_t> newest_launch_ = 0;
   mutable std::mutex mutex_;
   std::string failure_;
   std::unordered_map<std::string, uint32_t> context_numbers_;  // By their encoding.

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "findings/outcomes.h"
 #include "records/command.h"
 
 namespace nanscope::report {
@@ -59,8 +60,22 @@ Json step_json(const findings::Step& step) {
   json["what"] = findings::name_of(step.what);
   json["message"] = step.text;
   json["inferred"] = step.inferred;
+  json["basis"] = step.basis ? Json(findings::name_of(*step.basis)) : Json();
   json["ranks"] = step.ranks;
   add_place(json, step.place);
+  return json;
+}
+
+Json source_json(const findings::Source& source) {
+  Json json;
+  json["what"] = findings::name_of(source.what);
+  json["file"] = or_null(source.place.source.file);
+  json["line"] = or_null(source.place.source.line);
+  json["basis"] = findings::name_of(source.basis);
+  json["message"] = findings::source_words(source.what);
+  json["kernel"] = or_null(source.place.kernel);
+  json["launch"] = or_null(source.place.launch);
+  json["operator"] = or_null(source.place.framework_operator);
   return json;
 }
 
@@ -90,6 +105,9 @@ Json finding_json(const findings::Finding& finding, size_t root) {
   json["hint"] = or_null(finding.hint);
   json["origin"] = findings::name_of(finding.origin);
   json["fate"] = findings::name_of(finding.fate);
+  json["outcome"] = finding.outcome ? Json(findings::name_of(*finding.outcome)) : Json();
+  json["source"] = finding.source ? source_json(*finding.source) : Json();
+  json["seen"] = finding.is_seen;
   add_place(json, finding.place);
   json["count"] = finding.count;
   json["count_is_lower_bound"] = finding.count_is_lower_bound;

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "findings/jobs.h"
+#include "findings/outcomes.h"
 #include "findings/source/frames.h"
 #include "records/command.h"
 #include "report/json.h"
@@ -100,11 +101,15 @@ Json code_flow(const findings::Finding& finding, const findings::Frame& nearest)
                        bool inferred) {
     Json step;
     step["location"] = location(place.source.file.empty() ? nearest : place.source, place.kernel);
-    step["location"]["message"] =
-        message(fmt::format("{} ({}{}{})", text, ranks.empty() ? "" : findings::ranks_text(ranks) + ", ",
-                            launch_text(place), inferred ? ", inferred" : ""));
+    std::vector<std::string> details;
+    if (!ranks.empty()) details.push_back(findings::ranks_text(ranks));
+    if (!place.kernel.empty()) details.push_back(launch_text(place));
+    if (inferred) details.emplace_back("inferred");
+    step["location"]["message"] = message(details.empty() ? text : fmt::format("{} ({})", text, fmt::join(details, ", ")));
     steps.push_back(std::move(step));
   };
+  if (const auto& source = finding.source; source && source->what != records::Source::Unknown && source->place.launch != finding.place.launch)
+    add(source->place, std::string(findings::source_words(source->what)), {}, source->basis == findings::Basis::Order);
   add(finding.place, finding.message, finding.ranks, false);
   for (const findings::Step& step : finding.steps) add(step.place, step.text, step.ranks, step.inferred);
   Json json;
@@ -140,6 +145,8 @@ Json result_json(const findings::Finding& finding, const findings::Frame& neares
   properties["format"] = findings::name_of(finding.format);
   properties["origin"] = findings::name_of(finding.origin);
   properties["fate"] = findings::name_of(finding.fate);
+  if (finding.outcome) properties["outcome"] = findings::name_of(*finding.outcome);
+  if (finding.source) properties["source"] = findings::name_of(finding.source->what);
   properties["ranks"] = finding.ranks;
   properties["regions"] = finding.regions;
   return json;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "findings/jobs.h"
+#include "findings/outcomes.h"
 #include "findings/source/source_files.h"
 #include "findings/source/user_code.h"
 #include "report/painter.h"
@@ -15,7 +16,7 @@ namespace nanscope::report {
 namespace {
 
 constexpr size_t kMostFrames = 6;
-constexpr size_t kMostSteps = 6;
+constexpr size_t kMostSteps = 8;
 constexpr size_t kMostFlowSteps = 60;
 
 // Empty if the file is not here.
@@ -61,11 +62,14 @@ std::string step_text(const findings::Step& step, const findings::Finding& findi
   std::string text = step.text;
   if (!step.ranks.empty())
     text += (step.what == findings::Step::What::Received ? " by " : " on ") + findings::ranks_text(step.ranks);
-  if (!place.instruction.empty()) text += at_line(place.source, finding);
-  if (step.what == findings::Step::What::Swallowed && finding.severity != findings::Severity::Note)
-    text += fmt::format(" ({}): the output may be finite but wrong", place.instruction);
-  if (place.launch != previous.launch || !step.ranks.empty()) text += fmt::format(" ({})", launch_text(place));
-  if (step.inferred)
+  if (!place.instruction.empty() || step.what != findings::Step::What::Stored) text += at_line(place.source, finding);
+  if (step.what == findings::Step::What::Swallowed && finding.severity != findings::Severity::Note) {
+    if (!place.instruction.empty()) text += fmt::format(" ({})", place.instruction);
+    text += ": the output may be finite but wrong";
+  }
+  if ((place.launch != previous.launch && !place.kernel.empty()) || !step.ranks.empty()) text += fmt::format(" ({})", launch_text(place));
+  // A link by arguments is the usual kind, and is only given in the JSON.
+  if (step.inferred && step.basis != findings::Basis::Arguments)
     text += step.what == findings::Step::What::Stored ? " [inferred from the code]" : " [inferred from order]";
   return text;
 }
@@ -105,6 +109,7 @@ class Diagnostic {
     add_host_frames("forward", f.forward_stack);
     add_host_frames("captured", f.capture_stack);
     add_host_frames(f.capture_stack.empty() ? "host" : "replayed", f.host_stack);
+    add_origin();
     add_story();
     std::vector<std::string> flow;
     for (const findings::FlowStep& step : f.flow) flow.push_back(flow_text(step, f));
@@ -169,10 +174,10 @@ class Diagnostic {
       const records::ProcessRecord& process = report_.processes[f.process].record;
       where += fmt::format(" of process {} on {}", process.pid, process.host);
     }
-    add("where",
-        fmt::format("{}, block ({}), thread ({})", where, fmt::join(f.block, ", "), fmt::join(f.thread, ", ")));
+    if (f.is_seen) where += fmt::format(", block ({}), thread ({})", fmt::join(f.block, ", "), fmt::join(f.thread, ", "));
+    add("where", where);
     if (!f.regions.empty()) add("region", fmt::format("{}", fmt::join(f.regions, " > ")));
-    add("count", fmt::format("{}{}", f.count_is_lower_bound ? "at least " : "", counted(f.count, "warp execution")));
+    if (f.is_seen) add("count", fmt::format("{}{}", f.count_is_lower_bound ? "at least " : "", counted(f.count, "warp execution")));
   }
 
   void add_operator() {
@@ -191,6 +196,15 @@ class Diagnostic {
       values.push_back(fmt::format("{} ({})", findings::number_text(held), findings::bits_text(operand)));
     }
     if (!values.empty()) add("operands", fmt::format("{}", fmt::join(values, ", ")));
+  }
+
+  void add_origin() {
+    const std::optional<findings::Source>& source = finding_.source;
+    if (!source || source->what == records::Source::Unknown || source->place.launch == finding_.place.launch) return;
+    const findings::Place& place = source->place;
+    add("source", fmt::format("{}{}{}{}", findings::source_words(source->what), at_line(place.source, finding_),
+                              place.kernel.empty() ? "" : fmt::format(" ({})", launch_text(place)),
+                              source->basis == findings::Basis::Order ? " [inferred from order]" : ""));
   }
 
   void add_story() {

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "findings/jobs.h"
+#include "findings/outcomes.h"
 #include "report/painter.h"
 #include "settings/settings.h"
 #include "support/names.h"
@@ -22,11 +24,49 @@ std::string story_line(const findings::Finding& finding, const Painter& paint) {
                      printable(finding.message + ranks), paint.faint(fmt::format("({})", launch_text(place))));
 }
 
-std::string last_seen_line(const findings::Step& step, const Painter& paint) {
-  const findings::Frame& source = step.place.source;
-  return fmt::format("probably {}{} {}", step.text,
-                     source.file.empty() ? "" : " at " + paint.bold(file_and_line(source)),
-                     paint.faint(fmt::format("({})", launch_text(step.place))));
+std::string at_place(const findings::Place& place, const Painter& paint) {
+  return (place.source.file.empty() ? "" : " at " + paint.bold(file_and_line(place.source))) +
+         (place.kernel.empty() ? "" : " " + paint.faint(fmt::format("({})", launch_text(place))));
+}
+
+// Where the value came from, if not from its own launch.
+std::string source_line_of(const findings::Finding& finding, const Painter& paint) {
+  const std::optional<findings::Source>& source = finding.source;
+  if (!source || source->what == records::Source::Unknown || source->place.launch == finding.place.launch) return "";
+  return fmt::format("       {}{}\n", findings::source_words(source->what), at_place(source->place, paint));
+}
+
+// How its story ends, and where it was last seen.
+std::string end_lines_of(const findings::Finding& finding, const Painter& paint) {
+  using enum findings::Step::What;
+  std::string text;
+  bool has_ended = false;
+  for (const findings::Step& step : finding.steps) {
+    const bool is_end = step.what >= ReachedHost || (step.what == Swallowed && step.place.launch != finding.place.launch);
+    if (step.what == LastSeen || (is_end && !std::exchange(has_ended, true))) {
+      const bool is_guess = step.inferred && step.basis != findings::Basis::Arguments;
+      text += fmt::format("       {}{}{}\n", is_guess ? "probably " : "", step.text, at_place(step.place, paint));
+    }
+  }
+  return text;
+}
+
+std::string harmless_line(const findings::Report& report) {
+  std::map<findings::Outcome, size_t> counts;
+  size_t total = 0;
+  for (const findings::Finding& finding : report.findings) {
+    const bool was_stored = finding.fate == findings::Fate::Stored || finding.fate == findings::Fate::Became;
+    if (!was_stored || !finding.outcome || !findings::is_harmless(*finding.outcome)) continue;
+    ++counts[*finding.outcome];
+    ++total;
+  }
+  if (total == 0) return "";
+  std::vector<std::string> parts;
+  for (const auto& [outcome, count] : counts) {
+    parts.push_back(fmt::format("{} {}{}{}", count, outcome == findings::Outcome::Padding ? "in " : "",
+                                findings::name_of(outcome), outcome == findings::Outcome::Skipped ? " by the loss scaler" : ""));
+  }
+  return fmt::format("nanscope: {} did no harm: {}\n", counted(total, "stored value"), fmt::join(parts, ", "));
 }
 
 std::string ranked_list(const findings::Report& report, const findings::TextStyle& style) {
@@ -43,13 +83,12 @@ std::string ranked_list(const findings::Report& report, const findings::TextStyl
   for (const findings::Finding& finding : report.findings) {
     if (!finding.starts_story() || (finding.severity == findings::Severity::Note && !style.all)) continue;
     if (++stories > kMostStories && !style.all) continue;
-    text += fmt::format("{:>3}. {}\n", stories, story_line(finding, paint));
+    text += fmt::format("{:>3}. {}\n", stories, story_line(finding, paint)) + source_line_of(finding, paint);
     for (const findings::Finding* later : consequences[finding.id]) {
       text += fmt::format("       {} {}\n", later->follows_by_inference ? "probably led to" : "led to",
                           story_line(*later, paint));
     }
-    const auto last = std::ranges::find(finding.steps, findings::Step::What::LastSeen, &findings::Step::what);
-    if (last != finding.steps.end()) text += fmt::format("       {}\n", last_seen_line(*last, paint));
+    text += end_lines_of(finding, paint);
   }
   if (stories > kMostStories && !style.all)
     text += fmt::format("     ... and {} more: see --all\n", stories - kMostStories);
@@ -114,7 +153,7 @@ std::string coverage_line(const findings::Report& report) {
 }  // namespace
 
 std::string summary_text(const findings::Report& report, const findings::TextStyle& style) {
-  std::string text = tally(report, style) + ranked_list(report, style);
+  std::string text = tally(report, style) + ranked_list(report, style) + harmless_line(report);
   for (const std::string& notice : report.notices) text += headline(findings::Severity::Note, notice, style);
   for (const std::string& gap : report.gaps) text += headline(findings::Severity::Warning, gap, style);
   return text + coverage_line(report) + unchecked_list(report, style);

@@ -14,6 +14,7 @@
 #include "records/lost_records.h"
 #include "runtime/events/idle_watch.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/memory/memory_watch.h"
 #include "runtime/pause.h"
 #include "runtime/process_notes.h"
 #include "runtime/session.h"
@@ -62,7 +63,7 @@ void wait_for_last_kernels() noexcept {
 }
 
 void add_extensions(const std::vector<ExtensionMaker>& tools) {
-  std::vector<ExtensionMaker> makers{make_pause, make_idle_watch, make_process_notes};
+  std::vector<ExtensionMaker> makers{make_pause, make_memory_watch, make_idle_watch, make_process_notes};
   makers.insert(makers.end(), tools.begin(), tools.end());
   for (const ExtensionMaker& make : makers) {
     if (auto extension = make(*session)) session->extensions.push_back(std::move(extension));
@@ -76,13 +77,16 @@ Session* attached_session() { return attached() ? session : nullptr; }
 
 void wait_for_kernels(Session& own, std::chrono::seconds timeout, std::string_view occasion) {
   const OwnCalls own_calls;
+  const uint64_t position = own.memory != nullptr ? own.memory->journal().position() : 0;
   for (const std::shared_ptr<Context>& context : own.registry.contexts()) {
     if (!context->has_channel()) continue;
     if (!context->streams().wait(timeout)) {
       own.collector.report(records::Problem::Other, std::string("a kernel was still running when ").append(occasion));
+      if (own.memory != nullptr) own.memory->journal().abandon();
     }
     own.failures.note_result(context->handle(), context->status());
   }
+  if (own.memory != nullptr) own.memory->review(position);
 }
 
 // A watchdog may be ending a process that hangs in the driver, so the caller must not wait for ever.

@@ -16,6 +16,8 @@
 
 namespace nanscope::runtime {
 
+class MemoryWatch;
+
 // The runtime's parts in one process, each after those that it uses. The hooks feed them.
 struct Session {
   explicit Session(Settings given) : settings(std::move(given)) {}
@@ -32,6 +34,7 @@ struct Session {
   const Settings settings;
   records::Writer writer{settings};
   Extensions extensions;  // Filled before the hooks are installed.
+  MemoryWatch* memory = nullptr;  // One of those, unless nothing is checked for exceptions.
   Coverage coverage;
   Collector collector{writer, coverage};
   Registry registry;

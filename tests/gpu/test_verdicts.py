@@ -42,8 +42,8 @@ HEALTHY = [
 FAULTY = {
     "unguarded_division 1 1 5 0 0": ("divides before a choice", "error nan f32 born stored"),
     "rounded_by_hand 2 1 7 1e30 1": ("squares before integer code", "error inf f32 born stored"),
-    "idle_lanes 0 0 5 nan 3": ("divides in every lane", "error nan f32 loaded stored"),
-    "idle_lanes 0 0 69 nan 3": ("divides in every lane", "error nan f32 loaded stored"),
+    "idle_lanes 0 0 5 nan 3": ("loads in every lane", "error nan f32 loaded stored"),
+    "idle_lanes 0 0 69 nan 3": ("loads in every lane", "error nan f32 loaded stored"),
     "idle_lanes 0 0 5 inf inf": ("divides in every lane", "error nan f32 born stored"),
     "idle_lanes_beside_a_mask 1e30 0 5 1 -inf 100 1e30 1": ("adds a mask", "error inf f32 born stored"),
     "idle_overflow_beside_a_real_nan 1e30 0 5 1 -inf": ("subtracts itself", "error nan f32 born stored"),

@@ -195,6 +195,17 @@ void load_constant(const Lane& lane) {
   move(lane);
 }
 
+void dot_product_of_bytes(const Lane& lane) {
+  uint32_t sum = lane.word(2);
+  const auto byte = [&](size_t operand, int shift) -> int {
+    const auto bits = static_cast<uint8_t>(lane.word(operand) >> shift);
+    return lane.instruction.modifiers.at(1 + operand) == Mod::S8 ? static_cast<int8_t>(bits) : bits;
+  };
+  if (!lane.has("4A")) throw Error("the interpreter knows only IDP.4A");
+  for (int shift = 0; shift < 32; shift += 8) sum += byte(0, shift) * byte(1, shift);
+  lane.give(sum);
+}
+
 LaneOperation integer_operation_for(Op op) {
   using enum Op;
   // clang-format off
@@ -212,6 +223,7 @@ LaneOperation integer_operation_for(Op op) {
     case BREV: case UBREV: return reverse_bits;
     case SGXT: case USGXT: return extend_sign;
     case BMSK: case UBMSK: return bit_mask;
+    case IDP: return dot_product_of_bytes;
     case P2R: return predicates_to_register;
     case R2P: return register_to_predicates;
     case MOV: case UMOV: case S2R: case S2UR: case CS2R: case R2UR: return move;

@@ -33,7 +33,7 @@ TEST(LaunchLog, AnOrdinaryLaunchIsFoundWhateverTheEpoch) {
 TEST(LaunchLog, ANodeBelongsToItsLatestReplayThatHadBegun) {
   LaunchLog log;
   for (const uint32_t epoch : {2, 4, 6})
-    log.add({.number = epoch * 10, .grid_id = 3, .epoch = epoch, .in_graph = true});
+    log.add({.number = epoch * 10, .grid_id = 3, .epoch = epoch, .caller = {.in_graph = true}});
 
   EXPECT_EQ(number_of(log.find(3, 4)), 40);
   EXPECT_EQ(number_of(log.find(3, 5)), 40);
@@ -44,7 +44,7 @@ TEST(LaunchLog, ANodeBelongsToItsLatestReplayThatHadBegun) {
 TEST(LaunchLog, AForgottenReplayIsNotMistakenForALaterOne) {
   LaunchLog log;
   for (uint32_t i = 1; i <= LaunchLog::kCapacity + 10; ++i) {
-    log.add({.number = i, .grid_id = 3, .epoch = i, .in_graph = true});
+    log.add({.number = i, .grid_id = 3, .epoch = i, .caller = {.in_graph = true}});
   }
 
   EXPECT_EQ(number_of(log.find(3, 5)), 0);
@@ -72,7 +72,7 @@ class Filter : public testing::Test {
     std::vector<Arrival> arrivals;
     for (const uint32_t counter : counters) {
       arrivals.push_back({.event = {.sequence = ++sequence_, .counter = counter, .count = ++counts_[counter]},
-                          .launch = {.number = launch, .stack = stack}});
+                          .launch = {.number = launch, .caller = {.stack = stack}}});
     }
     keep(filter_.take(arrivals, sequence_));
   }
@@ -355,7 +355,8 @@ class Origins : public testing::Test {
   }
 
   int stack_of(size_t node, const void* kernel) {
-    return static_cast<int>(origins_.stack_of(handle<CUgraphNode>(node), kernel));
+    const NodeOrigin* origin = origins_.find(handle<CUgraphNode>(node), kernel);
+    return origin != nullptr ? static_cast<int>(origin->stack) : 0;
   }
 
   NodeOrigins origins_;

@@ -21,6 +21,13 @@ void notify_context(int id) {
   notify(SANITIZER_CB_DOMAIN_RESOURCE, id, &data);
 }
 
+void announce_wait(int id, CUstream stream) {
+  Sanitizer_SynchronizeData data{};
+  data.context = Machine::get().context;
+  data.hStream = reinterpret_cast<Sanitizer_StreamHandle>(stream);
+  notify(SANITIZER_CB_DOMAIN_SYNCHRONIZE, id, &data);
+}
+
 }  // namespace
 
 void nanscope::simulator::reset_context() {
@@ -91,7 +98,10 @@ CUresult cuCtxSynchronize() {
   return SIMULATOR_CALL(cuCtxSynchronize, nullptr, [] {
     auto held = Machine::get().lock();
     if (const CUresult error = check_wait_for_all()) return error;
-    return Machine::get().wait_for_all(held);
+    const CUresult result = Machine::get().wait_for_all(held);
+    held.unlock();
+    announce_wait(SANITIZER_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED, nullptr);
+    return result;
   });
 }
 
@@ -126,8 +136,12 @@ CUresult cuStreamSynchronize(CUstream stream) {
   return SIMULATOR_CALL(cuStreamSynchronize, &stream, [&] {
     auto held = Machine::get().lock();
     if (const CUresult error = check_query(stream)) return error;
-    return Machine::get().wait(held, Machine::get().end_of(stream));
-  });
+    const CUevent_st end = Machine::get().end_of(stream);
+    const CUresult result = Machine::get().wait(held, end);
+    held.unlock();
+    announce_wait(SANITIZER_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED, end.stream);
+    return result;
+   });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }

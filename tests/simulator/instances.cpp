@@ -109,6 +109,8 @@ class Replay {
     data.nodeType = operation.type;
     data.isGraphUpload = is_upload_ ? 1 : 0;
     if (is_kernel) data.launchData = operation.kernel.announcement(stream_, ++grid_id_);
+    if (operation.type == CU_GRAPH_NODE_TYPE_MEMCPY) data.memcpyData = operation.copy;
+    if (operation.type == CU_GRAPH_NODE_TYPE_MEMSET) data.memsetData = operation.fill;
     notify(SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN, &data);
 
     if (node->inner) visit(*node->inner, runs && node->runs_inner);

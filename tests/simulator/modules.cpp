@@ -128,6 +128,7 @@ CUresult cuModuleLoad(CUmodule* module, const char* path) {
 }
 
 CUresult cuModuleUnload(CUmodule module) {
+  return SIMULATOR_CALL(cuModuleUnload, &module, [&] {
   notify_module(SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING, module);
   Machine& machine = Machine::get();
   auto held = machine.lock();
@@ -136,6 +137,7 @@ CUresult cuModuleUnload(CUmodule module) {
   module->loaded.unload();
   delete module;
   return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
@@ -166,6 +168,13 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t*, CUmodule module, const
 CUresult cuFuncLoad(CUfunction) { return CUDA_SUCCESS; }
 CUresult cuFuncGetName(const char** name, CUfunction function) { return answer(name, function->name.c_str()); }
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) { return answer(module, function->module); }
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t number, size_t* offset, size_t* size) {
+  const auto found = function->parameters.find(number);
+  if (found == function->parameters.end()) return CUDA_ERROR_INVALID_VALUE;
+  *offset = found->second.offset;
+  return answer(size, found->second.size);
+}
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
   const auto held = Machine::get().lock();

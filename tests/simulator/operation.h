@@ -31,6 +31,8 @@ struct Operation {
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
   KernelCall kernel;           // Of a kernel.
   std::function<void()> work;  // Of a copy, a memset or a host function.
+  Sanitizer_MemcpyData copy{};
+  Sanitizer_MemsetData fill{};
 };
 
 Operation copying(CUdeviceptr to, CUdeviceptr from, size_t size);

@@ -57,6 +57,7 @@ CUresult load_failure() {
 }
 
 CUresult copy_async(CUdeviceptr to, const void* from, size_t size, cudaMemcpyKind kind, CUstream stream) {
+  if (kind == cudaMemcpyDeviceToHost) return cuMemcpyDtoHAsync(reinterpret_cast<void*>(to), address_of(from), size, stream);
   return kind == cudaMemcpyHostToDevice ? cuMemcpyHtoDAsync(to, from, size, stream)
                                         : cuMemcpyDtoDAsync(to, address_of(from), size, stream);
 }
@@ -196,7 +197,7 @@ SIMULATOR_FORWARD(cudaDeviceSynchronize, (), cuCtxSynchronize())
 SIMULATOR_FORWARD(cudaProfilerStart, (), cuProfilerStart())
 SIMULATOR_FORWARD(cudaProfilerStop, (), cuProfilerStop())
 SIMULATOR_FORWARD(cudaMalloc, (void** memory, size_t size), cuMemAlloc(reinterpret_cast<CUdeviceptr*>(memory), size))
-SIMULATOR_FORWARD(cudaMallocManaged, (void** memory, size_t size, unsigned), cuMemAlloc(reinterpret_cast<CUdeviceptr*>(memory), size))
+SIMULATOR_FORWARD(cudaMallocManaged, (void** memory, size_t size, unsigned flags), cuMemAllocManaged(reinterpret_cast<CUdeviceptr*>(memory), size, flags))
 SIMULATOR_FORWARD(cudaMallocHost, (void** memory, size_t size), cuMemHostAlloc(memory, size, 0))
 SIMULATOR_FORWARD(cudaHostAlloc, (void** memory, size_t size, unsigned), cuMemHostAlloc(memory, size, 0))
 SIMULATOR_FORWARD(cudaFree, (void* memory), cuMemFree(address_of(memory)))

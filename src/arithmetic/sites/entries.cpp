@@ -80,7 +80,8 @@ class EntryFinder {
         options_(options),
         flow_(flow),
         seeds_(parts_.size()),
-        makers_(parts_.size(), kNone) {}
+        makers_(parts_.size(), kNone),
+ loads_(parts_.size(), kNone) {}
 
   void run() {
     add_special_cases();
@@ -129,6 +130,7 @@ class EntryFinder {
       for (const uint8_t half : {kLow, kHigh}) {
         seeds_[part_of(value, half)] = origin;
         if (origin == kTensorCore) makers_[part_of(value, half)] = ssa_.definition(value).instruction;
+        if (origin == kGlobal) loads_[part_of(value, half)] = ssa_.definition(value).instruction;
       }
     }
     std::fill(seeds_.begin() + static_cast<std::ptrdiff_t>(2 * ssa_.size()), seeds_.end(), kArgument);
@@ -180,6 +182,7 @@ class EntryFinder {
         origins_[carry.to] |= gained;
         const bool is_product = (origins_[carry.to] & kTensorCore) != 0;
         if ((gained & (is_product ? kTensorCore : kChosenNan)) != 0) makers_[carry.to] = makers_[part];
+        if ((gained & kGlobal) != 0) loads_[carry.to] = loads_[part];
         pending.push_back(carry.to);
       }
     }
@@ -227,16 +230,17 @@ class EntryFinder {
         use(index, scalar.value, operation,
             step.typed ? any_origin(step.format) : watched | chosen_nan_in(scalar.value.format));
       }
-    } else if (is_floating_point(step.kind) && step.kind != Kind::Pass &&
-               (step.kind != Kind::Compare || options_.memory || is_min_max(instruction))) {
+    } else if (is_floating_point(step.kind) && step.kind != Kind::Pass) {
       for (const Lane& lane : distinct_lanes(values_, index)) {
         if (step.kind == Kind::Compare && is_class_test(values_, index, lane)) continue;
         const bool only_compares = step.kind == Kind::Compare && !is_min_max(instruction);
+        if (only_compares && !options_.memory && !compares_sizes(values_, index, lane)) continue;
+        const Origins compared = options_.memory ? kLoaded : kGlobal;
         for (const Value& argument : lane.arguments) {
           // A library turns a clamp off by making its bound a NaN.
           const Origins origins = any_origin(argument.format) &
                                   (step.kind == Kind::MinMax || step.kind == Kind::Compare ? ~kSupplied : kEverywhere);
-          use(index, argument, operation, only_compares ? kLoaded : origins);
+          use(index, argument, operation, only_compares ? compared : origins);
         }
       }
     }
@@ -343,7 +347,8 @@ class EntryFinder {
                                        .element = argument.element,
                                        .arguments = {argument},
                                        .source = source,
-                                       .shown = has_maker ? makers_[use.part] : use.instruction});
+                                       .shown = has_maker ? makers_[use.part] : use.instruction,
+ .load = source == Source::Global ? std::optional(loads_[use.part]) : std::nullopt});
     flow_.connect(use.part, entry);
     flow_.connect(entry, parts_.root(use.part));
     if (is_product) products_.push_back(use.part);
@@ -408,6 +413,7 @@ class EntryFinder {
   std::vector<Origins> seeds_;
   std::vector<Origins> origins_;
   std::vector<Index> makers_;  // The matrix multiply, or else the choice of a NaN, that a part may have come from.
+  std::vector<Index> loads_;   // A load from global memory that it may have come from.
   std::vector<Use> uses_;
   Adjacency checks_;  // The instructions with an unguarded Entry for a root, in order of time.
   std::set<std::pair<Part, Time>> checked_carries_;  // By an Entry on the branch that they take.
@@ -452,6 +458,12 @@ bool is_class_test(const Values& values, Index index, const Lane& lane) {
       return true;
   }
   return false;
+}
+
+bool compares_sizes(const Values& values, Index index, const Lane& lane) {
+  using enum sass::Mod;
+  const auto has = [&](sass::Mod modifier) { return values.terms.ssa().instruction(index).has(modifier); };
+  return std::ranges::none_of(std::array{EQ, NE, EQU, NEU}, has) && !is_class_test(values, index, lane);
 }
 
 }  // namespace nanscope::arithmetic

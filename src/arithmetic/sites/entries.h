@@ -23,5 +23,7 @@ Lanes distinct_lanes(const Values& values, Index index);
 
 // A test for NaN or infinity on purpose, or of a double's high word as if it were a float.
 bool is_class_test(const Values& values, Index index, const Lane& lane);
+// A comparison that is neither that nor one for equality. A NaN fails it without anyone having asked.
+bool compares_sizes(const Values& values, Index index, const Lane& lane);
 
 }  // namespace nanscope::arithmetic

@@ -28,7 +28,7 @@ std::vector<uint8_t> choose_trail_bits(std::span<const Site> sites) {
 Node FlowBuilder::add_unwatched_store() { return unwatched_stores_.emplace_back(nodes_++); }
 
 Node FlowBuilder::add_site(const Site& site) {
-  sites_.push_back(site);
+  sites_.emplace_back(site).node = nodes_;
   return site_nodes_.emplace_back(nodes_++);
 }
 

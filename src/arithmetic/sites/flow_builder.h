@@ -29,6 +29,8 @@ class FlowBuilder {
     if (from != kNone && to != kNone) edges_.push_back({from, to});
   }
 
+  size_t size() const { return nodes_; }
+  std::span<const Edge> edges() const { return edges_; }
   std::span<const Site> sites() const { return sites_; }
   // The formats in which an exceptional value may get to each node, over the edges so far and `more`. A site, and a
   // junction that has a `format_of` its own, passes on only that one.

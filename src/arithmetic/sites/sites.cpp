@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arithmetic/sites/entries.h"
+#include "arithmetic/sites/footprint_finder.h"
 #include "arithmetic/sites/traps.h"
 
 namespace nanscope::arithmetic {
@@ -54,7 +55,9 @@ class SiteFinder {
     add_guessed_stores();
     add_traps(values_, flow_);
     flow_.mark_crossing(shared_memory_);
-    return flow_.finish();
+    Sites found = flow_.finish();
+    found.footprint = find_footprint(values_, flow_, shared_memory_, found.sites);
+    return found;
   }
 
  private:

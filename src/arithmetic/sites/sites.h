@@ -6,11 +6,13 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <vector>
 
 #include <boost/container/static_vector.hpp>
 
 #include "arithmetic/flow_graph.h"
+#include "arithmetic/footprint.h"
 #include "arithmetic/vocabulary.h"
 #include "rewrite/program.h"
 
@@ -63,6 +65,8 @@ struct Site {
   // The instruction that a report names: for an Entry from the tensor cores, the matrix multiply.
   rewrite::Index shown = 0;
   sass::Guard when;  // A special case counts only in lanes where this holds too.
+  std::optional<rewrite::Index> load;  // For an Entry, what brought its value from memory. A report gives that line.
+  uint32_t node = 0;                   // In the FlowBuilder.
 };
 
 struct SiteOptions {
@@ -74,6 +78,7 @@ struct SiteOptions {
 struct Sites {
   std::vector<Site> sites;  // By instruction; at one instruction, the Entry sites first.
   FlowGraph flow;
+  Footprint footprint;
 };
 
 Sites find_sites(const rewrite::Program& program, const SiteOptions& options);

@@ -78,7 +78,10 @@ const std::vector<cubin::SourceFrame>& device_frames(const records::KernelRecord
 }
 
 const cubin::SourceFrame* device_line(const records::KernelRecord& kernel, uint32_t site) {
-  const auto& frames = device_frames(kernel, site);
+  return best_frame(device_frames(kernel, site));
+}
+
+const cubin::SourceFrame* best_frame(const std::vector<cubin::SourceFrame>& frames) {
   const auto users = std::ranges::find_if(frames, is_users_source, &cubin::SourceFrame::file);
   if (users != frames.end()) return &*users;
   return frames.empty() ? nullptr : &frames.front();

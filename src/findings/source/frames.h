@@ -12,6 +12,7 @@ namespace nanscope::findings {
 // Empty without line information.
 const std::vector<cubin::SourceFrame>& device_frames(const records::KernelRecord& kernel, uint32_t site);
 // The innermost frame in the user's code, else the innermost of all, else null.
+const cubin::SourceFrame* best_frame(const std::vector<cubin::SourceFrame>& frames);
 const cubin::SourceFrame* device_line(const records::KernelRecord& kernel, uint32_t site);
 
 // The innermost frame in the user's code, or null.

@@ -52,7 +52,6 @@ constexpr uint8_t kCompactAscii = 0x60;
 constexpr uint8_t kFirstInternalOwner = 3;
 constexpr uintptr_t kReferenceTags = 3;  // From 3.14 a frame's references carry flags in their low bits.
 
-constexpr size_t kMostPythonFrames = 256;
 constexpr size_t kSampledBytes = 16;
 
 std::atomic<const Python*> found_python = nullptr;
@@ -124,10 +123,10 @@ const PythonFrame* Python::current_frame() const {
 
 // Calls visit(frame, code, byte offset of the current instruction).
 template <class Visitor>
-void Python::walk(const PythonFrame* innermost, Visitor visit) const {
+void Python::walk(const PythonFrame* innermost, size_t most, Visitor visit) const {
   const PythonLayout& at = *layout_;
   size_t depth = 0;
-  for (const PythonFrame* frame = innermost; frame != nullptr && depth < kMostPythonFrames;
+  for (const PythonFrame* frame = innermost; frame != nullptr && depth < most;
        frame = field_at<const PythonFrame*>(frame, at.previous), ++depth) {
     if (at.owner && field_at<uint8_t>(frame, *at.owner) >= kFirstInternalOwner) continue;
     const PythonObject* code = reference_at(frame, at.code);
@@ -180,10 +179,10 @@ bool Python::is_module_call(const PythonObject* code) const {
   return true;
 }
 
-PythonStackSummary Python::summarise(const PythonFrame* innermost) const {
+PythonStackSummary Python::summarise(const PythonFrame* innermost, size_t most) const {
   PythonStackSummary summary;
   Fingerprint key;
-  walk(innermost, [&](const PythonFrame* frame, const PythonObject* code, int offset) {
+  walk(innermost, most, [&](const PythonFrame* frame, const PythonObject* code, int offset) {
     key.add(identity(code)).add(offset);
     PythonObject* self = is_module_call(code) ? reference_at(frame, layout_->locals) : nullptr;
     if (self != nullptr) summary.modules.push_back(self);
@@ -192,9 +191,9 @@ PythonStackSummary Python::summarise(const PythonFrame* innermost) const {
   return summary;
 }
 
-std::vector<records::HostFrame> Python::describe(const PythonFrame* innermost) const {
+std::vector<records::HostFrame> Python::describe(const PythonFrame* innermost, size_t most) const {
   std::vector<records::HostFrame> frames;
-  walk(innermost, [&](const PythonFrame*, const PythonObject* code, int offset) {
+  walk(innermost, most, [&](const PythonFrame*, const PythonObject* code, int offset) {
     frames.push_back({.file = utf8(reference_at(code, layout_->file)),
                       .line = static_cast<uint32_t>(std::max(line_of_(code, offset), 0)),
                       .function = utf8(reference_at(code, layout_->name))});

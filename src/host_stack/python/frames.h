@@ -36,13 +36,14 @@ class Python {
   // Null if this thread is not running Python code.
   const PythonFrame* current_frame() const;
 
-  PythonStackSummary summarise(const PythonFrame* innermost) const;
-  std::vector<records::HostFrame> describe(const PythonFrame* innermost) const;
+  static constexpr size_t kMostFrames = 256;
+  PythonStackSummary summarise(const PythonFrame* innermost, size_t most = kMostFrames) const;
+  std::vector<records::HostFrame> describe(const PythonFrame* innermost, size_t most = kMostFrames) const;
 
  private:
   Python() = default;
   template <class Visitor>
-  void walk(const PythonFrame* innermost, Visitor visit) const;
+  void walk(const PythonFrame* innermost, size_t most, Visitor visit) const;
   uint64_t identity(const PythonObject* code) const;
   bool is_module_call(const PythonObject* code) const;
   std::string_view ascii(const PythonObject* text) const;

@@ -111,6 +111,18 @@ bool is_whole_in_registers(const Value& value) {
          (value.format != Format::F64 || (value.operand.count == 2 && value.operand.index % 2 == 0));
 }
 
+// A store to global memory has one argument, so its event has room for the registers of its address.
+void add_address(const sass::Instruction& store, Site& posted) {
+  const auto address = std::ranges::find(store.operands, OperandKind::Memory, &Operand::kind);
+  if (address == store.operands.end()) return;
+  const bool is_wide = address->count == 2 && address->index != sass::kRZ;
+  posted.arguments.push_back({sass::reg(address->index, is_wide ? 2 : 1), is_wide ? Format::F64 : Format::F32});
+  if (address->addressing != sass::Addressing::Uniform || address->uniform == sass::kURZ) return;
+  Operand addend = sass::ureg(address->uniform);
+  addend.count = 2;
+  posted.arguments.push_back({addend, Format::F64});
+}
+
 void post(Emitter& stub, const RoutineRegisters& registers, const Site& site, const std::optional<Value>& result) {
   boost::container::static_vector<std::pair<Value, int>, arithmetic::kMaxArguments + 1> letters;
   for (size_t i = 0; i < site.arguments.size(); ++i) letters.emplace_back(site.arguments[i], stack_slots::argument(i));
@@ -190,6 +202,7 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
   if (flag.may_fail()) {
     Site posted = site;
     if (site.from_integer) posted.arguments = {preview_integer(emitter, scratch, instruction, Format::F32)};
+    if (site.role == Role::Store && site.space != arithmetic::Space::Shared) add_address(instruction, posted);
     if (!site.ignores_guard) flag.keep_if(instruction.guard);
     flag.keep_if(site.chosen);
     if (watch.warp_flag && follows_fate(site.role)) flag.keep_if_nonzero(*watch.warp_flag);

@@ -90,8 +90,8 @@ function factsView(finding) {
     ["Operator", [finding.operator, finding.module_path].filter(Boolean).join(" in ")],
     ["Region", finding.regions.join(" › ")],
     ["When", launchText(finding.launch) + owner],
-    ["Thread", `(${finding.thread.join(", ")}) of block (${finding.block.join(", ")})`],
-    ["Count", (finding.count_is_lower_bound ? "at least " : "") + counted(finding.count, "warp execution")],
+    ["Thread", finding.seen && `(${finding.thread.join(", ")}) of block (${finding.block.join(", ")})`],
+    ["Count", finding.seen && (finding.count_is_lower_bound ? "at least " : "") + counted(finding.count, "warp execution")],
   ];
   return html(
     "dl.facts",
@@ -164,7 +164,7 @@ function detailView(finding) {
       html("span", roleView(finding)),
       html(
         "span.tags",
-        [finding.kind, finding.format, finding.origin, finding.fate].map((word) => html("span.tag", word)),
+        [finding.kind, finding.format, finding.origin, finding.outcome ?? finding.fate].map((word) => html("span.tag", word)),
       ),
     ),
     html("h2", finding.message, finding.ranks.length > 0 && html("span.faint", ` on ${ranksText(finding.ranks)}`)),

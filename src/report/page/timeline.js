@@ -6,7 +6,25 @@ const MOST_LANES = 6;
 const occurrencesOf = (finding) =>
   finding.occurrences.length > 0 ? finding.occurrences : [{ process: finding.process, launch: finding.launch }];
 
-// The birth and each step after it, with the processes that each happened in.
+// Where a loaded value came from. Another rank's store is a step of its own story.
+function sourceEvents({ source, process }) {
+  if (source === null || source.what === "unknown" || source.what === "rank") return [];
+  const occurrences = [{ process, launch: source.launch }];
+  return [{ ...source, what: "source", inferred: source.basis !== "address", instruction: null, ranks: [], occurrences }];
+}
+
+// A copy or an allocation has no launch, so it gets a column of its own, just after the event before it.
+function placeBetweenLaunches(events) {
+  const gap = 1 / (events.length + 1);
+  let position = events.find((event) => event.isRoot).launch - 1;
+  return events.map((event) => {
+    position = event.launch ?? position + gap;
+    const isOnHost = event.launch === null && !event.kernel && event.ranks.length === 0;
+    return isOnHost ? { ...event, occurrences: event.occurrences.map((one) => ({ ...one, launch: position })) } : event;
+  });
+}
+
+// The source, the birth or load, and each step after it, with the processes that each happened in.
 function eventsOf(root) {
   const siteOf = (place) => JSON.stringify([place.kernel, place.launch, place.offset]);
   const consequences = new Map(
@@ -21,10 +39,11 @@ function eventsOf(root) {
     return { ...step, finding, occurrences, ranks: finding?.ranks ?? step.ranks };
   });
   const events = [
-    { ...root, what: root.origin, inferred: false, finding: root, occurrences: occurrencesOf(root) },
+    ...sourceEvents(root),
+    { ...root, what: root.origin, inferred: false, isRoot: true, finding: root, occurrences: occurrencesOf(root) },
     ...steps,
   ];
-  return events.map((event, index) => ({ ...event, number: index + 1 }));
+  return placeBetweenLaunches(events).map((event, index) => ({ ...event, number: index + 1 }));
 }
 
 // Processes that went through the same events share a lane. That of the root cause is first.
@@ -74,7 +93,7 @@ function layOut(lanes, left, right, top, laneHeight) {
     .sort(([a], [b]) => a - b)
     .map(([launch, marks]) => ({
       launch,
-      name: kernelText(marks[0].event),
+      name: Number.isInteger(launch) ? kernelText(marks[0].event) : briefPlace(marks[0].event),
       cells: lanes.map((lane) => lane.marks.filter((mark) => mark.launch === launch)),
     }));
   const slotsOf = (column) => most(column.cells.map((cell) => cell.length)) + 0.5;
@@ -108,6 +127,11 @@ function linksOf(lanes) {
   );
 }
 
+function columnTitle(launch, width) {
+  if (!Number.isInteger(launch)) return "host";
+  return launch === 0 ? "unknown" : `${width > 100 ? "launch " : ""}${grouped(launch)}`;
+}
+
 function timelineChart(events, root) {
   const [width, top, laneHeight, letterWidth] = [960, 44, 54, 7.4];
   const charted =
@@ -119,11 +143,7 @@ function timelineChart(events, root) {
 
   const drawColumn = ({ x, width: w, launch, name }) => [
     svg("rect.column", { x: x + 2, y: 0, width: Math.max(w - 4, 1), height, rx: 8 }),
-    svg(
-      "text.strong",
-      { x: x + w / 2, y: 18 },
-      launch === 0 ? "unknown" : `${w > 100 ? "launch " : ""}${grouped(launch)}`,
-    ),
+    svg("text.strong", { x: x + w / 2, y: 18 }, columnTitle(launch, w)),
     svg("text.mono", { x: x + w / 2, y: 34 }, cut(name, Math.max(2, Math.floor((w - 12) / letterWidth)))),
   ];
   const drawLane = ({ label, marks: [{ y }] }) => [
@@ -132,7 +152,7 @@ function timelineChart(events, root) {
   ];
   const drawMark = ({ event, x, y }) =>
     svg(
-      `g.mark${event.number === 1 ? ".first" : ""}`,
+      `g.mark${event.isRoot ? ".first" : ""}`,
       svg("title", event.message),
       svg("circle", { cx: x, cy: y, r: 11 }),
       svg("text.number", { x, y: y + 4 }, event.number),
@@ -163,12 +183,12 @@ function storyView(finding) {
     const code = sourceLine(event.file, event.line);
     return html(
       "li",
-      html(event.number === 1 ? "span.dot.first" : "span.dot", event.number),
+      html(event.isRoot ? "span.dot.first" : "span.dot", event.number),
       html(
         "span",
         leadsElsewhere ? html("a", { href: `#finding-${event.finding.index + 1}` }, text) : text,
         event.inferred &&
-          html("span.tag", { title: "Inferred from order or from the code, and not observed" }, "inferred"),
+          html("span.tag", { title: "Inferred, and not observed" }, event.basis ? `by ${event.basis}` : "inferred"),
       ),
       html("code.faint", { title: placeText(event) }, briefPlace(event) || launchText(event.launch)),
       html("code.clip", code?.trim() ?? event.instruction),

@@ -16,13 +16,14 @@ namespace nanscope::runtime {
   X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
   X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDriverGetVersion) X(cuGetErrorName) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventQuery) X(cuEventRecord) \
-  X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncLoad) X(cuFuncSetAttribute) X(cuFuncSetCacheConfig) \
+  X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \
+  X(cuFuncLoad) X(cuFuncSetAttribute) X(cuFuncSetCacheConfig) \
   X(cuGraphAddDependencies) X(cuGraphAddMemcpyNode) X(cuGraphChildGraphNodeGetGraph) X(cuGraphDestroyNode) \
   X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetDependencies) X(cuGraphNodeGetType) \
   X(cuGraphKernelNodeSetParams) \
   X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLibraryGetKernel) \
   X(cuMemAlloc) X(cuMemHostGetDevicePointer) X(cuMemHostRegister) X(cuMemHostUnregister) \
-  X(cuMemcpyDtoDAsync) X(cuMemcpyDtoH) X(cuMemsetD32Async) \
+  X(cuMemcpyDtoDAsync) X(cuMemcpyDtoH) X(cuMemcpyDtoHAsync) X(cuPointerGetAttributes) X(cuMemsetD32Async) \
   X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
   X(cuStreamCreate) X(cuStreamGetCaptureInfo) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamQuery) \
   X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)

@@ -3,12 +3,12 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <csignal>
 #include <exception>
 #include <optional>
 #include <utility>
 
 #include "runtime/extension.h"
+#include "support/threads.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -21,21 +21,6 @@ constexpr auto kPollInterval = 2ms;
 constexpr uint64_t kPromptCoverageRecords = 32;
 constexpr int kCoverageFraction = 32;
 constexpr size_t kMostProblems = 64;
-
-// The program's signals must go to the program's threads.
-template <class Work>
-std::thread start_without_signals(Work work) {
-  struct Blocked {
-    sigset_t before{};
-    Blocked() {
-      sigset_t all;
-      sigfillset(&all);
-      pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-  } const blocked;
-  return std::thread(std::move(work));
-}
 
 uint32_t load(uint32_t& shared) { return std::atomic_ref(shared).load(std::memory_order_acquire); }
 bool take_flag(uint32_t& shared) {
@@ -64,6 +49,11 @@ void Collector::add(std::shared_ptr<Feed> feed) {
 void Collector::add(Extension& extension) {
   const std::scoped_lock lock(mutex_);
   extensions_.push_back(&extension);
+}
+
+void Collector::add(tracking::Journal& journal) {
+  const std::scoped_lock lock(mutex_);
+  journal_ = &journal;
 }
 
 void Collector::remove(const Feed& feed) {
@@ -188,7 +178,11 @@ bool Collector::drain(Feed& feed) {
   }
   if (tail == channel.tail) return false;
   std::atomic_ref(channel.tail).store(tail, std::memory_order_release);
-  write(filter_.take(arrivals_, records::now_ns()));
+  const uint64_t now = records::now_ns();
+  write(filter_.take(arrivals_, now));
+  for (const auto& [event, from] : arrivals_) {
+    if (journal_ != nullptr) journal_->add(records::EventRecord{event, from.number, now});
+  }
   return true;
 }
 
@@ -198,7 +192,7 @@ void Collector::write(const News& news) {
   write_coverage_if_changed();
   for (const Launch& launch : news.launches) {
     writer_.write(
-        records::LaunchRecord{.launch = launch.number, .time_ns = launch.time_ns, .context = launch.context()});
+        records::LaunchRecord{.launch = launch.number, .time_ns = launch.time_ns, .context = launch.caller.context()});
   }
   writer_.write(news.events);
 }

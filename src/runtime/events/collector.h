@@ -1,5 +1,5 @@
-// Moves events from the devices' channels to the record file. It calls no CUDA function, and takes no lock that a
-// launch needs, so it goes on working while the program hangs in the driver.
+// Moves events from the devices' channels to the record file. It calls no CUDA function, and takes no lock that is
+// held across one, so it goes on working while the program hangs in the driver.
 #pragma once
 
 #include <atomic>
@@ -21,6 +21,7 @@
 #include "runtime/events/event_filter.h"
 #include "runtime/events/launch_log.h"
 #include "runtime/launch/coverage.h"
+#include "tracking/journal.h"
 
 namespace nanscope::runtime {
 
@@ -45,6 +46,8 @@ class Collector {
 
   void add(std::shared_ptr<Feed> feed);
   void add(Extension& extension);
+  // It gets every event, also those that the file is spared.
+  void add(tracking::Journal& journal);
   // Takes its last events first.
   void remove(const Feed& feed);
 
@@ -82,6 +85,7 @@ class Collector {
   bool finished_ = false;
   std::vector<std::shared_ptr<Feed>> feeds_;
   std::vector<Extension*> extensions_;
+  tracking::Journal* journal_ = nullptr;
   std::vector<Arrival> arrivals_;
   EventFilter filter_;
   Alerts alerts_;

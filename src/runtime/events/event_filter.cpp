@@ -24,7 +24,7 @@ News EventFilter::take(std::span<const Arrival> arrivals, uint64_t time_ns) {
   News news;
   std::set<Place*> touched;
   for (const auto& [event, launch] : arrivals) {
-    Place& place = places_[{launch.first_site, launch.stack, launch.node_stack}];
+    Place& place = places_[{launch.first_site, launch.caller.place()}];
     touched.insert(&place);
     LaunchEvents& seen = open(place, launch, news);
     add(seen, {.event = event, .launch = launch.number, .time_ns = time_ns});

@@ -15,7 +15,7 @@
 #include <optional>
 #include <set>
 #include <span>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "records/records.h"
@@ -84,7 +84,7 @@ class EventFilter {
   void close_all(News& news);
   void catch_up(News& news);
 
-  std::map<std::tuple<uint32_t, host_stack::HostStackId, host_stack::HostStackId>, Place> places_;
+  std::map<std::pair<uint32_t, uint64_t>, Place> places_;
   std::deque<Place*> crowded_;  // A place for each launch that it has open beyond kOpenLaunches.
   std::set<Place*> unflushed_;
   int catch_ups_ = 0;

@@ -11,6 +11,7 @@
 #include "runtime/cuda/streams.h"
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/main_program.h"
+#include "runtime/memory/memory_watch.h"
 
 namespace nanscope::runtime {
 namespace {
@@ -57,7 +58,7 @@ class IdleWatch final : public Extension {
   }
 
   std::vector<ApiHook> hooks() override {
-    if (!can_settle_) return {};
+    if (!can_settle_ && session_.memory == nullptr) return {};
     const auto wait = [](const ApiCall& api) {
       if (api.succeeded()) watch->look();
     };
@@ -75,6 +76,9 @@ class IdleWatch final : public Extension {
             {NANSCOPE_DRIVER_CALL(cuMemcpy_ptds), wait},
             {NANSCOPE_DRIVER_CALL(cuMemcpyDtoH_v2), wait},
             {NANSCOPE_DRIVER_CALL(cuMemcpyDtoH_v2_ptds), wait},
+            // Until its launches have been followed, the journal keeps what it knows of an unloaded kernel.
+            {NANSCOPE_DRIVER_CALL(cuModuleUnload), wait},
+            {NANSCOPE_DRIVER_CALL(cuLibraryUnload), wait},
             {NANSCOPE_DRIVER_CALL(cuStreamDestroy), destroy},
             {NANSCOPE_DRIVER_CALL(cuStreamDestroy_v2), destroy}};
   }
@@ -90,7 +94,7 @@ class IdleWatch final : public Extension {
     if (!std::exchange(is_working_, true)) session_.writer.mark_working();
     if (context == nullptr) return;  // It is counted already, and publishes nothing.
     if (now.stream == nullptr || now.context != nullptr) {
-      can_settle_ = false;  // We cannot tell when this launch has been handed over, or to which stream.
+      knows_streams_ = false;  // We cannot tell when this launch has been handed over, or to which stream.
       return;
     }
     now.context = context;
@@ -108,7 +112,7 @@ class IdleWatch final : public Extension {
     const std::scoped_lock lock(mutex_);
     --unfinished_calls_;
     ++launches_;
-    if (!can_settle_) return;
+    if (!knows_streams_) return;
     const auto known = std::ranges::find_if(pending_, [&](const Work& other) { return other.is_in_stream_of(work); });
     Work& entry = known != pending_.end() ? *known : pending_.emplace_back(std::move(work));
     if (entry.owner.lock().get() != context) entry.owner = session_.registry.context(entry.context);
@@ -175,10 +179,16 @@ class IdleWatch final : public Extension {
       if (!drop_if_ended(*work)) return;
     }
     std::unique_lock lock(mutex_);
-    if (!is_working_ || !can_settle_ || unfinished_calls_ != 0 || !pending_.empty()) return;
+    if (!knows_streams_ || unfinished_calls_ != 0 || !pending_.empty()) return;
+    tracking::Journal* journal = session_.memory != nullptr ? &session_.memory->journal() : nullptr;
+    const uint64_t position = journal != nullptr ? journal->position() : 0;
     const uint64_t launches = launches_;
+    const bool settles = is_working_ && can_settle_;
     lock.unlock();
-    const std::optional<Coverage::Counts> counts = session_.collector.flush();
+    // The hook before this one collected events sooner than we found the streams empty.
+    const std::optional<Coverage::Counts> counts = settles ? session_.collector.flush() : std::nullopt;
+    if (!settles) session_.collector.collect();
+    if (journal != nullptr) journal->catch_up(position);
     lock.lock();
     if (!counts || launches != launches_) return;
     session_.writer.mark_settled(counts->launches, counts->launches_checked);
@@ -189,7 +199,8 @@ class IdleWatch final : public Extension {
   std::mutex asking_mutex_;  // Keeps a stream from being destroyed while we ask about it. No launch takes it.
 
   std::mutex mutex_;  // Never held across a driver call.
-  bool can_settle_;
+  const bool can_settle_;
+  bool knows_streams_ = true;
   bool is_working_ = false;
   uint64_t launches_ = 0;  // It only has to grow as a launch starts, and again as its call ends.
   uint64_t unfinished_calls_ = 0;

@@ -3,6 +3,7 @@
 //
 // The status says Working before a kernel can start. It says Settled after one of the program's own waits, if every
 // stream that had a launch is then empty. That is two small writes for each wait, and none for the launches between.
+// The journal learns at the same moments how far the device has come.
 #pragma once
 
 #include <memory>

@@ -1,7 +1,6 @@
 #include "runtime/events/launch_log.h"
 
 #include <array>
-#include <utility>
 
 namespace nanscope::runtime {
 namespace {
@@ -9,16 +8,6 @@ namespace {
 constexpr uint32_t kChains = 1U << 16U;
 
 }  // namespace
-
-std::shared_ptr<const records::LaunchContext> Launch::context() const {
-  std::shared_ptr<const records::LaunchContext> place =
-      in_graph ? host_stack::launch_context(stack, node_stack) : host_stack::launch_context(stack);
-  std::vector<std::string> labels = host_stack::regions().labels(regions);
-  if (labels.empty()) return place;
-  auto labelled = std::make_shared<records::LaunchContext>(place ? *place : records::LaunchContext{});
-  labelled->regions = std::move(labels);
-  return labelled;
-}
 
 // Entries are numbered from 1. Those whose grid ids agree modulo kChains form a chain, the newest first.
 struct LaunchLog::Tables {
@@ -54,7 +43,7 @@ std::optional<Launch> LaunchLog::find(uint32_t grid_id, uint32_t epoch) const {
     if (added_.load(std::memory_order_relaxed) - position >= kCapacity) return std::nullopt;
     if (entry.launch.grid_id == grid_id) {
       found = entry.launch;
-      if (!found->in_graph || found->epoch <= epoch) break;
+      if (!found->caller.in_graph || found->epoch <= epoch) break;
     }
     position = entry.older;
   }

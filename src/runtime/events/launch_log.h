@@ -10,8 +10,7 @@
 #include <memory>
 #include <optional>
 
-#include "host_stack/host_stack.h"
-#include "host_stack/regions.h"
+#include "host_stack/caller.h"
 #include "runtime/cuda/pages.h"
 
 namespace nanscope::runtime {
@@ -22,14 +21,8 @@ struct Launch {
   uint32_t grid_id = 0;
   uint32_t epoch = 0;       // 0 unless it is a graph's node.
   uint32_t first_site = 0;  // Names the twin.
-  host_stack::HostStackId stack = host_stack::HostStackId::Unknown;
-  host_stack::HostStackId node_stack = host_stack::HostStackId::Unknown;
-  bool in_graph = false;
   bool left_out = false;  // The options skip it, but its graph runs the twin regardless.
-  host_stack::RegionStamp regions;
-
-  // Where it came from, with its labels. Null when nothing is known.
-  std::shared_ptr<const records::LaunchContext> context() const;
+  host_stack::Caller caller;
 };
 
 class LaunchLog {

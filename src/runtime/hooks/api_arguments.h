@@ -10,18 +10,24 @@
 
 namespace nanscope::runtime::arguments {
 
-// Also cuLaunchCooperativeKernel.
-struct LaunchKernel {
+struct LaunchCooperativeKernel {
   CUfunction function;
   std::array<unsigned, 3> grid;
   std::array<unsigned, 3> block;
   unsigned shared_bytes;
   CUstream stream;
+  void** each;
+};
+
+struct LaunchKernel : LaunchCooperativeKernel {
+  void** extra;
 };
 
 struct LaunchKernelEx {
   const CUlaunchConfig* config;
   CUfunction function;
+  void** each;
+  void** extra;
 };
 
 struct FuncSetAttribute {

@@ -34,18 +34,20 @@ void swap_in_twin(const ApiCall& call, Parameters*& parameters, CUgraphExec inst
                   CUgraphNode node = nullptr) {
   static thread_local Parameters copy;
   CUfunction handle = nullptr;
+  GivenArguments given;
   CUcontext context = call.data.context;
   if (parameters != nullptr) copy = *parameters;
   auto* kernel = parameters != nullptr ? kernel_in(copy) : nullptr;
   if (kernel != nullptr) {
     handle = kernel->func;
+    given = {kernel->kernelParams, kernel->extra};
     if constexpr (kNamesLibraryKernel<decltype(*kernel)>) {
       if (handle == nullptr) handle = reinterpret_cast<CUfunction>(kernel->kern);
       if (kernel->func == nullptr && kernel->ctx != nullptr) context = kernel->ctx;
       kernel->kern = nullptr;
     }
   }
-  CUfunction twin = call.session.launcher.enter_node(context, handle, instance, node);
+  CUfunction twin = call.session.launcher.enter_node(context, handle, given, instance, node);
   if (twin == nullptr || kernel == nullptr) return;
   kernel->func = twin;
   parameters = &copy;

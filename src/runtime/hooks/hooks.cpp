@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/hooks/api_hooks.h"
+#include "runtime/hooks/memory_hooks.h"
 #include "support/error.h"
 #include "support/guest.h"
 
@@ -54,6 +55,9 @@ Grid grid_of(const Sanitizer_LaunchData& launch, CUgraphNode node) {
 }
 
 void dispatch(Session& session, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void* data) {
+  // A module that we load lazily on the program's behalf brings the program's variables.
+  const bool is_programs = !in_own_calls || (domain == SANITIZER_CB_DOMAIN_RESOURCE && !loading_twin());
+  if (session.memory != nullptr && is_programs) on_memory_callback(*session.memory, domain, id, data);
   if (domain == SANITIZER_CB_DOMAIN_RESOURCE) {
     on_resource(session, id, data);
   } else if (in_own_calls) {
@@ -119,6 +123,9 @@ void install_hooks(Session& session) {
     check_sanitizer(enable(SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_FINISHED));
     check_sanitizer(enable(SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN));
     check_sanitizer(enable(SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN));
+    for (const auto& [domain, id] : memory_callbacks()) {
+      if (session.memory != nullptr) check_sanitizer(enable(domain, id));
+    }
     std::vector<std::vector<ApiHook>> lists{launch_hooks(), graph_hooks(), symbol_hooks()};
     for (const auto& extension : session.extensions) lists.push_back(extension->hooks());
     for (const ApiHook& hook : lists | std::views::join) handlers_for(hook.domain, hook.id).push_back(hook.handle);

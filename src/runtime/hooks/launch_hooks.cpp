@@ -19,7 +19,7 @@ CUstream stream_of(const Arguments& arguments) {
   }
 }
 
-std::string shape_of(const LaunchKernel& launch) {
+std::string shape_of(const LaunchCooperativeKernel& launch) {
   return fmt::format("<<<({}), ({}), {}>>>", fmt::join(launch.grid, ", "), fmt::join(launch.block, ", "),
                      launch.shared_bytes);
 }
@@ -27,7 +27,7 @@ std::string shape_of(const LaunchKernel& launch) {
 std::string shape_of(const LaunchKernelEx& launch) {
   if (launch.config == nullptr) return "";
   const CUlaunchConfig& config = *launch.config;
-  return shape_of(LaunchKernel{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
+  return shape_of(LaunchCooperativeKernel{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
                                .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
                                .shared_bytes = config.sharedMemBytes});
 }
@@ -36,8 +36,10 @@ template <class Arguments, DefaultStream kDefault>
 void launch(const ApiCall& call) {
   if (call.entering()) {
     auto& arguments = call.arguments<Arguments>();
+    GivenArguments given{.each = arguments.each};
+    if constexpr (requires { arguments.extra; }) given.extra = arguments.extra;
     arguments.function = call.session.launcher.enter_launch(call.data.context, arguments.function,
-                                                            named(stream_of(arguments), kDefault));
+                                                            named(stream_of(arguments), kDefault), given);
   } else {
     const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());
     if (!call.failed()) return;
@@ -77,8 +79,8 @@ std::vector<ApiHook> launch_hooks() {
       {NANSCOPE_DRIVER_CALL(cuLaunchKernel_ptsz), launch<LaunchKernel, PerThread>},
       {NANSCOPE_DRIVER_CALL(cuLaunchKernelEx), launch<LaunchKernelEx, Legacy>},
       {NANSCOPE_DRIVER_CALL(cuLaunchKernelEx_ptsz), launch<LaunchKernelEx, PerThread>},
-      {NANSCOPE_DRIVER_CALL(cuLaunchCooperativeKernel), launch<LaunchKernel, Legacy>},
-      {NANSCOPE_DRIVER_CALL(cuLaunchCooperativeKernel_ptsz), launch<LaunchKernel, PerThread>},
+      {NANSCOPE_DRIVER_CALL(cuLaunchCooperativeKernel), launch<LaunchCooperativeKernel, Legacy>},
+      {NANSCOPE_DRIVER_CALL(cuLaunchCooperativeKernel_ptsz), launch<LaunchCooperativeKernel, PerThread>},
       {NANSCOPE_DRIVER_CALL(cuFuncSetAttribute), set_attribute<FuncSetAttribute>},
       {NANSCOPE_DRIVER_CALL(cuKernelSetAttribute), set_attribute<KernelSetAttribute>},
       {NANSCOPE_DRIVER_CALL(cuFuncSetCacheConfig), set_cache_config},

@@ -26,10 +26,14 @@ class Failures {
   // A program may try a launch and then fall back on another, so this costs the run nothing. Each is named once.
   void note_refusal(std::string_view what, std::string_view shape, CUresult result);
 
+  // It is abandoned when a kernel dies.
+  void report_to(tracking::Journal& journal) { journal_ = &journal; }
+
  private:
   Collector& collector_;
   Registry& registry_;
   const Coverage& coverage_;
+  tracking::Journal* journal_ = nullptr;
   std::mutex mutex_;
   std::set<std::pair<CUcontext, CUresult>> deaths_;
   std::set<std::pair<std::string, CUresult>> refusals_;

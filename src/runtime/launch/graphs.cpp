@@ -145,8 +145,8 @@ void Graphs::lend_part(CUgraph graph, LentGraph& lent) {  // As deep as graphs a
     if (type != CU_GRAPH_NODE_TYPE_KERNEL && type != CU_GRAPH_NODE_TYPE_GRAPH) continue;
     if (lent.use.updated == nullptr) lent.contents.positions[node] = lent.position;
     if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-      if (known.origins.contains(node)) lent.contents.origins.set(node, known.origins.at(node));
-      mirror_constants(graph, node, lent);
+      const auto origin = known.origins.find(node);
+      lend_kernel(graph, node, origin != known.origins.end() ? origin->second : NodeOrigin{}, lent);
     } else {
       CUgraph child = nullptr;
       check(driver().cuGraphChildGraphNodeGetGraph(node, &child), "read a child graph");
@@ -157,17 +157,25 @@ void Graphs::lend_part(CUgraph graph, LentGraph& lent) {  // As deep as graphs a
   for (CUgraph body : known.bodies) lend_part(body, lent);
 }
 
-void Graphs::mirror_constants(CUgraph graph, CUgraphNode node, LentGraph& lent) {
-  GraphContents& contents = lent.contents;
-  if (lent.position == contents.copy_nodes.size()) contents.copy_nodes.emplace_back();
-  CopyNodes& room = contents.copy_nodes[lent.position++];
-  room.serving = nullptr;
-
+void Graphs::lend_kernel(CUgraph graph, CUgraphNode node, NodeOrigin origin, LentGraph& lent) {
   CUDA_KERNEL_NODE_PARAMS parameters{};
   const bool readable = driver().cuGraphKernelNodeGetParams(node, &parameters) == CUDA_SUCCESS;  // A twin's node is.
   Kernel* kernel = readable ? registry_.find(parameters.func) : nullptr;
   const Twin* twin = kernel != nullptr ? kernel->twin_with(parameters.func) : nullptr;
-  if (kernel != nullptr) lent.some_kernel = kernel->name;
+  if (kernel != nullptr) {
+    lent.some_kernel = kernel->name;
+    if (origin.kernel != kernel) origin = {.kernel = kernel, .position = origin.position};
+    origin.arguments = read_arguments(*kernel, twin, {parameters.kernelParams, parameters.extra});
+  }
+  if (origin.kernel != nullptr) lent.contents.origins.set(node, origin);
+  mirror_constants(graph, node, kernel, twin, lent);
+}
+
+void Graphs::mirror_constants(CUgraph graph, CUgraphNode node, Kernel* kernel, const Twin* twin, LentGraph& lent) {
+  GraphContents& contents = lent.contents;
+  if (lent.position == contents.copy_nodes.size()) contents.copy_nodes.emplace_back();
+  CopyNodes& room = contents.copy_nodes[lent.position++];
+  room.serving = nullptr;
 
   std::vector<ConstantMirror::Copy> copies;
   if (twin != nullptr && twin->constants) {
@@ -226,11 +234,11 @@ const Twin* Graphs::twin_for(CUgraphExec instance, CUgraphNode node, const Kerne
 }
 
 void Graphs::note_instance_node(CUgraphExec instance, CUgraphNode node, Kernel& kernel, const Twin* twin,
-                                host_stack::HostStackId stack) {
+                                const NodeOrigin& origin) {
   GraphContents& known = contents(instance);
-  known.origins.set(node, {.kernel = &kernel, .stack = stack});
+  known.origins.set(node, origin);
   if (twin == nullptr) {
-    known.short_of_copies.insert(kernel.serial);
+    if (kernel.ready_twin() != nullptr) known.short_of_copies.insert(kernel.serial);
   } else if (twin->constants) {
     known.add_reader(
         {.kernel = kernel.weak_from_this(), .twin = twin, .has_copy_nodes = has_copy_nodes(known, node, *twin)});

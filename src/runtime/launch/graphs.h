@@ -92,7 +92,7 @@ class Graphs {
   const Twin* twin_for(CUgraphExec instance, CUgraphNode node, const Kernel& kernel);
   // `twin` is null if twin_for gave none.
   void note_instance_node(CUgraphExec instance, CUgraphNode node, Kernel& kernel, const Twin* twin,
-                          host_stack::HostStackId stack);
+                          const NodeOrigin& origin);
   void forget(CUgraphExec instance);
 
   // Valid until the program destroys the instance. CUDA lets only one thread at a time use an instance.
@@ -107,7 +107,8 @@ class Graphs {
 
   Known known_about(CUgraph graph);
   void lend_part(CUgraph graph, LentGraph& lent);
-  void mirror_constants(CUgraph graph, CUgraphNode node, LentGraph& lent);
+  void lend_kernel(CUgraph graph, CUgraphNode node, NodeOrigin origin, LentGraph& lent);
+  static void mirror_constants(CUgraph graph, CUgraphNode node, Kernel* kernel, const Twin* twin, LentGraph& lent);
 
   Registry& registry_;
   std::mutex mutex_;

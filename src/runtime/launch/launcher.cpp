@@ -22,6 +22,7 @@ struct Call {
   Kernel* kernel = nullptr;
   Coverage::Tally* unchecked = nullptr;  // Set if we chose not to swap.
   const Twin* node_twin = nullptr;
+  GivenArguments given;  // Good until the call returns.
   // A replay.
   Context* context = nullptr;
   GraphContents* graph = nullptr;
@@ -61,12 +62,14 @@ host_stack::HostStackId Launcher::capture_stack_of(const Kernel* kernel) const {
                            : host_stack::capture_host_stack();
 }
 
-CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream) {
+CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments) {
   Call& now = call;
-  now = {.stream = stream};
+  now = {.stream = stream, .given = arguments};
   now.kernel = registry_.resolve(registry_.context_of(stream, current), handle);
   if (now.kernel == nullptr) return handle;
   const CUfunction function = choose_function(*now.kernel, handle, stream);
+  if (journal_ != nullptr) prepare_to_read_arguments(*now.kernel);
+  now.stack = capture_stack_of(now.kernel);
   for (const auto& extension : extensions_) extension->enter_launch(now.kernel, stream);
   return function;
 }
@@ -91,12 +94,11 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
     now.unchecked = &coverage_.unchecked(kernel.name, error.what());
     return handle;
   }
-  now.stack = capture_stack_of(&kernel);
   return twin->function;
 }
 
 const Kernel* Launcher::exit_launch(bool succeeded) {
-  const Call ended = std::exchange(call, {});
+  const Call ended = std::exchange(call, {.given = call.given});
   if (ended.kernel == nullptr) return nullptr;
   for (const auto& extension : extensions_) extension->exit_launch(ended.kernel, ended.stream, ended.started);
   if (succeeded && !ended.started) note_capture(ended.stream, *ended.kernel, ended.stack);
@@ -107,6 +109,8 @@ const Kernel* Launcher::exit_launch(bool succeeded) {
   }
   return ended.kernel;
 }
+
+const GivenArguments& Launcher::arguments_of_call() { return call.given; }
 
 void Launcher::note_capture(CUstream stream, Kernel& kernel, host_stack::HostStackId stack) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -157,6 +161,25 @@ void Launcher::exit_replay(bool succeeded) {
   if (ended.stream == CU_STREAM_PER_THREAD && ended.context != nullptr) ended.context->streams().mark_this_thread();
 }
 
+void Launcher::count(const Grid& grid, Kernel& kernel, bool runs_twin, std::optional<std::string_view> left_out) {
+  const Call& now = call;
+  if (left_out) {
+    ++coverage_.unchecked(kernel.name, *left_out);
+  } else if (now.kernel == &kernel && now.unchecked != nullptr) {
+    ++*now.unchecked;
+  } else if (kernel.prepared && (runs_twin || kernel.twins().empty())) {
+    ++*kernel.tally;
+    if (!kernel.sites_counted && !kernel.sites_counted.exchange(true)) {
+      coverage_.add_sites(kernel.sites, runs_twin ? kernel.sites : 0);
+    }
+  } else if (now.graph != nullptr && now.graph->short_of_copies.contains(kernel.serial)) {
+    ++coverage_.unchecked(kernel.name, "its graph was instantiated with no step that copies its __constant__ data");
+  } else {
+    ++coverage_.unchecked(kernel.name, grid.node != nullptr ? "it entered its graph before its checks could be loaded"
+                                                            : "it was launched in a way that cannot be followed");
+  }
+}
+
 void Launcher::start(const Grid& grid) {
   Call& now = call;
   now.started = true;
@@ -169,62 +192,56 @@ void Launcher::start(const Grid& grid) {
   }
   const uint64_t launch_of_kernel = ++kernel->launches;
   const Twin* twin = kernel->twin_with(grid.function);
-  const bool runs_twin = twin != nullptr;
   const bool in_graph = grid.node != nullptr;
   const auto left_out = in_graph ? reason_to_skip(*kernel, number, launch_of_kernel) : std::nullopt;
+  count(grid, *kernel, twin != nullptr, left_out);
+  for (const auto& extension : extensions_) extension->start(grid, number, kernel, twin != nullptr);
 
-  if (left_out) {
-    ++coverage_.unchecked(kernel->name, *left_out);
-  } else if (now.kernel == kernel && now.unchecked != nullptr) {
-    ++*now.unchecked;
-  } else if (kernel->prepared && (runs_twin || kernel->twins().empty())) {
-    ++*kernel->tally;
-    if (!kernel->sites_counted && !kernel->sites_counted.exchange(true)) {
-      coverage_.add_sites(kernel->sites, runs_twin ? kernel->sites : 0);
-    }
-  } else if (now.graph != nullptr && now.graph->short_of_copies.contains(kernel->serial)) {
-    ++coverage_.unchecked(kernel->name, "its graph was instantiated with no step that copies its __constant__ data");
-  } else {
-    ++coverage_.unchecked(kernel->name, in_graph ? "it entered its graph before its checks could be loaded"
-                                                 : "it was launched in a way that cannot be followed");
+  const NodeOrigin* origin = now.graph != nullptr ? now.graph->origins.find(grid.node, kernel) : nullptr;
+  const uint64_t time_ns = twin != nullptr ? records::now_ns() : 0;
+  const host_stack::Caller caller{.stack = now.stack,
+                                  .node_stack = origin != nullptr ? origin->stack : host_stack::HostStackId::Unknown,
+                                  .in_graph = in_graph,
+                                  .regions = host_stack::regions().stamp()};
+  if (twin != nullptr) {
+    Context& context = kernel->context();
+    context.feed().launches.add({.number = number,
+                                 .time_ns = time_ns,
+                                 .grid_id = grid.id,
+                                 .epoch = now.context == &context ? now.epoch : 0,
+                                 .first_site = twin->first_site,
+                                 .left_out = left_out.has_value(),
+                                 .caller = caller});
   }
-
-  for (const auto& extension : extensions_) extension->start(grid, number, kernel, runs_twin);
-  if (!runs_twin) return;
-  const host_stack::HostStackId node_stack =
-      now.graph != nullptr ? now.graph->origins.stack_of(grid.node, kernel) : host_stack::HostStackId::Unknown;
-  Context& context = kernel->context();
-  context.feed().launches.add({.number = number,
-                               .time_ns = records::now_ns(),
-                               .grid_id = grid.id,
-                               .epoch = now.context == &context ? now.epoch : 0,
-                               .first_site = twin->first_site,
-                               .stack = now.stack,
-                               .node_stack = node_stack,
-                               .in_graph = in_graph,
-                               .left_out = left_out.has_value(),
-                               .regions = host_stack::regions().stamp()});
+  if (journal_ == nullptr) return;
+  KernelArguments arguments = now.kernel == kernel ? read_arguments(*kernel, twin, now.given)
+                              : origin != nullptr  ? origin->arguments
+                                                   : KernelArguments{};
+  // Events are numbered by the twin that runs.
+  if (twin != nullptr && arguments.facts != twin->facts) arguments = {twin->facts};
+  if (!arguments.facts) return;
+  const bool is_checked = twin != nullptr ? !left_out : kernel->prepared && kernel->facts;
+  journal_->add(tracking::Launched{{caller, number, time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked});
 }
 
-CUfunction Launcher::enter_node(CUcontext context, CUfunction handle, CUgraphExec instance, CUgraphNode node) {
+CUfunction Launcher::enter_node(CUcontext context, CUfunction handle, const GivenArguments& arguments,
+                                CUgraphExec instance, CUgraphNode node) {
   call = {};
   Kernel* kernel = registry_.resolve(context, handle);
-  if (kernel == nullptr || !builder_.prepare(*kernel)) return nullptr;
-  const Twin* twin = kernel->ready_twin();
-  if (twin == nullptr) return nullptr;
-  if (instance != nullptr) twin = graphs_.twin_for(instance, node, *kernel);
-  call = {.stack = capture_stack_of(kernel), .kernel = kernel, .node_twin = twin};
+  if (kernel == nullptr) return nullptr;
+  const Twin* twin = builder_.prepare(*kernel) ? kernel->ready_twin() : nullptr;
+  if (twin != nullptr && instance != nullptr) twin = graphs_.twin_for(instance, node, *kernel);
+  call = {.stack = capture_stack_of(kernel), .kernel = kernel, .node_twin = twin, .given = arguments};
   return twin != nullptr ? twin->function : nullptr;
 }
 
 void Launcher::exit_node(CUgraph graph, CUgraphExec instance, CUgraphNode node) {
   const Call ended = std::exchange(call, {});
   if (ended.kernel == nullptr) return;
-  if (instance != nullptr) {
-    graphs_.note_instance_node(instance, node, *ended.kernel, ended.node_twin, ended.stack);
-  } else {
-    graphs_.note_node(graph, node, {ended.kernel, ended.stack});
-  }
+  NodeOrigin origin{.kernel = ended.kernel, .stack = ended.stack};
+  if (instance == nullptr) return graphs_.note_node(graph, node, origin);
+  origin.arguments = read_arguments(*ended.kernel, ended.node_twin, ended.given);
+  graphs_.note_instance_node(instance, node, *ended.kernel, ended.node_twin, origin);
 }
 
 }  // namespace nanscope::runtime

@@ -35,7 +35,7 @@ class Launcher {
            Graphs& graphs, const Extensions& extensions);
 
   // Gives the function to launch instead.
-  CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream);
+  CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments);
   // Gives the kernel, if it is known.
   const Kernel* exit_launch(bool succeeded);
   void enter_replay(CUcontext current, CUgraphExec instance, CUstream stream);
@@ -45,15 +45,22 @@ class Launcher {
 
   // Gives the twin for a graph's node, or null to leave the node as it is. `instance` is null unless the node
   // is being changed in one.
-  CUfunction enter_node(CUcontext context, CUfunction handle, CUgraphExec instance, CUgraphNode node);
+  CUfunction enter_node(CUcontext context, CUfunction handle, const GivenArguments& arguments, CUgraphExec instance, CUgraphNode node);
   // Once the driver has added the node to a graph, or changed it in a graph or an instance.
   void exit_node(CUgraph graph, CUgraphExec instance, CUgraphNode node);
+
+  // Those of the launch that this thread is in, for an extension's enter_launch and exit_launch.
+  static const GivenArguments& arguments_of_call();
+
+  // From now on it hears of every launch.
+  void report_to(tracking::Journal& journal) { journal_ = &journal; }
 
  private:
   std::optional<std::string_view> reason_to_skip(const Kernel& kernel, uint64_t launch,
                                                  uint64_t launch_of_kernel) const;
   CUfunction choose_function(Kernel& kernel, CUfunction handle, CUstream stream);
   host_stack::HostStackId capture_stack_of(const Kernel* kernel) const;
+  void count(const Grid& grid, Kernel& kernel, bool runs_twin, std::optional<std::string_view> left_out);
   void note_capture(CUstream stream, Kernel& kernel, host_stack::HostStackId stack);
 
   const Settings& settings_;
@@ -64,6 +71,7 @@ class Launcher {
   TwinBuilder& builder_;
   Graphs& graphs_;
   const Extensions& extensions_;
+  tracking::Journal* journal_ = nullptr;
   std::atomic<uint64_t> launches_ = 0;
 };
 

@@ -22,16 +22,15 @@ void NodeOrigins::rely_on_order() {
   for (auto& [kernel, origins] : unclaimed_) std::ranges::sort(origins, std::greater(), &NodeOrigin::position);
 }
 
-host_stack::HostStackId NodeOrigins::stack_of(CUgraphNode node, const void* kernel) {
+const NodeOrigin* NodeOrigins::find(CUgraphNode node, const void* kernel) {
   if (const auto known = by_node_.find(node); known != by_node_.end() && known->second.kernel == kernel) {
-    return known->second.stack;
+    return &known->second;
   }
   const auto next = unclaimed_.find(kernel);
-  if (next == unclaimed_.end() || next->second.empty()) return host_stack::HostStackId::Unknown;
-  const NodeOrigin origin = next->second.back();
+  if (next == unclaimed_.end() || next->second.empty()) return nullptr;
+  const NodeOrigin& origin = by_node_[node] = std::move(next->second.back());
   next->second.pop_back();
-  set(node, origin);
-  return origin.stack;
+  return &origin;
 }
 
 }  // namespace nanscope::runtime

@@ -1,4 +1,4 @@
-// Says where on the host each kernel node of a graph's instance came from.
+// Says where on the host each kernel node of a graph's instance came from, and what its arguments are.
 //
 // At a replay the driver names a node by its handle in the graph that the instance was made from. That is no use once
 // this graph has been destroyed, which PyTorch does at once, or the instance has been updated from another. But nodes
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "host_stack/host_stack.h"
+#include "runtime/memory/kernel_arguments.h"
 
 namespace nanscope::runtime {
 
@@ -21,6 +22,7 @@ struct NodeOrigin {
   host_stack::HostStackId stack = host_stack::HostStackId::Unknown;
   CUstream stream = nullptr;  // Null unless it was captured.
   uint64_t position = 0;      // Among its graph's nodes, as they were added.
+  KernelArguments arguments;
 };
 
 class NodeOrigins {
@@ -29,8 +31,8 @@ class NodeOrigins {
   // Lets nodes be recognised by their order. Call it once all nodes are set, and only if no other runs their kernels.
   void rely_on_order();
 
-  // Call it for every node of a replay, in the driver's order.
-  host_stack::HostStackId stack_of(CUgraphNode node, const void* kernel);
+  // Call it for every node of a replay, in the driver's order. Null if it is not known.
+  const NodeOrigin* find(CUgraphNode node, const void* kernel);
 
  private:
   std::unordered_map<CUgraphNode, NodeOrigin> by_node_;

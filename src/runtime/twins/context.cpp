@@ -82,6 +82,12 @@ CUresult Context::status() const {
   return driver().cuStreamQuery(own_stream_);
 }
 
+bool Context::read(CUdeviceptr address, std::span<std::byte> bytes) const {
+  const ContextScope scope(handle_);
+  return driver().cuMemcpyDtoHAsync(bytes.data(), address, bytes.size(), own_stream_) == CUDA_SUCCESS &&
+         driver().cuStreamSynchronize(own_stream_) == CUDA_SUCCESS;
+}
+
 uint32_t Context::begin_epoch(CUstream stream) {
   const uint32_t epoch = ++epoch_;
   check(driver().cuMemsetD32Async(state_address_ + offsetof(records::ChannelState, epoch), epoch, 1, stream),

@@ -51,6 +51,8 @@ class Context {
   CUdeviceptr scratch_address() const { return scratch_address_; }
   // An error if one of the context's kernels has died.
   CUresult status() const;
+  // Copies device memory without waiting for the program's streams. False if it cannot be read.
+  bool read(CUdeviceptr address, std::span<std::byte> bytes) const;
   // Starts a new epoch behind the stream's work so far, and gives its number.
   uint32_t begin_epoch(CUstream stream);
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,7 @@
 #include "runtime/launch/coverage.h"
 #include "runtime/twins/constants.h"
 #include "runtime/twins/context.h"
+#include "tracking/kernel_facts.h"
 
 namespace nanscope::runtime {
 
@@ -43,6 +45,7 @@ struct Twin {
   // The kernels that it may launch from the device: each original, and its unchanged copy in the twin's module.
   std::vector<std::pair<CUfunction, CUfunction>> children;
   std::shared_ptr<const Pages> missed_calls;  // A records::MissedCalls, if it calls through pointers.
+  std::shared_ptr<const tracking::KernelFacts> facts;
 };
 
 // One function in one context.
@@ -61,6 +64,10 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
 
   Coverage::Tally* tally = nullptr;  // Where its launches count.
   uint32_t sites = 0;
+  std::shared_ptr<const tracking::KernelFacts> facts;  // If its code was read, and needs no twin.
+
+  std::once_flag opaque_facts_made;
+  std::shared_ptr<const tracking::KernelFacts> opaque_facts;
 
   // Later twins take along more of the functions behind its pointers, or turn exact after --fast. Graphs go on running
   // the one that they hold, so all stay.

@@ -12,6 +12,7 @@
 #include "cubin/pointer_targets.h"
 #include "records/missed_calls.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/memory/kernel_arguments.h"
 #include "runtime/twins/attributes.h"
 #include "support/error.h"
 #include "support/guest.h"
@@ -144,7 +145,9 @@ bool TwinBuilder::plan(Kernel& kernel) {
   } else {
     kernel.tally = &coverage_.checked();
   }
-  return settings_.probe_none || plan.inserts_anything();
+  if (settings_.probe_none || plan.inserts_anything()) return true;
+  if (options_.check_exceptions) kernel.facts = facts_from(kernel, plan, std::nullopt);
+  return false;
 }
 
 probes::TwinPlan TwinBuilder::make_plan(Kernel& kernel, const probes::Options& options) const {
@@ -219,7 +222,7 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
     if (may_read_constants && !constants.empty()) {
       twin.constants = std::make_unique<ConstantMirror>(constants, module.handle, twin.module, context, symbols_);
     }
-    writer_.write(plan.describe(*module.lines, twin.first_site));
+    twin.facts = facts_from(kernel, plan, writer_.write(plan.describe(*module.lines, twin.first_site)));
     if (twin.missed_calls && kernel.tally == &coverage_.checked()) missed_calls_.watch(kernel, twin);
   } catch (...) {
     if (twin.module != nullptr) driver().cuModuleUnload(twin.module);

@@ -18,7 +18,7 @@ KERNEL integers(const int* in, int* out) { out[0] = in[0] / in[1] + (in[2] > 0 ?
 KERNEL copied(const float* in, float* out, int* flag) {
   const float x = in[0];
   out[0] = x;
-  *flag = x > 1;
+  *flag = x == 1;
 }
 
 KERNEL one_half(const __half* in, __half* out) { out[0] = in[0] * in[1]; }

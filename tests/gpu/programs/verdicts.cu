@@ -47,7 +47,7 @@ KERNEL(rounded_by_hand) {
 
 // Lanes whose y is 0 are idle.
 KERNEL(idle_lanes) {
-  INPUTS;
+  INPUTS;  // loads in every lane
   float quotient;
   asm volatile("div.full.f32 %0, %1, %2;" : "=f"(quotient) : "f"(x), "f"(y));  // divides in every lane
   if (y != 0) out[i] = quotient;
@@ -241,6 +241,7 @@ int main(int argc, char** argv) {
   }
   kernel<<<kBlocks, kThreads>>>(upload(xs), upload(ys), out);
   if (const char* rounds = std::getenv("PASS_ON_ROUNDS")) {
+    checksum(out, 2 * kCount * sizeof(float));
     for (int round = 0; round < std::atoi(rounds); ++round) {
       sigmoid<<<kBlocks, kThreads>>>(out, out, out);
       cudaDeviceSynchronize();

@@ -63,9 +63,9 @@ def switches():
     with nanscope.ignore():
         device.divide(0, 0)
     assert nanscope.check().json["suppressed"] == 1
-    # What was ignored is a warning once it gets out.
+    # The block covers the value wherever it goes.
     device.scale(2)
-    assert [finding.severity for finding in nanscope.check().findings] == ["warning"]
+    assert not nanscope.check().findings
 
     with nanscope.ignore():
         on_another_thread(device.divide, 1, 0)

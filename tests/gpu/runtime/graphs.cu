@@ -67,7 +67,7 @@ struct Call {
 __global__ void healthy(float* out, float x) { out[0] = x + 1; }
 
 __global__ void replayed(float* out, const float* x) {
-  out[0] = *x * *x;  // PLANTED
+  out[0] += *x * *x;  // PLANTED
 }
 
 // Launches 1 to 200 are 100 replays of two nodes. The host is far ahead when number 142 overflows.

@@ -10,7 +10,7 @@
 #include "scenarios.cuh"
 
 extern "C" __global__ void square(float* out, float x) {
-  *out = x * x;  // PLANTED
+  *out += x * x;  // PLANTED
 }
 
 // One launch of one thread overflows.

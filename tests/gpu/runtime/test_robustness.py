@@ -38,7 +38,7 @@ def test_a_signal_loses_nothing_and_is_reported(gpu: Gpu, scenario: str, number:
 
 
 def test_a_kernel_that_hangs_shows_what_it_found(gpu: Gpu):
-    run = gpu.run([gpu.compile(ENDINGS), "hang"], "--stop", timeout=60)
+    run = gpu.run(["timeout", "10", gpu.compile(ENDINGS), "hang"], timeout=60)
     assert "ended" not in run.stdout
     assert places(run) == planted(ENDINGS)
 

@@ -1,0 +1,73 @@
+#include "findings/outcomes.h"
+
+#include <array>
+
+namespace nanscope::findings {
+namespace {
+
+struct Meaning {
+  Outcome outcome;
+  std::string_view name;
+  std::optional<Severity> severity;
+  Step::What step;
+  std::string_view words;
+};
+
+constexpr auto kMeanings = [] {
+  using enum Outcome;
+  using enum Severity;
+  using What = Step::What;
+  return std::to_array<Meaning>({
+      {Undecided, "undecided", Error, What::Left, "still unread in memory when the process last waited for the device"},
+      {StayedInKernel, "", std::nullopt, What::Gone, ""},
+      {LastSeen, "", std::nullopt, What::LastSeen, ""},
+      {Freed, "freed", Note, What::Gone, "freed, and the program went on"},
+      {Overwritten, "overwritten", Note, What::Gone, "overwritten"},
+      {Masked, "masked", Note, What::Gone, "masked"},
+      {Padding, "padding", Note, What::Gone, "not in the part that the host read"},
+      {Tested, "tested", Note, What::Gone, "tested for"},
+      {Skipped, "skipped", Note, What::Skipped, "caught by the loss scaler"},
+      {MayBeSwallowed, "swallowed", Warning, What::Swallowed, "swallowed"},
+      {MayHaveReachedHost, "reached_host", Warning, What::ReachedHost, "may have reached the host"},
+      {Unfollowed, "unfollowed", Error, What::Left, "not followed further, so nothing shows that it is harmless"},
+      {Left, "left", Error, What::Left, "left in memory"},
+      {Swallowed, "swallowed", Error, What::Swallowed, "swallowed"},
+      {Divisor, "swallowed", Error, What::Swallowed, "became a divisor, which gives 0"},
+      {Trapped, "trapped", Error, What::Trapped, "a kernel tested it and died"},
+      {MadeScalerSkip, "made_scaler_skip", Error, What::Skipped, "made the loss scaler skip a step, though no smaller scale can help"},
+      {ScaleCollapsed, "scale_collapsed", Error, What::Skipped, "still made the loss scaler skip when the scale had fallen to 1"},
+      {InWeights, "in_weights", Error, What::Left, "written into the weights or the optimiser's state"},
+      {HostVisible, "reached_host", Error, What::ReachedHost, "left in memory that the host reads in place"},
+      {ReachedHost, "reached_host", Error, What::ReachedHost, "reached the host"},
+  });
+}();
+
+constexpr bool lists_every_outcome() {
+  for (size_t i = 0; i < kMeanings.size(); ++i) {
+    if (static_cast<size_t>(kMeanings.at(i).outcome) != i) return false;
+  }
+  return kMeanings.back().outcome == Outcome::ReachedHost;
+}
+static_assert(lists_every_outcome());
+
+const Meaning& meaning_of(Outcome outcome) { return kMeanings.at(static_cast<size_t>(outcome)); }
+
+}  // namespace
+
+std::optional<Severity> severity_of(Outcome outcome) { return meaning_of(outcome).severity; }
+
+std::string_view name_of(Outcome outcome) { return meaning_of(outcome).name; }
+
+std::string_view source_words(records::Source source) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"", "stored by a kernel", "sent by the host", "nobody wrote this memory, which was allocated", "stored on another rank", "unknown"});
+  return kWords.at(static_cast<size_t>(source));
+}
+
+std::optional<Step> last_step_for(Outcome outcome) {
+  const Meaning& meaning = meaning_of(outcome);
+  if (meaning.words.empty()) return std::nullopt;
+  return Step{.what = meaning.step, .text = std::string(meaning.words)};
+}
+
+}  // namespace nanscope::findings

@@ -1,0 +1,95 @@
+// Tells the tracker what the program does with memory, and looks at the bytes that pass between host and device.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "runtime/extension.h"
+#include "runtime/memory/kernel_arguments.h"
+#include "runtime/memory/snapshots.h"
+#include "tracking/journal.h"
+
+namespace nanscope::runtime {
+
+struct ApiCall;
+
+// A copy or a fill, as the driver announces it.
+struct Transfer {
+  enum class Direction : uint8_t { ToDevice, ToHost, OnDevice };
+  struct Side {
+    uint64_t address = 0;
+    uint64_t pitch = 0;
+  };
+
+  Direction direction = Direction::OnDevice;
+  Side from;
+  Side to;
+  uint64_t width = 0;  // In bytes.
+  uint64_t rows = 1;
+  uint64_t layers = 1;
+  bool is_async = false;
+  CUstream stream = nullptr;            // Null for a default one.
+  const void* stream_identity = nullptr;  // The same in `note_wait`.
+
+  tracking::Range range(const Side& side) const;
+  bool is_dense(const Side& side) const { return layers == 1 && (rows == 1 || side.pitch == width); }
+};
+
+// A copy between host and device whose bytes have yet to be looked at.
+struct OpenCopy {
+  Transfer copy;
+  std::shared_ptr<tracking::Look> look;
+  uint64_t position = 0;  // In the journal, just after it.
+  std::thread::id thread;
+};
+
+// The functions that start with `note_` call no driver function.
+class MemoryWatch final : public Extension {
+ public:
+  explicit MemoryWatch(Session& session);
+
+  tracking::Journal& journal() { return journal_; }
+
+  void note_allocation(tracking::Range range, bool is_host_visible);
+  void note_free(tracking::Range range, bool is_host_memory);
+  void note_copy(const Transfer& copy);
+  void note_fill(const Transfer& fill, uint32_t pattern, uint32_t pattern_bytes);
+  // This thread has waited for a stream, or with null for all.
+  void note_wait(const void* stream_identity);
+
+  // Every kernel before the position has ended. What is in memory and unread now counts, unless the program goes on.
+  void review(uint64_t position);
+
+  std::vector<ApiHook> hooks() override;
+  void exit_launch(Kernel* kernel, CUstream stream, bool started) override;
+  bool collect() override;
+  void finish() override;
+
+ private:
+  void on_copy_call(const ApiCall& call);
+  void end_copy(OpenCopy open, CUcontext context);
+  void look_at_host_bytes(const OpenCopy& open);
+  bool may_scan(const Transfer& copy);
+  std::optional<tracking::ByteScan> read_device(tracking::Range range) const;
+
+  Session& session_;
+  tracking::Journal journal_;
+  Snapshots snapshots_;
+  std::optional<uint64_t> alarm_;  // A position before which a snapshot showed a NaN. Only `collect` uses it.
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<uint64_t> scanned_bytes_ = 0;
+
+  std::mutex mutex_;
+  std::vector<OpenCopy> awaited_;        // Copies to pinned memory, which have ended once their streams are waited for.
+};
+
+// Null if nothing is checked for exceptions.
+std::unique_ptr<Extension> make_memory_watch(Session& session);
+
+}  // namespace nanscope::runtime

@@ -1,0 +1,1 @@
+nanscope_layer(tracking USES findings host_stack)

@@ -1,0 +1,102 @@
+// What a program does with the device's memory, with no word of CUDA or of a framework.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "host_stack/caller.h"
+#include "records/records.h"
+#include "tracking/byte_scan.h"
+#include "tracking/kernel_facts.h"
+
+namespace nanscope::tracking {
+
+struct Range {
+  uint64_t address = 0;
+  uint64_t size = 0;
+
+  uint64_t end() const { return address + size; }
+  bool contains(uint64_t other) const { return other - address < size; }
+};
+
+// One launch, copy or allocation.
+struct Stamp {
+  host_stack::Caller caller;
+  uint64_t launch = 0;
+  uint64_t time_ns = 0;
+  std::shared_ptr<const KernelFacts> kernel;
+  uint8_t store = 0;  // The one of the kernel's stores that is meant, if any is.
+};
+
+// The bytes that a copy brought to the host or from it. They may be looked at some time after the copy was asked for.
+struct Look {
+  enum class State : uint8_t { Pending, Taken, Missed };
+
+  std::atomic<State> state = State::Pending;
+  // These two may be read once it is taken.
+  ByteScan scan;
+  float first_float = 0;
+
+  bool is_taken() const { return state == State::Taken; }
+};
+
+struct Launched {
+  Stamp stamp;
+  Arguments arguments;      // Empty if they are not known.
+  bool is_checked = false;  // If so, a NaN that it computes with gives an event.
+};
+
+struct Allocated {
+  enum class Kind : uint8_t {
+    Whole,        // It holds one array, as far as we know.
+    HostVisible,  // The host can read and write it with no copy.
+    Arena,        // An allocator that we cannot see divides it up.
+    Pooled,       // A block that a framework's allocator hands out.
+  };
+  Range range;
+  Kind kind = Kind::Whole;
+  host_stack::Caller caller;
+};
+
+struct Freed {
+  Range range;
+  bool is_pooled = false;
+};
+
+// For a copy with a pitch, `range` goes from its first byte to its last.
+struct Uploaded {
+  Range range;
+  bool is_dense = true;
+  host_stack::Caller caller;
+  std::shared_ptr<const Look> look;  // May be null.
+};
+
+struct Downloaded {
+  Range range;
+  host_stack::Caller caller;
+  std::shared_ptr<const Look> look;  // May be null.
+};
+
+struct Copied {
+  Range from;
+  Range to;
+  bool is_dense = true;
+  host_stack::Caller caller;
+};
+
+// A loss scaler has ended a step.
+struct ScaleUpdated {
+  std::shared_ptr<const Look> scale;
+  std::shared_ptr<const Look> found_overflow;
+};
+
+// A fill is an upload of its pattern.
+using Activity = std::variant<Launched, Allocated, Freed, Uploaded, Downloaded, Copied, ScaleUpdated>;
+
+// The first event of each counter in one launch, by counter.
+using Events = std::vector<records::EventRecord>;
+
+}  // namespace nanscope::tracking

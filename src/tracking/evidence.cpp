@@ -1,0 +1,59 @@
+#include "tracking/evidence.h"
+
+#include <algorithm>
+
+#include "arithmetic/semantics.h"
+
+namespace nanscope::tracking {
+namespace {
+
+using arithmetic::Format;
+
+// An event gives the address of a whole vector store.
+constexpr uint64_t kWidestStore = 32;
+constexpr uint64_t kLongestLook = 64U << 20U;
+constexpr uint64_t kLookInSlice = 4096;
+// PyTorch rounds a small block up to the first, and leaves up to the second at the end of a large one.
+constexpr uint64_t kSmallBlockSlack = 511;
+constexpr uint64_t kLargeBlockSlack = 1U << 20U;
+
+Presence presence_in(const Reading& reading, const Held& held, uint64_t start) {
+  const Doubt doubt = held.value.doubt;
+  // With no address to go by, odd NaNs mean that the bytes are not of this format after all.
+  if (reading.is_odd && doubt != Doubt::Seen && held.address == 0) return Presence::Absent;
+  const auto has = [&](const std::optional<Extent>& extent) {
+    if (!extent || doubt != Doubt::Stale || held.address == 0) return extent.has_value();
+    return start + extent->first < held.address + kWidestStore && held.address <= start + extent->last;
+  };
+  if (held.value.type == Type::Nan) return has(reading.nans) ? Presence::Present : Presence::Absent;
+  if (has(reading.positive_infinities)) return Presence::Present;
+  if (!has(reading.negative_infinities)) return Presence::Absent;
+  return doubt <= Doubt::Carried || held.address != 0 ? Presence::Present : Presence::MaybeMask;
+}
+
+}  // namespace
+
+Presence presence_of(const Held& held, const ByteScan& scan, uint64_t start) {
+  const Reading* reading = scan.in(held.value.format);
+  if (reading == nullptr) return Presence::Unknown;
+  const Presence presence = presence_in(*reading, held, start);
+  // A shift widens a BF16, and leaves no trace of the new format.
+  const bool may_be_wider = presence == Presence::Absent && held.value.format == Format::BF16 && held.address == 0;
+  return may_be_wider ? presence_in(*scan.in(Format::F32), held, start) : presence;
+}
+
+Range where_to_look(const Buffer& buffer, const Held& held) {
+  const auto [address, size] = buffer.range;
+  if (held.address != 0) {
+    return {held.address, buffer.is_slice() ? kWidestStore : std::min(kWidestStore, buffer.range.end() - held.address)};
+  }
+  const auto element = static_cast<uint64_t>(arithmetic::bits_of(held.value.format) / 8);
+  uint64_t sure = buffer.is_slice() ? kLookInSlice : size;
+  if (held.value.doubt > Doubt::Carried && buffer.kind != Buffer::Kind::Whole) {
+    const uint64_t slack = size > kLargeBlockSlack ? kLargeBlockSlack : kSmallBlockSlack;
+    sure = buffer.is_slice() || size < slack + element ? element : size - slack;
+  }
+  return {address, std::min({sure, size, kLongestLook})};
+}
+
+}  // namespace nanscope::tracking

@@ -1,0 +1,88 @@
+// Holds a program's activities, in the host's order, until the device has done them, and then gives them to the tracker.
+//
+// The host runs thousands of launches ahead, and a launch's events are all in only once it has ended. Mostly that is
+// learnt at the program's own waits. Any thread may call it, and it calls no driver function.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "tracking/tracker.h"
+
+namespace nanscope::tracking {
+
+class Journal {
+ public:
+  // A program that never waits is followed at this distance behind the device, and never lags more than the second.
+  static constexpr uint64_t kSafeDistance = 1U << 13U;
+  static constexpr size_t kMostActivities = 1U << 17U;
+
+  // `notice` tells the user that links fall back to order.
+  Journal(records::Writer& writer, bool judges_comparisons, std::function<void(const std::string&)> notice);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  void add(Activity activity);
+  void add(const records::EventRecord& event);
+  // How many activities have been added.
+  uint64_t position() const { return added_; }
+  bool has_had_events() const { return has_had_events_; }
+
+  // The device has done all activities before the position, and their events have been added. If any value is at stake,
+  // or the caller insists, the record file is up to date on return.
+  void catch_up(uint64_t position, bool insists = false);
+  // The same, but it leaves the work to the journal's thread.
+  void catch_up_soon(uint64_t position);
+  // As catch_up, and then as in Tracker.
+  void review(uint64_t position, const DeviceReader& read);
+  void start_over();
+  // Follows nothing more, since launches will never end. Their values stay errors.
+  void abandon();
+  // Reviews all that has been added, and stops.
+  void finish();
+
+ private:
+  struct Step {
+    Activity activity;
+    Events events;
+  };
+
+  void run();
+  // Needs the tracker's mutex, as does the next. A copy from `patient_from` on is left until its bytes have been seen.
+  void advance(uint64_t position, uint64_t patient_from);
+  void guarded(const std::function<void()>& work);
+  std::vector<Step> take_batch(uint64_t position, uint64_t patient_from);
+  bool is_overdue_locked() const;
+  void wake_locked();
+
+  std::function<void(const std::string&)> notice_;
+  std::mutex tracker_mutex_;
+  Tracker tracker_;
+  std::atomic<bool> has_values_ = false;
+  std::atomic<bool> has_had_events_ = false;
+  std::atomic<bool> is_closed_ = false;
+
+  std::mutex mutex_;  // Held only for moments.
+  std::condition_variable wanted_;
+  bool is_wanted_ = false;
+  std::deque<Activity> activities_;
+  std::map<uint64_t, Events> events_;  // By launch.
+  std::vector<uint64_t> late_;
+  std::atomic<uint64_t> added_ = 0;
+  uint64_t done_ = 0;  // The position that the device is known to have reached, and the one before that.
+  uint64_t done_before_ = 0;
+  uint64_t taken_launch_ = 0;
+  uint64_t newest_event_launch_ = 0;
+  size_t event_count_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace nanscope::tracking

@@ -1,0 +1,85 @@
+// Takes the values in memory through one launch.
+//
+// An event confirms that the kernel met a value, and says where it went. Without one, a NaN can only have been moved
+// by code with no arithmetic, and an infinity also by arithmetic: the kernel's footprint says from where to where.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tracking/launch_pointers.h"
+#include "tracking/strands.h"
+#include "tracking/training.h"
+
+namespace nanscope::tracking {
+
+class LaunchFlow {
+ public:
+  // `judges_comparisons` makes a warning of a NaN from nowhere that is only compared.
+  LaunchFlow(MemoryMap& memory, Verdicts& verdicts, Training& training, bool judges_comparisons)
+      : memory_(memory), verdicts_(verdicts), training_(training), judges_comparisons_(judges_comparisons) {}
+
+  // Both are null if the launch had no events.
+  void run(const Launched& launch, std::shared_ptr<const Events> events, const Strands* strands);
+
+  // A value could not be put anywhere, since its memory is unknown or its table is full.
+  bool has_lost_track() const { return has_lost_track_; }
+
+ private:
+  struct Taken {
+    Value value;
+    Basis basis = Basis::Address;
+    const Pointed* from = nullptr;
+    size_t load = 0;
+  };
+  using Takings = boost::container::small_vector<Taken, 2>;
+  struct Placement {
+    Buffer* buffer = nullptr;
+    Held held;
+  };
+  struct Latest {
+    std::weak_ptr<Root> root;
+    Way way;
+    std::shared_ptr<Root> kept;  // If no buffer holds it.
+  };
+
+  // launch_intake.cpp: where a strand's value came from.
+  Takings held_in(arithmetic::AccessSet loads, Type type, Doubt worst) const;
+  Takings latest_by_order(arithmetic::AccessSet loads, Type type) const;
+  const Suspect* suspect_of(const Strand& strand) const;
+  Takings explain(const Strand& strand) const;
+  Taken begin(const Strand& strand);
+  Takings take_in(const Strand& strand, const std::vector<Takings>& earlier);
+  Hop hop_at(const Strand& strand, Hop::What what, Basis basis) const;
+  Stamp stamp_of_store(size_t store) const;
+
+  // launch_flow.cpp: where values went.
+  void follow(const Strand& strand, const Takings& takings, const Strands& strands);
+  void store(const Taken& taken, size_t number, const Strands& strands);
+  void place_seen(const Taken& taken, Buffer& buffer, uint64_t address, arithmetic::Format format);
+  void lose_track_of(const Value& value);
+  void swallow(const Strand& strand, const Takings& takings);
+  void carry(size_t load, const Pointed& from, const Held& held);
+  void read(size_t load, Held& held);
+  void pass_answers();
+  void overwrite();
+  void name_writers();
+
+  MemoryMap& memory_;
+  Verdicts& verdicts_;
+  Training& training_;
+  bool judges_comparisons_;
+  bool has_lost_track_ = false;
+  std::array<Latest, 2> latest_;  // The last NaN and the last infinity that were seen to be stored.
+
+  // Of the launch at hand.
+  const Launched* launch_ = nullptr;
+  std::shared_ptr<const Events> events_;
+  LaunchPointers pointers_;
+  std::vector<Placement> placements_;
+  std::vector<const Root*> stored_roots_;
+};
+
+}  // namespace nanscope::tracking

@@ -1,0 +1,166 @@
+// The half of LaunchFlow that says where a value which a kernel met had come from.
+#include <algorithm>
+#include <tuple>
+
+#include <boost/container_hash/hash.hpp>
+
+#include "tracking/launch_flow.h"
+
+namespace nanscope::tracking {
+namespace {
+
+using arithmetic::AccessSet;
+using Rank = Suspect::Rank;
+
+Source source_of(Rank rank) {
+  if (rank == Rank::Kernel || rank == Rank::IntegerCode) return Source::Launch;
+  return rank == Rank::UnscannedCopy || rank == Rank::Copy ? Source::Host : Source::Unwritten;
+}
+
+}  // namespace
+
+// Those that are surest to be there, if they are no more doubtful than `worst`.
+LaunchFlow::Takings LaunchFlow::held_in(AccessSet loads, Type type, Doubt worst) const {
+  Takings found;
+  const auto add = [&](const Buffer& buffer, const Pointed* from, size_t load) {
+    for (const Held& held : buffer.held) {
+      const bool is_exact = from != nullptr && held.value.doubt == Doubt::Seen && held.address != 0;
+      if (held.value.type == type) found.push_back({held.value, is_exact ? Basis::Address : Basis::Arguments, from, load});
+    }
+  };
+  bool is_blind = false;
+  for_each_access(loads, [&](size_t load) {
+    for (const Pointed& pointed : pointers_.of_load(load)) add(*pointed.buffer, &pointed, load);
+    is_blind |= launch_->stamp.kernel->footprint().loads[load].pointers.words.empty();
+  });
+  if (is_blind && found.empty()) {
+    for (const uint64_t argument : launch_->arguments) {
+      if (const Buffer* buffer = memory_.find(argument)) add(*buffer, nullptr, 0);
+    }
+  }
+  for (const Taken& taken : found) worst = std::min(worst, std::max(taken.value.doubt, Doubt::Carried));
+  found.erase(std::ranges::remove_if(found, [&](const Taken& taken) { return taken.value.doubt > worst; }).begin(),
+              found.end());
+  return found;
+}
+
+// Only where a pointer that we could not see may have been the link.
+LaunchFlow::Takings LaunchFlow::latest_by_order(AccessSet loads, Type type) const {
+  const Latest& latest = latest_.at(static_cast<size_t>(type));
+  std::shared_ptr<Root> root = latest.root.lock();
+  if (!root || root->is_skipped) return {};
+  bool is_blind = memory_.last_blind_store >= root->clock;
+  for_each_access(loads, [&](size_t load) {
+    is_blind |= pointers_.of_load(load).empty() &&
+                (launch_->arguments.empty() || launch_->stamp.kernel->footprint().loads[load].pointers.may_be_elsewhere);
+  });
+  if (!is_blind || loads == 0) return {};
+  return {{{.root = std::move(root), .way = latest.way, .type = type}, Basis::Order}};
+}
+
+const Suspect* LaunchFlow::suspect_of(const Strand& strand) const {
+  const Suspect* best = nullptr;
+  const auto consider = [&](const Buffer& buffer) {
+    const Suspect& suspect = buffer.suspect;
+    const bool is_unwritten = suspect.rank == Rank::Unwritten || suspect.rank == Rank::PartlyUnwritten;
+    if (suspect.rank == Rank::Nobody || (is_unwritten && memory_.last_blind_store > buffer.made)) return;
+    if (suspect.rank == Rank::Copy && !suspect.formats.has_any({strand.format})) return;
+    if (best == nullptr || suspect.rank > best->rank) best = &suspect;
+  };
+  for_each_access(strand.loads, [&](size_t load) {
+    for (const Pointed& pointed : pointers_.of_load(load)) consider(*pointed.buffer);
+  });
+  return best;
+}
+
+// Empty if the value starts here.
+LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
+  using enum Strand::Start;
+  if (strand.start == Argument || (strand.start == Birth && !strand.from_infinity)) return {};
+  if (strand.start == Mask) return held_in(strand.loads, Type::Infinity, Doubt::Gated);
+  if (strand.start == Literal) {
+    // It is often the program's answer to a NaN that it was given.
+    const size_t loads = launch_->stamp.kernel->footprint().loads.size();
+    return held_in(static_cast<AccessSet>((uint64_t{1} << loads) - 1), Type::Nan, Doubt::Carried);
+  }
+
+  boost::container::static_vector<Type, 2> types;
+  if (strand.type == Type::Nan && strand.start != Birth) types.push_back(Type::Nan);
+  if (strand.type == Type::Infinity || strand.start != Load) types.push_back(Type::Infinity);
+  for (const Doubt worst : {Doubt::Carried, Doubt::Gated, Doubt::Stale}) {
+    const Suspect* suspect = worst == Doubt::Stale && strand.start != Birth ? suspect_of(strand) : nullptr;
+    if (suspect != nullptr && suspect->rank >= Rank::Copy && strand.type == Type::Nan) return {};
+    for (const Type type : types) {
+      if (Takings found = held_in(strand.loads, type, worst); !found.empty()) return found;
+    }
+  }
+  for (const Type type : types) {
+    if (Takings found = latest_by_order(strand.loads, type); !found.empty()) return found;
+  }
+  return {};
+}
+
+Stamp LaunchFlow::stamp_of_store(size_t store) const {
+  Stamp stamp = launch_->stamp;
+  stamp.store = static_cast<uint8_t>(store);
+  return stamp;
+}
+
+Hop LaunchFlow::hop_at(const Strand& strand, Hop::What what, Basis basis) const {
+  const Stamp& stamp = launch_->stamp;
+  return {.what = what,
+          .basis = basis,
+          .stamp = stamp,
+          .counter = strand.counter,
+          .events = events_,
+          .place = boost::hash_value(std::tuple(stamp.kernel->name_hash(), strand.place, stamp.caller.place()))};
+}
+
+LaunchFlow::Taken LaunchFlow::begin(const Strand& strand) {
+  using enum Strand::Start;
+  Root root{.key = hop_at(strand, Hop::What::Start, Basis::Arguments).place,
+            .clock = memory_.clock(),
+            .is_overflow = strand.is_overflow,
+            .is_exponential = strand.is_exponential,
+            .from_infinity = strand.from_infinity};
+  Way way;
+  if (strand.start == Literal || strand.start == Argument) {
+    root.source = strand.start == Literal ? Source::Launch : Source::Host;
+    root.source_place = strand.start == Literal ? launch_->stamp : Stamp{.caller = launch_->stamp.caller};
+  } else if (strand.type == Type::Nan && strand.start != Birth) {
+    const Suspect* suspect = suspect_of(strand);
+    // These may have made the NaN themselves, so it takes good evidence to say otherwise.
+    if (suspect != nullptr && strand.start != Load && suspect->rank < Rank::UnscannedCopy) suspect = nullptr;
+    if (suspect != nullptr || strand.start != Inexact) root.source = suspect != nullptr ? source_of(suspect->rank) : Source::Unknown;
+    if (suspect != nullptr) root.source_place = suspect->stamp;
+    if (suspect != nullptr && suspect->rank == Rank::IntegerCode) {
+      root.key = boost::hash_value(std::pair(suspect->stamp.kernel->name_hash(), suspect->stamp.caller.place()));
+      root.unseen_format = strand.format;
+      way = extend(nullptr, {.basis = Basis::Arguments, .stamp = suspect->stamp, .place = root.key});
+    }
+  }
+  return {{.root = verdicts_.begin(std::move(root)), .way = std::move(way), .type = strand.type}, Basis::Arguments};
+}
+
+// The strand's values, with this launch on their ways.
+LaunchFlow::Takings LaunchFlow::take_in(const Strand& strand, const std::vector<Takings>& earlier) {
+  Takings takings;
+  for (const size_t cause : strand.causes) takings.insert(takings.end(), earlier[cause].begin(), earlier[cause].end());
+  for (Taken& taken : takings) taken.basis = Basis::Address;
+  if (takings.empty()) takings = explain(strand);
+  if (takings.empty() && strand.start != Strand::Start::Mask) takings.push_back(begin(strand));
+
+  // Many tensors of one list may hold the same value.
+  std::map<std::pair<const Hop*, const Root*>, Way> extended;
+  for (Taken& taken : takings) {
+    Value& value = taken.value;
+    Way& way = extended[{value.way.get(), value.root.get()}];
+    const Hop::What what = value.type != strand.type ? Hop::What::Became : Hop::What::Passed;
+    if (!way) way = extend(value.way, hop_at(strand, what, taken.basis));
+    value = {.root = std::move(value.root), .way = way, .type = strand.type, .format = strand.format};
+    verdicts_.see(value);
+  }
+  return takings;
+}
+
+}  // namespace nanscope::tracking

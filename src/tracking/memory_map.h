@@ -1,0 +1,93 @@
+// What memory there is, who may have written each piece, and which exceptional values it may hold.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "arithmetic/sites/sites.h"
+#include "tracking/values.h"
+
+namespace nanscope::tracking {
+
+// Who may have put a NaN in a buffer without an event, should a kernel find one there.
+struct Suspect {
+  // From the least likely.
+  enum class Rank : uint8_t {
+    Nobody,
+    PartlyUnwritten,
+    Kernel,  // It stores its arguments, or ran unchecked.
+    UnscannedCopy,
+    Copy,  // Its bytes could be read as NaNs.
+    Unwritten,
+    IntegerCode,
+  };
+
+  Rank rank = Rank::Nobody;
+  Stamp stamp;
+  arithmetic::Formats formats;  // Of a Copy: those in which they could.
+};
+
+struct Held {
+  Value value;
+  uint64_t address = 0;  // Of one of its copies, or 0.
+  bool is_read = false;
+  bool is_exposed = false;  // The host has had the chance to read it in place.
+  bool circulates = false;  // One place on the host has updated it in place more than once, as it would weights.
+  uint8_t answer_hops = 0;
+};
+
+struct Buffer {
+  // In an arena, and in what a pool has not handed out, an array is known only by the pointer that a kernel stores
+  // through. A graph's replay keeps its temporaries in such spare memory.
+  enum class Kind : uint8_t { Whole, Pooled, InArena, Spare };
+
+  Range range;
+  Kind kind = Kind::Whole;
+  bool is_host_visible = false;
+  bool is_gone = false;  // The driver has it back, so it cannot be looked at.
+  uint64_t made = 0;     // MemoryMap::clock at that time.
+  Suspect suspect;
+  Stamp writer;  // The last kernel to store here, if it may have stored what it computed.
+  std::vector<Held> held;
+
+  bool is_slice() const { return kind == Kind::InArena || kind == Kind::Spare; }
+};
+
+// A Buffer stays where it is until its memory is freed or allocated again.
+class MemoryMap {
+ public:
+  // It counts activities.
+  uint64_t clock() const { return clock_; }
+  void tick() { ++clock_; }
+
+  void allocate(const Allocated& allocation);
+  void free(const Freed& freed);
+
+  Buffer* find(uint64_t address);
+  // The same, but a slice is made to start at the address.
+  Buffer* find_to_write(uint64_t address);
+  // A slice stands for all of a range that starts in it, since those after it are left from earlier arrays.
+  std::vector<Buffer*> overlapping(Range range);
+
+  // False if the buffer has too many other values.
+  bool put(Buffer& buffer, Held held);
+  // Those that hold values, by address.
+  std::vector<Buffer*> holders();
+
+  // The clock when a kernel last stored through a pointer that we could not see.
+  uint64_t last_blind_store = 0;
+
+ private:
+  using Buffers = std::map<uint64_t, Buffer>;
+
+  void split_at(uint64_t address);
+  Buffers::iterator clear(Range range);
+
+  Buffers buffers_;
+  std::set<uint64_t> holders_;  // May name more.
+  uint64_t clock_ = 0;
+};
+
+}  // namespace nanscope::tracking

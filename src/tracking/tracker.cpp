@@ -1,0 +1,313 @@
+#include "tracking/tracker.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <boost/container_hash/hash.hpp>
+
+#include "arithmetic/semantics.h"
+#include "tracking/evidence.h"
+
+namespace nanscope::tracking {
+namespace {
+
+using arithmetic::Format;
+
+const ByteScan* scan_of(const std::shared_ptr<const Look>& look) {
+  return look && look->is_taken() ? &look->scan : nullptr;
+}
+
+std::optional<float> number_in(const std::shared_ptr<const Look>& look) {
+  return look && look->is_taken() ? std::optional(look->first_float) : std::nullopt;
+}
+
+bool covers(Range range, const Buffer& buffer) {
+  return range.address <= buffer.range.address && (buffer.is_slice() || range.end() >= buffer.range.end());
+}
+
+bool may_be_in(Range range, const Held& held) { return held.address == 0 || range.contains(held.address); }
+
+Suspect suspect_for(const Uploaded& upload) {
+  const ByteScan* scan = scan_of(upload.look);
+  Suspect suspect{scan == nullptr ? Suspect::Rank::UnscannedCopy : Suspect::Rank::Nobody, {upload.caller}};
+  // Nearly any data looks like NaNs in a 16-bit format.
+  if (scan != nullptr && scan->in(Format::F64)->nans) suspect.formats.add({Format::F64});
+  if (scan != nullptr && scan->in(Format::F32)->nans) suspect.formats.add({Format::F32, Format::BF16, Format::F16});
+  if (!suspect.formats.empty()) suspect.rank = Suspect::Rank::Copy;
+  return suspect;
+}
+
+// A copy or a fill has brought it this suspect's bytes.
+void note_copy_into(Buffer& buffer, Range range, const Suspect& suspect) {
+  buffer.writer = {};
+  if (buffer.suspect.rank == Suspect::Rank::Unwritten) buffer.suspect.rank = Suspect::Rank::PartlyUnwritten;
+  if (covers(range, buffer) || suspect.rank >= buffer.suspect.rank) buffer.suspect = suspect;
+}
+
+}  // namespace
+
+Tracker::Tracker(records::Writer& writer, bool judges_comparisons)
+    : writer_(writer), flow_(memory_, verdicts_, training_, judges_comparisons) {
+  ways_.write_progress(progress_);
+}
+
+void Tracker::take(const Activity& activity, Events events) {
+  if (!std::holds_alternative<Freed>(activity)) {
+    release_freed();
+    memory_.tick();
+  }
+  std::visit(
+      [&]<class T>(const T& one) {
+        if constexpr (std::is_same_v<T, Launched>) {
+          apply(one, std::move(events));
+        } else {
+          apply(one);
+        }
+      },
+      activity);
+  verdicts_.close_ended();
+}
+
+void Tracker::apply(const Launched& launch, Events events) {
+  const KernelFacts& kernel = *launch.stamp.kernel;
+  training_.note_launch(launch.stamp);
+  if (const auto& sites = kernel.sites(); sites && !events.empty()) {
+    if (!kernel.strands) kernel.strands = std::make_shared<StrandCache>(records::Reader(writer_.path()).load(*sites));
+    const Strands& strands = kernel.strands->read(kernel.footprint(), events);
+    flow_.run(launch, std::make_shared<const Events>(std::move(events)), &strands);
+  } else {
+    if (!events.empty()) note_late(launch.stamp.launch);
+    flow_.run(launch, nullptr, nullptr);
+  }
+  if (kernel.purpose() == Purpose::UpdatesScale && launch.stamp.caller.in_graph) training_.end_step(std::nullopt, std::nullopt);
+  progress_.through = std::max(progress_.through, launch.stamp.launch);
+}
+
+void Tracker::note_late(uint64_t launch) {
+  progress_.first_late = progress_.first_late == 0 ? launch : std::min(progress_.first_late, launch);
+  progress_.last_late = std::max(progress_.last_late, launch);
+}
+
+void Tracker::apply(const ScaleUpdated& update) {
+  const std::optional<float> found = number_in(update.found_overflow);
+  training_.end_step(found ? std::optional(*found != 0) : std::nullopt, number_in(update.scale));
+}
+
+void Tracker::apply(const Allocated& allocation) { memory_.allocate(allocation); }
+
+void Tracker::apply(const Freed& freed) {
+  if (!verdicts_.has_roots()) return memory_.free(freed);
+  freed_.push_back(freed);
+  if (freed.is_pooled) return;
+  for (Buffer* buffer : memory_.holders()) buffer->is_gone |= freed.range.contains(buffer->range.address);
+}
+
+void Tracker::release_freed() {
+  for (const Freed& freed : freed_) {
+    if (Buffer* buffer = memory_.find(freed.range.address)) drop(*buffer, freed.range, Outcome::Freed, {});
+    memory_.free(freed);
+  }
+  freed_.clear();
+}
+
+void Tracker::drop(Buffer& buffer, Range range, Outcome reason, const Stamp& at) {
+  const bool is_whole = covers(range, buffer);
+  std::erase_if(buffer.held, [&](Held& held) {
+    if (!is_whole && !may_be_in(range, held)) return false;
+    if (held.is_exposed && !held.is_read) verdicts_.condemn(held.value, Outcome::HostVisible);
+    if (!held.is_read) Verdicts::excuse(held.value, reason, at);
+    // The address was that of one value. Others may lie in the part that stays.
+    const bool was_stale = std::exchange(held.value.doubt, Doubt::Stale) == Doubt::Stale;
+    held.address = 0;
+    held.is_exposed = false;
+    return is_whole || (was_stale && range.address == buffer.range.address);
+  });
+}
+
+void Tracker::apply(const Uploaded& upload) {
+  memory_.find_to_write(upload.range.address);
+  const Stamp stamp{.caller = upload.caller};
+  const Suspect suspect = suspect_for(upload);
+  for (Buffer* buffer : memory_.overlapping(upload.range)) {
+    if (upload.is_dense) drop(*buffer, upload.range, Outcome::Overwritten, stamp);
+    note_copy_into(*buffer, upload.is_dense ? upload.range : Range{}, suspect);
+  }
+  const ByteScan* scan = scan_of(upload.look);
+  const std::optional<Format> format = scan != nullptr ? scan->format_of_nans() : std::nullopt;
+  if (!format) return;
+  const uint64_t address = upload.range.address + scan->in(*format)->nans.value_or(Extent{}).first;
+  Buffer* buffer = memory_.find(upload.range.address);
+  if (buffer == nullptr || !buffer->is_slice()) buffer = memory_.find(address);
+  if (buffer == nullptr) return;
+  Root root{.key = boost::hash_value(upload.caller.place()),
+            .clock = memory_.clock(),
+            .source = Source::Host,
+            .source_place = stamp};
+  memory_.put(*buffer, {.value = {.root = verdicts_.begin(std::move(root)), .format = *format}, .address = address});
+}
+
+void Tracker::apply(const Copied& copy) {
+  const Stamp stamp{.caller = copy.caller};
+  std::vector<Held> moved;
+  Suspect suspect;
+  Stamp writer;
+  for (Buffer* buffer : memory_.overlapping(copy.from)) {
+    if (buffer->suspect.rank > std::max(suspect.rank, Suspect::Rank::PartlyUnwritten)) suspect = buffer->suspect;
+    writer = buffer->writer;
+    for (Held& held : buffer->held) {
+      const bool is_inside = copy.is_dense && copy.from.contains(held.address);
+      Held& arrival = moved.emplace_back(Held{.value = held.value, .answer_hops = held.answer_hops});
+      if (is_inside) arrival.address = held.address - copy.from.address + copy.to.address;
+      if (!is_inside) arrival.value.doubt = std::max(held.value.doubt, held.address == 0 ? Doubt::Carried : Doubt::Gated);
+      if (held.value.way) {
+        arrival.value.way = extend(held.value.way, {.what = Hop::What::Copied, .basis = is_inside ? Basis::Address : Basis::Arguments, .stamp = stamp});
+      }
+      held.is_read = true;
+    }
+  }
+  memory_.find_to_write(copy.to.address);
+  for (Buffer* buffer : memory_.overlapping(copy.to)) {
+    if (copy.is_dense) drop(*buffer, copy.to, Outcome::Overwritten, stamp);
+    note_copy_into(*buffer, copy.is_dense ? copy.to : Range{}, suspect);
+    buffer->writer = writer;
+  }
+  Buffer* target = memory_.find(copy.to.address);
+  for (const Held& held : moved) {
+    const bool is_kept = target != nullptr && memory_.put(*target, held);
+    if (!is_kept && held.value.doubt == Doubt::Seen) verdicts_.condemn(held.value, Outcome::Unfollowed, stamp);
+  }
+}
+
+void Tracker::reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at) {
+  Doubt worst = Doubt::Stale;
+  for (const Value& value : values) worst = std::min(worst, std::max(value.doubt, Doubt::Carried));
+  std::erase_if(values, [&](const Value& value) { return value.doubt > worst; });
+  for (const Value& value : verdicts_.likeliest(std::move(values))) {
+    // Training loops log the norm of gradients that the scaler is about to skip.
+    if (training_.is_scaled_overflow(value) || (value.root->is_skipped && value.root->source == Source::Unknown)) {
+      Verdicts::charge(value, outcome, at);
+    } else {
+      verdicts_.condemn(value, outcome, at);
+    }
+  }
+}
+
+void Tracker::apply(const Downloaded& download) {
+  const Stamp stamp{.caller = download.caller};
+  const ByteScan* scan = scan_of(download.look);
+  for (Buffer* buffer : memory_.overlapping(download.range)) {
+    std::array<std::vector<Value>, 2> present;  // NaNs, and infinities.
+    std::map<uint64_t, std::vector<Value>> certain;  // Those that were seen at an address, and not overwritten.
+    std::vector<Value> possible;
+    for (Held& held : buffer->held) {
+      Value value = held.value;
+      if (value.type == Type::Answer) continue;
+      const bool is_inside = download.range.contains(held.address);
+      Presence presence = scan != nullptr ? presence_of(held, *scan, download.range.address) : Presence::Unknown;
+      if (presence == Presence::Unknown && value.doubt == Doubt::Seen && may_be_in(download.range, held))
+        presence = Presence::Present;
+      held.is_read |= presence != Presence::Unknown;
+
+      if (presence == Presence::Present) {
+        if (is_inside && value.doubt == Doubt::Seen) certain[held.address].push_back(value);
+        if (held.address != 0) value.doubt = is_inside ? Doubt::Seen : Doubt::Gated;
+        present.at(static_cast<size_t>(value.type)).push_back(std::move(value));
+      } else if (presence == Presence::Absent) {
+        const bool is_padding = value.doubt == Doubt::Seen && !is_inside;
+        const Outcome reason = value.doubt == Doubt::Stale ? Outcome::Overwritten : Outcome::Masked;
+        value.root->is_padding |= is_padding;
+        Verdicts::excuse(value, is_padding ? Outcome::Padding : reason, stamp);
+      } else if (value.doubt <= (presence == Presence::MaybeMask ? Doubt::Gated : Doubt::Carried)) {
+        possible.push_back(std::move(value));
+      }
+    }
+    const auto is_likely = [](const Value& value) { return value.doubt <= Doubt::Gated; };
+    if (std::ranges::none_of(present.back(), is_likely)) blame_writer(*buffer, download);
+    for (auto& [address, values] : certain) reach_host(std::move(values), Outcome::ReachedHost, stamp);
+    for (std::vector<Value>& values : present) reach_host(std::move(values), Outcome::ReachedHost, stamp);
+    reach_host(std::move(possible), Outcome::MayHaveReachedHost, stamp);
+  }
+}
+
+// A mask gives no event, and nor does the sum that it makes infinite. But a program wants no loss of +inf.
+void Tracker::blame_writer(const Buffer& buffer, const Downloaded& download) {
+  const Stamp& writer = buffer.writer;
+  const ByteScan* scan = scan_of(download.look);
+  if (!writer.kernel || scan == nullptr) return;
+  const std::optional<Format> format = writer.kernel->footprint().stores[writer.store].format;
+  const Reading* reading = format ? scan->in(*format) : nullptr;
+  const bool is_scalar = format && download.range.size * 8 == static_cast<uint64_t>(arithmetic::bits_of(*format));
+  if (reading == nullptr || !is_scalar || !reading->positive_infinities) return;
+
+  const uint64_t key = boost::hash_value(std::pair(writer.kernel->name_hash(), writer.caller.place()));
+  const Value value{.root = verdicts_.begin({.key = key, .unseen_class = records::ExceptionClass::Infinity, .unseen_format = *format}),
+                    .way = extend(nullptr, {.stamp = writer, .place = key}),
+                    .type = Type::Infinity};
+  verdicts_.condemn(value, Outcome::ReachedHost, {.caller = download.caller});
+}
+
+void Tracker::expose() {
+  if (!has_values()) return;
+  for (Buffer* buffer : memory_.holders()) {
+    for (Held& held : buffer->held) held.is_exposed |= buffer->is_host_visible && held.value.doubt == Doubt::Seen;
+  }
+}
+
+bool Tracker::is_left(const Buffer& buffer, const Held& held, bool is_under_review) {
+  const Root& root = *held.value.root;
+  if (!held.value.way || buffer.kind == Buffer::Kind::Spare || root.is_skipped) return false;
+  const bool is_gap = root.is_padding || root.source == Source::Unwritten || (root.is_tested && root.source == Source::Host);
+  if (held.is_read && (!held.circulates || is_gap)) return false;
+  // The scaler has not had its turn.
+  return !is_under_review || !training_.is_scaled_overflow(held.value);
+}
+
+void Tracker::look_again(Buffer& buffer, const DeviceReader& read) {
+  for (Held& held : buffer.held) {
+    if (!is_left(buffer, held, true) || held.is_exposed) continue;
+    const Range range = where_to_look(buffer, held);
+    const std::optional<ByteScan> scan = read(range);
+    const Presence presence = scan ? presence_of(held, *scan, range.address) : Presence::Unknown;
+    if (presence == Presence::Present) held.value.doubt = Doubt::Seen;
+    // The part that was not looked at may still hold it.
+    if (presence == Presence::Absent) held.value.doubt = std::max(held.value.doubt, Doubt::Gated);
+  }
+}
+
+void Tracker::set_open(Outcome outcome) {
+  const bool is_under_review = outcome == Outcome::Left;
+  std::vector<Value> unread;
+  for (const Buffer* buffer : memory_.holders()) {
+    std::vector<Value> values;
+    for (const Held& held : buffer->held) {
+      if (held.value.doubt <= Doubt::Carried && is_left(*buffer, held, is_under_review)) values.push_back(held.value);
+    }
+    std::ranges::move(verdicts_.likeliest(std::move(values)), std::back_inserter(unread));
+  }
+  progress_.open_ways = verdicts_.set_open(unread, outcome, !is_under_review || !training_.has_scaler());
+  recorded_clock_ = memory_.clock();
+}
+
+void Tracker::record() {
+  if (recorded_clock_ != memory_.clock()) set_open(Outcome::Undecided);
+  ways_.write_progress(progress_);
+}
+
+void Tracker::review(const DeviceReader& read) {
+  training_.judge_step();
+  for (Buffer* buffer : memory_.holders()) {
+    if (read && !buffer->is_gone) look_again(*buffer, read);
+  }
+  set_open(Outcome::Left);
+  verdicts_.write_the_rest();
+  ways_.write_progress(progress_);
+}
+
+void Tracker::start_over() {
+  verdicts_.start_over();
+  progress_.open_ways.clear();
+  ways_.write_progress(progress_);
+}
+
+}  // namespace nanscope::tracking

@@ -1,0 +1,64 @@
+// Replays a program's activities in the host's order, once they have ended, and decides what became of each value.
+// docs/internals/tracking.md has the design. One thread at a time may use it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "tracking/launch_flow.h"
+
+namespace nanscope::tracking {
+
+// Looks at device memory as it is now. Gives nothing if it cannot.
+using DeviceReader = std::function<std::optional<ByteScan>(Range)>;
+
+class Tracker {
+ public:
+  // `judges_comparisons` is as for LaunchFlow.
+  Tracker(records::Writer& writer, bool judges_comparisons);
+
+  void take(const Activity& activity, Events events = {});
+  // That launch's events came after it was taken.
+  void note_late(uint64_t launch);
+  bool has_values() const { return verdicts_.has_roots(); }
+  bool has_lost_track() const { return flow_.has_lost_track(); }
+
+  // Brings the record file up to date, so that it is right if the process dies now.
+  void record();
+  // The host has waited for the device, and so may read its memory in place.
+  void expose();
+  // The program asks, or has ended: what is still unread counts as left behind, unless the program goes on.
+  void review(const DeviceReader& read);
+  // That verdict becomes final.
+  void start_over();
+
+ private:
+  void apply(const Launched& launch, Events events);
+  void apply(const Allocated& allocation);
+  void apply(const Freed& freed);
+  void apply(const Uploaded& upload);
+  void apply(const Downloaded& download);
+  void apply(const Copied& copy);
+  void apply(const ScaleUpdated& update);
+
+  void release_freed();
+  void drop(Buffer& buffer, Range range, Outcome reason, const Stamp& at);
+  void blame_writer(const Buffer& buffer, const Downloaded& download);
+  void reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at);
+  bool is_left(const Buffer& buffer, const Held& held, bool is_under_review);
+  void look_again(Buffer& buffer, const DeviceReader& read);
+  void set_open(Outcome outcome);
+
+  records::Writer& writer_;
+  WayWriter ways_{writer_};
+  Verdicts verdicts_{ways_};
+  MemoryMap memory_;
+  Training training_{verdicts_};
+  LaunchFlow flow_;
+  std::vector<Freed> freed_;  // Freeing proves nothing until the program goes on.
+  records::ProgressRecord progress_;
+  uint64_t recorded_clock_ = 0;
+};
+
+}  // namespace nanscope::tracking

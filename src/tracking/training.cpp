@@ -1,0 +1,95 @@
+#include "tracking/training.h"
+
+#include <algorithm>
+
+namespace nanscope::tracking {
+namespace {
+
+// A scale exists to enlarge the gradients. If they overflow without its help, it cannot save the run.
+constexpr float kCollapsedScale = 1;
+// A program may check its gradients and never update the scale.
+constexpr size_t kMostChecked = 1024;
+
+}  // namespace
+
+void Training::note_launch(const Stamp& stamp) {
+  has_scaler_ |= stamp.kernel->purpose() == Purpose::ChecksGradients;
+  if (!has_scaler_ && phases_.try_emplace(stamp.caller.place()).second) unread_callers_.push_back(stamp.caller);
+}
+
+Training::Phase Training::phase_of(const host_stack::Caller& caller) {
+  std::optional<Phase>& known = phases_[caller.place()];
+  if (known) return *known;
+  const auto context = caller.context();
+  if (!context) return known.emplace(Phase::Other);
+  const auto& stack = caller.in_graph ? context->capture_stack : context->stack;
+  const auto is_in = [&](std::string_view path) { return !stack.empty() && stack.front().file.find(path) != path.npos; };
+  if (!context->forward_stack.empty() || context->framework_operator.find("Backward") != std::string::npos)
+    return known.emplace(Phase::Backward);
+  if (is_in("torch/optim/")) return known.emplace(Phase::Optimiser);
+  return known.emplace(is_in("torch/amp/grad_scaler.py") ? Phase::Scaler : Phase::Other);
+}
+
+bool Training::has_scaler() {
+  for (const host_stack::Caller& caller : std::exchange(unread_callers_, {})) {
+    has_scaler_ = has_scaler_ || phase_of(caller) == Phase::Scaler;
+  }
+  return has_scaler_;
+}
+
+bool Training::is_scaled_overflow(const Value& value) {
+  if (!value.way || !(value.root->is_overflow || value.root->from_infinity)) return false;
+  const Phase phase = phase_of(start_of(value.way).stamp.caller);
+  return (phase == Phase::Backward || phase == Phase::Scaler) && has_scaler();
+}
+
+void Training::check(const Value& value, const Stamp& at) {
+  Root& root = *value.root;
+  // What came from nowhere that we saw is taken for another rank's overflow.
+  const bool is_overflow = root.is_overflow || root.source == Source::Unknown;
+  std::vector<Checked>& checked = is_overflow ? overflows_ : others_;
+  if (is_overflow) {
+    root.is_skipped = true;
+    Verdicts::excuse(value, Outcome::Skipped, at);
+  }
+  const auto known = std::ranges::find(checked, value.root, [](const Checked& other) { return other.value.root; });
+  if (known != checked.end()) {
+    if (value.doubt < known->value.doubt) *known = {value, at};
+  } else if (value.way) {
+    checked.push_back({value, at});
+  }
+  if (checked.size() > kMostChecked) end_step(std::nullopt, std::nullopt);
+}
+
+void Training::blame(const std::vector<Checked>& checked, Doubt worst, Outcome outcome) {
+  std::vector<Value> values;
+  for (const Checked& one : checked) worst = std::min(worst, std::max(one.value.doubt, Doubt::Carried));
+  for (const Checked& one : checked) {
+    if (one.value.doubt <= worst) values.push_back(one.value);
+  }
+  for (const Value& value : verdicts_.likeliest(std::move(values))) verdicts_.condemn(value, outcome, checked.front().at);
+}
+
+void Training::judge_step() {
+  if (!overflows_.empty()) {
+    std::erase_if(others_, [](const Checked& other) {
+      if (!other.value.root->from_infinity) return false;
+      Verdicts::excuse(other.value, Outcome::Skipped, other.at);
+      return other.value.root->is_skipped = true;
+    });
+  }
+  blame(others_, Doubt::Seen, Outcome::MadeScalerSkip);
+}
+
+void Training::end_step(std::optional<bool> was_skipped, std::optional<float> scale) {
+  if (was_skipped != false) {
+    judge_step();
+    // If nothing else explains the skip, even a doubtful value must have got there.
+    if (was_skipped && overflows_.empty()) blame(others_, Doubt::Stale, Outcome::MadeScalerSkip);
+    if (scale && *scale <= kCollapsedScale) blame(overflows_, Doubt::Stale, Outcome::ScaleCollapsed);
+  }
+  overflows_.clear();
+  others_.clear();
+}
+
+}  // namespace nanscope::tracking

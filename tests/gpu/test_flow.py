@@ -1,0 +1,164 @@
+"""Values are followed through memory: where each came from, the way that it went, and whether it mattered."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import SIMULATOR, line_of
+
+SOURCE = Path(__file__).parent / "programs" / "flow.cu"
+
+pytestmark = pytest.mark.simulated
+
+
+@pytest.fixture(scope="module")
+def program(gpu):
+    return gpu.compile(SOURCE, "-g")
+
+
+def at(marker):
+    return line_of(SOURCE, f"// {marker}")
+
+
+def verdicts(findings):
+    return [(f["line"], f["outcome"]) for f in findings]
+
+
+def source_of(finding):
+    source = finding["source"]
+    return source["what"], Path(source["file"]).name, source["line"], source["basis"]
+
+
+def test_a_story_crosses_copies_and_streams_to_the_host(gpu, program):
+    (finding,) = gpu.undisturbed([program, "through_copies"]).alarms
+
+    assert (finding["line"], finding["source"]) == (at("divides by itself"), None)
+    assert [(step["what"], step["line"]) for step in finding["story"]] == [
+        ("stored", at("divides by itself")),
+        ("copied", at("transposes")),
+        ("copied", at("copies")),
+        ("passed", at("loads a term")),
+        ("reached_host", at("reads the result")),
+    ]
+
+
+def test_a_story_crosses_the_nodes_of_a_graph(gpu, program):
+    overflow, nan = gpu.undisturbed([program, "through_a_graph"]).alarms
+
+    assert verdicts([overflow, nan]) == [(at("squares"), "reached_host"), (at("subtracts"), "reached_host")]
+    assert (nan["root"], nan["follows_by_inference"]) == (0, False)
+
+
+def test_a_nan_from_the_host_names_its_load_and_its_copy(gpu, program):
+    run = gpu.undisturbed([program, "from_host"])
+    (finding,) = run.alarms
+
+    assert (finding["origin"], finding["line"]) == ("loaded", at("loads a term"))
+    assert source_of(finding) == ("host", SOURCE.name, at("sends a NaN"), "arguments")
+    assert f"sent by the host at line {at('sends a NaN')}" in run.stderr
+
+
+@pytest.mark.simulator_only
+def test_rubbish_names_its_allocation(gpu, program):
+    (finding,) = gpu.run([program, "unwritten"], env={"SIMULATOR_RUBBISH": "1"}).errors
+
+    assert source_of(finding) == ("unwritten", SOURCE.name, at("allocates"), "arguments")
+
+
+@pytest.mark.parametrize("options", [[], ["--fast"]], ids=str)
+@pytest.mark.parametrize(
+    ("scenario", "outcome"),
+    [
+        ("masked", "masked"),
+        ("tested", "tested"),
+        ("overwritten", "overwritten"),
+        ("freed", "freed"),
+        ("padding", "padding"),
+        ("scaler_recovers", "skipped"),
+    ],
+)
+def test_a_harmless_value_is_a_note(gpu, program, scenario, outcome, options):
+    run = gpu.undisturbed([program, scenario], "--all", "--error-exitcode", 7, *options)
+
+    assert not run.alarms, run
+    assert {f["outcome"] for f in run.findings} - {None} == {outcome}, run
+    assert " did no harm: " in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("scenario", "marker", "outcome"),
+    [
+        ("compared", "divides by itself", "swallowed"),
+        ("freed_at_the_end", "divides by itself", "left"),
+        ("managed", "divides by itself", "reached_host"),
+        ("harmless_then_harmful", "takes a root", "reached_host"),
+        ("made_of_bits", "makes bits", "reached_host"),
+        ("mask_in_the_loss", "stores the loss", "reached_host"),
+        ("scaler_meets_a_nan", "takes a root", "made_scaler_skip"),
+        ("scale_collapses", "squares", "scale_collapsed"),
+    ],
+)
+def test_a_value_that_matters_is_the_one_error(gpu, program, scenario, marker, outcome):
+    run = gpu.undisturbed([program, scenario])
+
+    assert verdicts(run.errors) == verdicts(run.alarms) == [(at(marker), outcome)], run
+
+
+def test_a_mask_that_the_host_reads_is_quiet(gpu, program):
+    assert not gpu.undisturbed([program, "mask_read_by_host"]).alarms
+
+
+def test_two_bugs_stay_apart_and_what_reached_the_host_is_first(gpu, program):
+    errors = gpu.undisturbed([program, "two_bugs"]).errors
+
+    assert verdicts(errors) == [(at("takes a root"), "reached_host"), (at("divides by itself"), "left")]
+    assert [finding["root"] for finding in errors] == [0, 1]
+
+
+def test_after_a_crash_what_was_undecided_is_an_error(gpu, program):
+    run = gpu.run([program, "masked", "crashes"])
+
+    assert verdicts(run.errors) == [(at("divides by itself"), "undecided")], run
+
+
+@pytest.mark.parametrize("options", [[], ["--fast"]], ids=str)
+def test_stop_lets_harmless_values_pass(gpu, program, options):
+    run = gpu.undisturbed([program, "scaler_recovers", "harmless_and_slow"], "--stop", *options)
+
+    assert "error" not in run.stderr.replace("no errors", "")
+
+
+def test_a_baseline_covers_its_values_and_no_others(gpu, program, tmp_path):
+    rules = tmp_path / "rules"
+    gpu.run([program, "through_a_graph", "through_copies"], "--gen-suppressions", rules)
+    options = ["--suppressions", rules, "--error-exitcode", 7]
+
+    same = gpu.run([program, "through_a_graph", "through_copies"], *options)
+    assert (same.status, same.alarms) == (0, []), same
+    later = gpu.run([program, "through_a_graph", "through_copies", "from_host"], *options)
+    assert (later.status, verdicts(later.alarms)) == (7, [(at("loads a term"), "reached_host")]), later
+
+
+def test_a_rule_for_a_birth_covers_what_follows_from_it(gpu, program, tmp_path):
+    rules = tmp_path / "rules"
+    rules.write_text(f"inf:*@{SOURCE.name}:{at('squares')}\n")
+
+    assert not gpu.run([program, "through_a_graph"], "--suppressions", rules).alarms
+
+
+def test_sarif_has_the_way_from_the_source(gpu, program, tmp_path):
+    gpu.run([program, "from_host"], "--sarif", tmp_path / "out.sarif")
+    (result,) = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
+
+    steps = result["codeFlows"][0]["threadFlows"][0]["locations"]
+    lines = [step["location"]["physicalLocation"]["region"]["startLine"] for step in steps]
+    assert lines[:3] == [at("sends a NaN"), at("loads a term"), at("adds")]
+
+
+@pytest.mark.alone
+@pytest.mark.skipif(bool(SIMULATOR), reason="too slow for the interpreter; the tracker's own test has the same load")
+def test_memory_is_flat_from_200_000_to_2_000_000_launches(gpu, program):
+    run = gpu.run([program, "flood"], env={"LAUNCHES": "2000000"}, timeout=300)
+
+    assert verdicts(run.alarms) == [(at("divides by itself"), "reached_host")], run
+    assert int(run.stdout.split()[-1]) < 8000, "kilobytes"

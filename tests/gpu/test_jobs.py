@@ -1,0 +1,32 @@
+"""Healthy jobs of real libraries give no error, and one NaN planted in each is traced to the copy that brought it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+RUNNER = Path(__file__).parent / "programs" / "jobs" / "run.py"
+JOBS = subprocess.check_output([sys.executable, RUNNER, "--list"], text=True).split()
+# JAX would spend most of a job's time on tuning its products.
+ENV = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "OMP_NUM_THREADS": "1"}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_healthy_job_has_no_error(gpu, job):
+    run = gpu.run([RUNNER, job], "--error-exitcode", 7, env=ENV)
+
+    assert (run.status, run.errors) == (0, []), run
+    run.assert_fully_checked()
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_planted_nan_is_first_with_its_source(gpu, job):
+    run = gpu.run([RUNNER, job, "--plant", JOBS.index(job)], env=ENV)
+    (planted,) = [json.loads(line.removeprefix("planted:")) for line in run.stdout.splitlines() if "planted:" in line]
+
+    assert run.errors, run
+    source = run.errors[0]["source"] or {}
+    found = source.get("what"), Path(source.get("file") or "").name, source.get("line")
+    assert found == ("host", planted["file"], planted["line"]), run
