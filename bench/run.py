@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times workloads plainly and under nanscope, and prints the slowdowns as Markdown. Progress goes to stderr.
 
-Needs an idle GPU, nvcc, and PyTorch with Triton. Fails if a run fails, an output differs from the plain run's, a launch
+Needs an idle GPU, nvcc, and PyTorch with Triton and transformers. Fails if a run fails, an output differs from the plain run's, a launch
 goes unchecked, a healthy workload gives an error or a warning, or the flood of NaNs gives no error.
 """
 
@@ -24,7 +24,7 @@ from session import LIBRARIES, OPTIONS, Session
 TORCH_OPS = ("bf16_gemm", "masked_softmax", "attention", "conv", "fft", "solve", "gradients", "train_step")
 GROUPS = {
     "kernels": (*FIVE_KERNELS, "fp64", "half2", "divergent", "launches", "flood"),
-    "torch": (*TORCH_OPS, PEER, "triton", "decode", "graph_replay"),
+    "torch": (*TORCH_OPS, PEER, "triton", "decode", "graph_replay", "scaler_steps", "t5_step"),
     "memory": ("memory",),
 }
 FIVE = "five"

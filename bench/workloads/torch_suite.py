@@ -9,6 +9,7 @@ import sys
 import time
 
 import gpt
+import harmless
 import torch
 import torch._dynamo  # The optimizer would import it later, which takes seconds.
 from timing import measure, prepare_and_measure, repeat_seconds
@@ -30,3 +31,5 @@ measure("anomaly_mode", anomaly_mode)
 prepare_and_measure("triton", lambda: importlib.import_module("triton_norm").prepare())
 prepare_and_measure("decode", gpt.prepare_decode)
 prepare_and_measure("graph_replay", gpt.GraphReplay)
+prepare_and_measure("scaler_steps", harmless.prepare_scaler_steps)
+prepare_and_measure("t5_step", harmless.prepare_t5_step)

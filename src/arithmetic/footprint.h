@@ -46,7 +46,7 @@ struct Footprint {
     bool is_bulk = false;
     bool accumulates = true;  // It only adds to what memory holds.
     bool supplies = false;    // It may store an argument or a literal.
-    bool makes_bits = false;  // It may store what integer code has made of a loaded value.
+    bool makes_bits = false;  // It may store what integer code has made of a loaded value, or NAN in its place.
     bool computes = false;    // It may store the result of arithmetic that no min or max has bounded.
   };
 

@@ -32,7 +32,8 @@ bool is_checked(const LaunchFinding& c, const Checks& checks) {
 
 bool is_worse(const Evidence& a, const Evidence& b) {
   const auto badness = [](const Evidence& w) {
-    return std::tuple(w.severity(), w.way != nullptr && w.hop == 0, w.way != nullptr ? w.way->outcome : Outcome{}, w.finding->fate, w.finding->end.has_value());
+    return std::tuple(w.severity(), w.way != nullptr && w.hop == 0, w.way != nullptr ? w.way->outcome : Outcome{},
+                      w.finding->fate, w.finding->end.has_value());
   };
   return badness(a) > badness(b);
 }
@@ -53,7 +54,8 @@ class DraftFinder {
     for (const auto& [key, launch] : history_.launches()) take(launch);
     for (const Evidence& start : last_sightings_) note_last_seen(start);
     for (const Evidence& repeat : repeats_) {
-      if (const DraftIndex draft = find(repeat)) drafts_[*draft].counters.emplace(&repeat.kernel(), repeat.event().counter);
+      if (const DraftIndex draft = find(repeat))
+        drafts_[*draft].counters.emplace(&repeat.kernel(), repeat.event().counter);
     }
     keep_one_load_of_each_value();
     for (const auto& [key, index] : by_key_) {
@@ -124,7 +126,8 @@ class DraftFinder {
       if (is_worse(drafts_[i].evidence, drafts_[known].evidence)) known = i;
     }
     for (size_t i = 0; i < drafts_.size(); ++i) {
-      if (is_load(drafts_[i]) && best[drafts_[i].evidence.way->value] != i) replace(i, best[drafts_[i].evidence.way->value]);
+      if (is_load(drafts_[i]) && best[drafts_[i].evidence.way->value] != i)
+        replace(i, best[drafts_[i].evidence.way->value]);
     }
   }
 
@@ -184,7 +187,8 @@ class DraftFinder {
       return {draft_of_[*c.cause], drafts_[*draft_of_[*c.cause]].evidence.launch->kernel != evidence.launch->kernel};
     }
     // Subnormals and flushes are not followed through memory.
-    if ((is_followed_ || evidence.way != nullptr) && c.kind != Kind::Subnormal) return {c.from_zero ? memory_.flushed : std::nullopt, true};
+    if ((is_followed_ || evidence.way != nullptr) && c.kind != Kind::Subnormal)
+      return {c.from_zero ? memory_.flushed : std::nullopt, true};
     if (!c.exact) return {c.kind == Kind::Nan && memory_.nan ? memory_.nan : memory_.infinity, true};
     if (c.from_infinity) return {memory_.infinity, true};
     if (c.kind == Kind::Inf && evidence.site().role == Role::Entry) return {before_.infinity, true};
@@ -197,8 +201,9 @@ class DraftFinder {
     const LaunchFinding& c = *evidence.finding;
     FoldingKey key = keys_.key_of(evidence);
     // A rule also covers what was seen to follow from its finding, but not what is only inferred to.
-    const bool follows_suppressed = link ? !link->is_by_order && drafts_[link->cause].is_suppressed
-                                         : c.cause && draft_of_[*c.cause] && drafts_[*draft_of_[*c.cause]].is_suppressed;
+    const bool follows_suppressed = link
+                                        ? !link->is_by_order && drafts_[link->cause].is_suppressed
+                                        : c.cause && draft_of_[*c.cause] && drafts_[*draft_of_[*c.cause]].is_suppressed;
     const records::LaunchContext* context = history_.context_of(*evidence.launch);
     const bool is_ignored = context != nullptr && context->ignored;
     key.suppressed = is_ignored || follows_suppressed || is_covered_(evidence);
@@ -243,8 +248,8 @@ class DraftFinder {
     for (const auto& [other, i] : by_key_) {
       const Evidence& evidence = drafts_[i].evidence;
       const bool is_same_call = is_fused || (other.host_line == key.host_line && other.host_file == key.host_file);
-      const bool fits = other.exact && other.suppressed == key.suppressed && is_same_call &&
-                        !drafts_[i].is_replaced && evidence.severity() >= std::max(vague.evidence.severity(), Severity::Warning) &&
+      const bool fits = other.exact && other.suppressed == key.suppressed && is_same_call && !drafts_[i].is_replaced &&
+                        evidence.severity() >= std::max(vague.evidence.severity(), Severity::Warning) &&
                         other.kernel == key.kernel && evidence.kernel().code_hash == kernel.code_hash &&
                         std::ranges::binary_search(chain, evidence.kernel().site_number(evidence.event()));
       if (fits && (!best || drafts_[i].order < drafts_[*best].order)) best = i;
@@ -305,14 +310,16 @@ std::optional<Evidence> evidence_at(const History& history, const records::WayRe
   const uint32_t counter = way.hops[hop].counter;
   const auto fit = [&](const LaunchFinding& c) {
     const uint32_t own = launch->pattern->events[c.start].counter;
-    return std::tuple(own == counter, c.meets_memory, own % records::kExceptionClasses == counter % records::kExceptionClasses);
+    return std::tuple(own == counter, c.meets_memory,
+                      own % records::kExceptionClasses == counter % records::kExceptionClasses);
   };
   const auto best = std::ranges::max_element(launch->pattern->findings, {}, fit);
   if (best == launch->pattern->findings.end()) return std::nullopt;
   return Evidence{.launch = launch, .finding = &*best, .way = &way, .hop = hop};
 }
 
-std::vector<FindingDraft> find_drafts(const History& history, const Checks& checks, bool goes_on, const IsCovered& is_covered) {
+std::vector<FindingDraft> find_drafts(const History& history, const Checks& checks, bool goes_on,
+                                      const IsCovered& is_covered) {
   return DraftFinder(history, checks, goes_on, is_covered).run();
 }
 

@@ -63,6 +63,7 @@ struct FindingDraft {
 using IsCovered = std::function<bool(const Evidence&)>;
 
 // While a process `goes_on`, values that it may yet show to be harmless are left out.
-std::vector<FindingDraft> find_drafts(const History& history, const Checks& checks, bool goes_on, const IsCovered& is_covered);
+std::vector<FindingDraft> find_drafts(const History& history, const Checks& checks, bool goes_on,
+                                      const IsCovered& is_covered);
 
 }  // namespace nanscope::findings

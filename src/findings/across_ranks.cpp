@@ -163,7 +163,7 @@ class Merger {
             .inferred = later.follows_by_inference,
             .place = later.place,
             .ranks = later.ranks,
- .basis = later.follows_by_inference ? std::optional(Basis::Order) : std::nullopt};
+            .basis = later.follows_by_inference ? std::optional(Basis::Order) : std::nullopt};
   }
 
   void warn_of_unseen_ranks(Finding& root, const Story& story) const {

@@ -30,7 +30,8 @@ Frame to_frame(const cubin::SourceFrame& frame) {
   return {.file = frame.file, .line = frame.line, .function = demangle(frame.function)};
 }
 
-Frame best_source(const cubin::SourceFrame* device, arithmetic::Operation operation, const records::LaunchContext& context) {
+Frame best_source(const cubin::SourceFrame* device, arithmetic::Operation operation,
+                  const records::LaunchContext& context) {
   if (device != nullptr && is_users_source(device->file)) return to_frame(*device);
   if (const Frame* host = users_frame(context, operation)) return *host;
   // A script that came from -c or from a terminal is the user's, if nothing else is.
@@ -116,7 +117,8 @@ records::LaunchContext Describer::context_of(const Launch& launch, bool shown) {
   return resolved(history_.context_of(launch), launch.kernel->name, shown);
 }
 
-records::LaunchContext Describer::resolved(const records::LaunchContext* recorded, std::string_view kernel, bool shown) {
+records::LaunchContext Describer::resolved(const records::LaunchContext* recorded, std::string_view kernel,
+                                           bool shown) {
   records::LaunchContext context = recorded == nullptr ? records::LaunchContext{} : *recorded;
   if (!shown) return context;
   for (Stack* stack : {&context.stack, &context.forward_stack, &context.capture_stack}) {
@@ -238,7 +240,8 @@ void Describer::add_steps_at(const records::WayRecord& way, size_t hop, bool sho
   }
   const Fate fate = evidence->finding->fate;
   const bool ends_here = fate == Fate::Swallowed || fate == Fate::Trapped;
-  std::vector<Step> own = ends_here || (is_birth && fate == Fate::Stored) ? fate_of(*evidence, context) : std::vector<Step>{};
+  std::vector<Step> own =
+      ends_here || (is_birth && fate == Fate::Stored) ? fate_of(*evidence, context) : std::vector<Step>{};
   if (!is_birth && !own.empty()) {
     own.front().basis = step.basis;
     own.front().inferred = step.inferred;

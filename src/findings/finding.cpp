@@ -41,9 +41,12 @@ std::string_view name_of(Kind kind) { return pick(kind, "nan", "inf", "div0", "s
 std::string_view name_of(Origin origin) { return pick(origin, "born", "loaded"); }
 std::string_view name_of(Fate fate) { return pick(fate, "discarded", "swallowed", "became", "stored", "trapped"); }
 std::string_view name_of(Step::What what) {
-  return pick(what, "stored", "swallowed", "became", "last_seen", "received", "trapped", "passed", "copied", "reached_host", "left", "skipped", "gone");
+  return pick(what, "stored", "swallowed", "became", "last_seen", "received", "trapped", "passed", "copied",
+              "reached_host", "left", "skipped", "gone");
 }
 std::string_view name_of(Basis basis) { return pick(basis, "address", "arguments", "order"); }
-std::string_view name_of(records::Source source) { return pick(source, "", "launch", "host", "unwritten", "rank", "unknown"); }
+std::string_view name_of(records::Source source) {
+  return pick(source, "", "launch", "host", "unwritten", "rank", "unknown");
+}
 
 }  // namespace nanscope::findings

@@ -37,7 +37,20 @@ struct Place {
 
 // Something that happened to a finding's value afterwards.
 struct Step {
-  enum class What : uint8_t { Stored, Swallowed, Became, LastSeen, Received, Trapped, Passed, Copied, ReachedHost, Left, Skipped, Gone };
+  enum class What : uint8_t {
+    Stored,
+    Swallowed,
+    Became,
+    LastSeen,
+    Received,
+    Trapped,
+    Passed,
+    Copied,
+    ReachedHost,
+    Left,
+    Skipped,
+    Gone
+  };
   What what = What::Stored;
   std::string text;
   bool inferred = false;  // From the order of launches or from the code, rather than seen.
@@ -86,7 +99,7 @@ struct Finding {
   bool is_seen = true;  // If not, it was found in memory, and `place` is the store that may have written it.
   std::optional<Source> source;
   std::optional<Outcome> outcome;  // If it was followed through memory.
-  size_t process = 0;  // Into Report::processes.
+  size_t process = 0;              // Into Report::processes.
   // Both are empty outside a job with ranks. In one, `process` is the first to show the finding.
   std::vector<uint32_t> ranks;
   std::vector<Occurrence> occurrences;

@@ -58,7 +58,8 @@ FoldingKey KeyMaker::key_of(const Evidence& evidence) {
     key.file = frame->file;
     key.line = frame->line;
   }
-  if (const records::LaunchContext* context = history_.context_of(*evidence.launch)) key.module_path = context->module_path;
+  if (const records::LaunchContext* context = history_.context_of(*evidence.launch))
+    key.module_path = context->module_path;
   if (!is_users && host == nullptr) key.code = kernel.code_hash;
   if (key.line == 0 && site.role != Role::Entry) {
     key.operation = site.operation;

@@ -130,8 +130,8 @@ void History::add_stand_in(const records::WayRecord& way) {
                               .meets_memory = true,
                               .is_unseen = true};
   launch = {.number = start.launch,
-            .kernel = &stand_ins_.emplace_back(records::KernelRecord{
-                .name = start.kernel, .sm = way.sm, .sites = {site}, .stacks = {start.stack}}),
+            .kernel = &stand_ins_.emplace_back(
+                records::KernelRecord{.name = start.kernel, .sm = way.sm, .sites = {site}, .stacks = {start.stack}}),
             .pattern = std::make_shared<Pattern>(
                 Pattern{.events = {{.counter = static_cast<uint32_t>(way.unseen_class)}}, .findings = {finding}})};
   launch.first_ns = launch.changed_ns = newest_event_ns_;

@@ -244,7 +244,8 @@ std::string entry_hint(const Facts& f) {
 std::string message_for(const Evidence& evidence) {
   const Facts f(evidence);
   if (f.finding.is_unseen) {
-    return f.finding.kind == Kind::Nan ? "NaN written by integer code" : "an infinite result, though nothing was seen to overflow";
+    return f.finding.kind == Kind::Nan ? "NaN written with no floating-point arithmetic"
+                                       : "an infinite result, though nothing was seen to overflow";
   }
   if (!f.finding.exact) return chain_message(f);
   if (f.site.role == Role::Entry) return entry_message(f);
@@ -267,12 +268,17 @@ std::string hint_for(const Evidence& evidence, std::string_view framework_operat
     return "a suppressed finding stored such a value earlier: this may be the same one";
   const Facts f(evidence);
   if (f.finding.is_unseen) {
-    return f.finding.kind == Kind::Nan ? "PyTorch's cast to FP8 does this to a value that is too large: clamp or rescale it first"
-                                       : "an infinity that the program supplied got into it: does a label point at a masked class?";
+    return f.finding.kind == Kind::Nan
+               ? "a cast to FP8 does this to a value that is too large, and JAX's gather for an index that is out of "
+                 "range"
+               : "an infinity that the program supplied got into it: does a label point at a masked class?";
   }
-  const records::Source source = evidence.way != nullptr && evidence.hop == 0 ? evidence.way->source : records::Source::None;
-  if (source == records::Source::Host && f.site.source != arithmetic::Source::Argument) return "it was in the data before the GPU had it: check that on the host";
-  if (source == records::Source::Unwritten) return "an allocation holds whatever was there before: write all of it before it is read";
+  const records::Source source =
+      evidence.way != nullptr && evidence.hop == 0 ? evidence.way->source : records::Source::None;
+  if (source == records::Source::Host && f.site.source != arithmetic::Source::Argument)
+    return "it was in the data before the GPU had it: check that on the host";
+  if (source == records::Source::Unwritten)
+    return "an allocation holds whatever was there before: write all of it before it is read";
   if (source == records::Source::Launch) return "";
   if (!f.finding.exact) return "--fast saw only where it ended: run without it for the instruction that made it";
   if (f.site.role == Role::Entry) return entry_hint(f);

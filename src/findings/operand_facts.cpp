@@ -24,6 +24,12 @@ bool takes_limit(const records::SiteRecord& site, const records::Event& event) {
          site.operation == Operation::Tanh || grows_exponentially(site.operation);
 }
 
+// Libraries mask with a format's lowest number, and then scale it or add to it. That of BF16 is also used in F32.
+bool is_finite_mask(const Scalar& x) {
+  const arithmetic::Format format = x.format == arithmetic::Format::F32 ? arithmetic::Format::BF16 : x.format;
+  return !x.is_exceptional() && x.value <= -arithmetic::limits_of(format).largest();
+}
+
 bool can_clamp(Operation operation) { return operation == Operation::MinMax || operation == Operation::Compare; }
 
 }  // namespace
@@ -47,6 +53,7 @@ OperandFacts facts_of(const records::SiteRecord& site, const records::Event& eve
   for (const Scalar& argument : arguments_of(site, event)) {
     operands.infinity |= argument.type == Class::Infinity;
     operands.computed_infinity |= argument.type == Class::Infinity && !argument.literal;
+    operands.may_be_intended |= is_finite_mask(argument);
     operands.subnormal |= argument.type == Class::Subnormal;
     operands.zero |= argument.type == Class::Zero || (site.flushes && argument.type == Class::Subnormal);
   }

@@ -14,7 +14,7 @@ struct OperandFacts {
   bool zero = false;
   bool subnormal = false;
   bool zero_result = false;
-  // Under --fast, what an end saw may be intended: a -inf as a mask, or a NaN that turns a clamp off.
+  // What it saw may be intended: a mask, or under --fast a NaN that turns a clamp off.
   bool may_be_intended = false;
   // It swallows an infinity by giving the value that it tends to, as 1 / x and tanh do.
   bool takes_limit = false;

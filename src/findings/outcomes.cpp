@@ -31,11 +31,14 @@ constexpr auto kMeanings = [] {
       {MayHaveReachedHost, "reached_host", Warning, What::ReachedHost, "may have reached the host"},
       {Unfollowed, "unfollowed", Error, What::Left, "not followed further, so nothing shows that it is harmless"},
       {Left, "left", Error, What::Left, "left in memory"},
+      {AtDeath, "undecided", Error, What::Left, "in memory when a kernel died"},
       {Swallowed, "swallowed", Error, What::Swallowed, "swallowed"},
       {Divisor, "swallowed", Error, What::Swallowed, "became a divisor, which gives 0"},
       {Trapped, "trapped", Error, What::Trapped, "a kernel tested it and died"},
-      {MadeScalerSkip, "made_scaler_skip", Error, What::Skipped, "made the loss scaler skip a step, though no smaller scale can help"},
-      {ScaleCollapsed, "scale_collapsed", Error, What::Skipped, "still made the loss scaler skip when the scale had fallen to 1"},
+      {MadeScalerSkip, "made_scaler_skip", Error, What::Skipped,
+       "made the loss scaler skip a step, though no smaller scale can help"},
+      {ScaleCollapsed, "scale_collapsed", Error, What::Skipped,
+       "still made the loss scaler skip when the scale had fallen to 1"},
       {InWeights, "in_weights", Error, What::Left, "written into the weights or the optimiser's state"},
       {HostVisible, "reached_host", Error, What::ReachedHost, "left in memory that the host reads in place"},
       {ReachedHost, "reached_host", Error, What::ReachedHost, "reached the host"},
@@ -59,8 +62,9 @@ std::optional<Severity> severity_of(Outcome outcome) { return meaning_of(outcome
 std::string_view name_of(Outcome outcome) { return meaning_of(outcome).name; }
 
 std::string_view source_words(records::Source source) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"", "stored by a kernel", "sent by the host", "nobody wrote this memory, which was allocated", "stored on another rank", "unknown"});
+  constexpr auto kWords = std::to_array<std::string_view>({"", "stored by a kernel", "sent by the host",
+                                                           "nobody wrote this memory, which was allocated",
+                                                           "stored on another rank", "unknown"});
   return kWords.at(static_cast<size_t>(source));
 }
 

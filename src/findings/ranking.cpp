@@ -82,14 +82,19 @@ class StoryTeller {
     const Finding& later = findings_[i];
     const Evidence& evidence = drafts_[i].evidence;
     const auto is_it = [&](const Step& step) {
-      return step.what == Step::What::Became && step.place.kernel == later.place.kernel && step.place.source == later.place.source;
+      return step.what == Step::What::Became && step.place.kernel == later.place.kernel &&
+             step.place.source == later.place.source;
     };
     if (evidence.way != nullptr && std::ranges::any_of(steps, is_it)) return;
     const bool is_inferred = drafts_[i].cause_is_inferred;
-    steps.push_back({.what = Step::What::Became, .text = later.message, .inferred = is_inferred, .place = later.place,
+    steps.push_back({.what = Step::What::Became,
+                     .text = later.message,
+                     .inferred = is_inferred,
+                     .place = later.place,
                      .basis = is_inferred ? std::optional(Basis::Order) : std::nullopt});
     if (later.fate != Fate::Became) steps.insert(steps.end(), later.steps.begin(), later.steps.end());
-    if (evidence.way != nullptr) std::ranges::move(describer_.way_after(evidence, is_shown(evidence)), std::back_inserter(steps));
+    if (evidence.way != nullptr)
+      std::ranges::move(describer_.way_after(evidence, is_shown(evidence)), std::back_inserter(steps));
   }
 
   Story tell(size_t root, const std::vector<size_t>& others) {
@@ -104,7 +109,8 @@ class StoryTeller {
     first.follows_by_inference = false;
     if (telling_.settings.flow) first.flow = describer_.flow(*drafts_[root].evidence.launch);
     const Evidence& evidence = drafts_[root].evidence;
-    std::vector<Step> way = evidence.way != nullptr ? describer_.way_after(evidence, is_shown(evidence)) : std::vector<Step>{};
+    std::vector<Step> way =
+        evidence.way != nullptr ? describer_.way_after(evidence, is_shown(evidence)) : std::vector<Step>{};
     if (!others.empty() || std::ranges::count(way, Step::What::Became, &Step::what) > 0) {
       std::erase_if(first.steps, [](const Step& step) { return step.what == Step::What::Became; });
       if (first.kind == Kind::Subnormal) first.fate = Fate::Became;
@@ -170,7 +176,9 @@ void rank_stories(std::vector<Story> stories, bool all, Report& report) {
   // The clocks of two hosts cannot be compared, but the launch numbers of two ranks can.
   const auto is_elsewhere = [&](const Process& p) { return p.record.host != report.processes.front().record.host; };
   const bool has_one_clock = std::ranges::none_of(report.processes, is_elsewhere);
-  const auto when = [&](const Story& s) { return std::tuple(!s.reaches_host, has_one_clock ? 0 : s.start.launch, s.time, s.order); };
+  const auto when = [&](const Story& s) {
+    return std::tuple(!s.reaches_host, has_one_clock ? 0 : s.start.launch, s.time, s.order);
+  };
   std::ranges::stable_sort(stories, [&](const Story& a, const Story& b) {
     return a.severity != b.severity ? a.severity > b.severity : when(a) < when(b);
   });

@@ -1,4 +1,5 @@
-// From drafts to ranked stories: by severity, then those that reached the host, then by time. The root cause leads each.
+// From drafts to ranked stories: by severity, then those that reached the host, then by time. The root cause leads
+// each.
 #pragma once
 
 #include <cstdint>

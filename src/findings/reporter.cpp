@@ -287,7 +287,8 @@ Report Reporter::State::report(const Suppressions& rules, bool is_live) {
     if (!file->settings->add_ons_only) note_kinds_left_out(file->settings->checks, report);
     coverage.add(is_own(*file) ? own_coverage : file->coverage());
 
-    const bool goes_on = !file->history.process().exited && (is_live || (own_name && !is_own(*file) && file->is_open()));
+    const bool goes_on =
+        !file->history.process().exited && (is_live || (own_name && !is_own(*file) && file->is_open()));
     Stories told = tell_stories(file->history, {*file->settings, rules, goes_on}, symbolizer);
     add_tools_findings(options.sections, file->history.process().record, rules, told);
     const uint64_t salt = boost::hash_value(file->history.reader().path());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -36,6 +37,7 @@ class LaunchAnalysis {
     for (const Class type : {Class::Nan, Class::Infinity}) {
       if (!has(type)) continue;
       drop_transit(type);
+      if (type == Class::Nan) drop_running_totals();
       find_own_fates(type);
     }
     if (has(Class::Infinity)) link_infinities();
@@ -72,8 +74,8 @@ class LaunchAnalysis {
     if (site.role == Role::Entry) {
       const bool overflowed = site.source == arithmetic::Source::TensorCore && c.kind == Kind::Inf;
       c.origin = overflowed ? Origin::Born : Origin::Loaded;
-      c.supplied =
-          (c.kind == Kind::Inf && !overflowed) || (c.kind == Kind::Subnormal && site.source == arithmetic::Source::Literal);
+      c.supplied = (c.kind == Kind::Inf && !overflowed) ||
+                   (c.kind == Kind::Subnormal && site.source == arithmetic::Source::Literal);
     } else if (c.kind == Kind::Subnormal) {
       c.origin = operands.subnormal ? Origin::Loaded : Origin::Born;
       c.flushed = site.flushes || operands.zero_result;
@@ -120,6 +122,17 @@ class LaunchAnalysis {
     }
     // One that arrived early may lie downstream of one that arrived later.
     for (const uint32_t i : unexplained) dropped_[i] = reached.mark_at(node(found_[i])).value_or(i) != i;
+  }
+
+  // A total that starts from an argument has that argument's entry, which then sees every NaN that is added to it.
+  void drop_running_totals() {
+    const auto is_argument = [&](const LaunchFinding& c) {
+      return site(c).role == Role::Entry && site(c).source == arithmetic::Source::Argument;
+    };
+    const auto arguments = where(of_class(Class::Nan), is_argument);
+    if (arguments.empty()) return;
+    const Downstream reached = downstream_of(Class::Nan, where(of_class(Class::Nan), std::not_fn(is_argument)));
+    for (const uint32_t i : arguments) dropped_[i] = reached.mark_at(node(found_[i])).has_value();
   }
 
   // Their marks are their events.
@@ -188,7 +201,9 @@ class LaunchAnalysis {
       } else if (const auto store = end_of(i, stores)) {
         settle(c, Fate::Stored, Severity::Error, *store);
       } else if (const auto swallow = end_of(i, swallows)) {
-        settle(c, Fate::Swallowed, site(c).source == arithmetic::Source::Literal ? Severity::Note : Severity::Warning, *swallow);
+        const bool is_mask = c.kind == Kind::Inf && facts_of(site(c), events_[c.start]).may_be_intended;
+        const bool is_meant = is_mask || site(c).source == arithmetic::Source::Literal;
+        settle(c, Fate::Swallowed, is_meant ? Severity::Note : Severity::Warning, *swallow);
         if (c.kind != Kind::Inf || site(c).role != Role::Birth || !grows_exponentially(site(c).operation)) continue;
         if (!harmful_swallows) harmful_swallows.emplace(upstream_of(type, swallows_that_harm_exponentials()));
         const auto harmful = end_of(i, *harmful_swallows);

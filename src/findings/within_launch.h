@@ -35,7 +35,8 @@ struct LaunchFinding {
   bool from_zero = false;               // Born of a zero divisor, or of the logarithm of zero.
   bool flushed = false;                 // A subnormal that was turned into zero.
   bool zero_over_zero = false;          // 0 * (1 / 0), which is how a fast division computes 0 / 0.
-  // It, or a NaN or an infinity that it is linked with, came from memory or went there. The launch alone cannot judge it.
+  // It, or a NaN or an infinity that it is linked with, came from memory or went there. The launch alone cannot judge
+  // it.
   bool meets_memory = false;
   bool is_unseen = false;  // No event saw it. It was found in memory that this launch had written.
 };

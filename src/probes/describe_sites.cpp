@@ -58,8 +58,8 @@ records::KernelRecord make_site_table(const rewrite::Program& program, const ari
   for (const arithmetic::Site& site : sites.sites) {
     const size_t section = program.section_of(site.shown);
     const uint32_t offset = program.offset_of(site.shown);
-    const auto [stack, is_new] =
-        stack_numbers.try_emplace(stacks.at(site.load.value_or(site.shown)), static_cast<uint32_t>(kernel.stacks.size()));
+    const auto [stack, is_new] = stack_numbers.try_emplace(stacks.at(site.load.value_or(site.shown)),
+                                                           static_cast<uint32_t>(kernel.stacks.size()));
     if (is_new) kernel.stacks.push_back(stack->first);
 
     records::SiteRecord record{.role = site.role,

@@ -29,11 +29,11 @@ struct Hop {
   static constexpr uint32_t kUnseen = ~0U;
 
   What what = What::Start;
-  Basis basis = Basis::Address;  // Of the link that leads to it.
-  uint64_t launch = 0;           // 0 for a copy or an allocation.
-  uint32_t counter = kUnseen;    // Of the event that saw it. The launch's events are then in the file.
-  uint64_t left_out = 0;         // Hops before this one.
-  std::string kernel;            // Mangled.
+  Basis basis = Basis::Address;           // Of the link that leads to it.
+  uint64_t launch = 0;                    // 0 for a copy or an allocation.
+  uint32_t counter = kUnseen;             // Of the event that saw it. The launch's events are then in the file.
+  uint64_t left_out = 0;                  // Hops before this one.
+  std::string kernel;                     // Mangled.
   std::vector<cubin::SourceFrame> stack;  // Of the kernel's store, where no event gives a line.
   uint32_t context_number = 0;            // For the writer and the reader.
   std::shared_ptr<const LaunchContext> context;
@@ -59,6 +59,7 @@ enum class Outcome : uint8_t {
   // It matters.
   Unfollowed,
   Left,
+  AtDeath,
   Swallowed,
   Divisor,
   Trapped,

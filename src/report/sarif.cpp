@@ -105,10 +105,12 @@ Json code_flow(const findings::Finding& finding, const findings::Frame& nearest)
     if (!ranks.empty()) details.push_back(findings::ranks_text(ranks));
     if (!place.kernel.empty()) details.push_back(launch_text(place));
     if (inferred) details.emplace_back("inferred");
-    step["location"]["message"] = message(details.empty() ? text : fmt::format("{} ({})", text, fmt::join(details, ", ")));
+    step["location"]["message"] =
+        message(details.empty() ? text : fmt::format("{} ({})", text, fmt::join(details, ", ")));
     steps.push_back(std::move(step));
   };
-  if (const auto& source = finding.source; source && source->what != records::Source::Unknown && source->place.launch != finding.place.launch)
+  if (const auto& source = finding.source;
+      source && source->what != records::Source::Unknown && source->place.launch != finding.place.launch)
     add(source->place, std::string(findings::source_words(source->what)), {}, source->basis == findings::Basis::Order);
   add(finding.place, finding.message, finding.ranks, false);
   for (const findings::Step& step : finding.steps) add(step.place, step.text, step.ranks, step.inferred);

@@ -67,7 +67,8 @@ std::string step_text(const findings::Step& step, const findings::Finding& findi
     if (!place.instruction.empty()) text += fmt::format(" ({})", place.instruction);
     text += ": the output may be finite but wrong";
   }
-  if ((place.launch != previous.launch && !place.kernel.empty()) || !step.ranks.empty()) text += fmt::format(" ({})", launch_text(place));
+  if ((place.launch != previous.launch && !place.kernel.empty()) || !step.ranks.empty())
+    text += fmt::format(" ({})", launch_text(place));
   // A link by arguments is the usual kind, and is only given in the JSON.
   if (step.inferred && step.basis != findings::Basis::Arguments)
     text += step.what == findings::Step::What::Stored ? " [inferred from the code]" : " [inferred from order]";
@@ -174,10 +175,12 @@ class Diagnostic {
       const records::ProcessRecord& process = report_.processes[f.process].record;
       where += fmt::format(" of process {} on {}", process.pid, process.host);
     }
-    if (f.is_seen) where += fmt::format(", block ({}), thread ({})", fmt::join(f.block, ", "), fmt::join(f.thread, ", "));
+    if (f.is_seen)
+      where += fmt::format(", block ({}), thread ({})", fmt::join(f.block, ", "), fmt::join(f.thread, ", "));
     add("where", where);
     if (!f.regions.empty()) add("region", fmt::format("{}", fmt::join(f.regions, " > ")));
-    if (f.is_seen) add("count", fmt::format("{}{}", f.count_is_lower_bound ? "at least " : "", counted(f.count, "warp execution")));
+    if (f.is_seen)
+      add("count", fmt::format("{}{}", f.count_is_lower_bound ? "at least " : "", counted(f.count, "warp execution")));
   }
 
   void add_operator() {

@@ -42,7 +42,8 @@ std::string end_lines_of(const findings::Finding& finding, const Painter& paint)
   std::string text;
   bool has_ended = false;
   for (const findings::Step& step : finding.steps) {
-    const bool is_end = step.what >= ReachedHost || (step.what == Swallowed && step.place.launch != finding.place.launch);
+    const bool is_end =
+        step.what >= ReachedHost || (step.what == Swallowed && step.place.launch != finding.place.launch);
     if (step.what == LastSeen || (is_end && !std::exchange(has_ended, true))) {
       const bool is_guess = step.inferred && step.basis != findings::Basis::Arguments;
       text += fmt::format("       {}{}{}\n", is_guess ? "probably " : "", step.text, at_place(step.place, paint));
@@ -64,7 +65,8 @@ std::string harmless_line(const findings::Report& report) {
   std::vector<std::string> parts;
   for (const auto& [outcome, count] : counts) {
     parts.push_back(fmt::format("{} {}{}{}", count, outcome == findings::Outcome::Padding ? "in " : "",
-                                findings::name_of(outcome), outcome == findings::Outcome::Skipped ? " by the loss scaler" : ""));
+                                findings::name_of(outcome),
+                                outcome == findings::Outcome::Skipped ? " by the loss scaler" : ""));
   }
   return fmt::format("nanscope: {} did no harm: {}\n", counted(total, "stored value"), fmt::join(parts, ", "));
 }

@@ -20,7 +20,8 @@ Session* attached_session();
 // At exit, a kernel that hangs must not keep the process alive.
 constexpr std::chrono::seconds kTimeoutAtExit{2};
 
-// Then it judges what they have left in memory. Records a gap for each context that is still busy afterwards. `occasion` ends its message: "the program ended".
+// Then it judges what they have left in memory. Records a gap for each context that is still busy afterwards.
+// `occasion` ends its message: "the program ended".
 void wait_for_kernels(Session& own, std::chrono::seconds timeout, std::string_view occasion);
 
 // For a process that is about to end without its exit handlers. Nothing is recorded afterwards.

@@ -33,7 +33,7 @@ struct Session {
 
   const Settings settings;
   records::Writer writer{settings};
-  Extensions extensions;  // Filled before the hooks are installed.
+  Extensions extensions;          // Filled before the hooks are installed.
   MemoryWatch* memory = nullptr;  // One of those, unless nothing is checked for exceptions.
   Coverage coverage;
   Collector collector{writer, coverage};

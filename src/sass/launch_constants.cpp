@@ -17,14 +17,19 @@ struct Offsets {
 };
 
 constexpr Offsets kTuringToAda{.grid_id = 0x30, .stack_top = 0x28, .constant_base = 0x50, .first_parameter = 0x160};
-constexpr Offsets kHopper{.grid_id = 0x30, .stack_top = 0x28, .constant_base = 0xd0, .first_parameter = 0x210, .parameters_address = 0x198, .bank_address = 0xc0};
+constexpr Offsets kHopper{.grid_id = 0x30,
+                          .stack_top = 0x28,
+                          .constant_base = 0xd0,
+                          .first_parameter = 0x210,
+                          .parameters_address = 0x198,
+                          .bank_address = 0xc0};
 constexpr Offsets kBlackwell{.grid_id = 0x140,
                              .stack_top = 0x37c,
                              .constant_base = 0x120,
                              .first_parameter = 0x380,
                              .local_window = 0x2f8,
                              .dynamic_shared = 0x2ac,
- .parameters_address = 0x348};
+                             .parameters_address = 0x348};
 
 const Offsets& offsets(Sm sm) {
   const int generation = Table::of(sm).generation();

@@ -38,7 +38,9 @@ class Scanner {
     extend(reading.positive_infinities, [=](Bits x) { return x == infinity; });
     extend(reading.negative_infinities, [=](Bits x) { return x == static_cast<Bits>(infinity | kSign); });
     // A GPU's NaN is positive and starts with ones, which a widening keeps.
-    const auto is_odd = [=](Bits x) { return ((x & kMagnitude) > infinity) & ((x & kMagnitude) != quiet) & ((x & kTop) != kGpuNan); };
+    const auto is_odd = [=](Bits x) {
+      return ((x & kMagnitude) > infinity) & ((x & kMagnitude) != quiet) & ((x & kTop) != kGpuNan);
+    };
     reading.is_odd = reading.is_odd || find(is_odd, *first, false).has_value();
   }
 
@@ -98,7 +100,8 @@ const Reading* ByteScan::in(Format format) const {
 }
 
 std::optional<Format> ByteScan::format_of_nans() const {
-  const auto* const found = std::ranges::find_if(kFormats, [this](Format format) { return in(format)->has_plain_nans(); });
+  const auto* const found =
+      std::ranges::find_if(kFormats, [this](Format format) { return in(format)->has_plain_nans(); });
   return found != kFormats.end() ? std::optional(*found) : std::nullopt;
 }
 

@@ -19,7 +19,9 @@ constexpr uint64_t kLeastDistance = 256;
 constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
 
 bool awaits_bytes(const Activity& activity) {
-  const auto is_pending = [](const std::shared_ptr<const Look>& look) { return look && look->state == Look::State::Pending; };
+  const auto is_pending = [](const std::shared_ptr<const Look>& look) {
+    return look && look->state == Look::State::Pending;
+  };
   if (const auto* download = std::get_if<Downloaded>(&activity)) return is_pending(download->look);
   if (const auto* upload = std::get_if<Uploaded>(&activity)) return is_pending(upload->look);
   const auto* update = std::get_if<ScaleUpdated>(&activity);
@@ -29,7 +31,9 @@ bool awaits_bytes(const Activity& activity) {
 }  // namespace
 
 Journal::Journal(records::Writer& writer, bool judges_comparisons, std::function<void(const std::string&)> notice)
-    : notice_(std::move(notice)), tracker_(writer, judges_comparisons), thread_(start_without_signals([this] { run(); })) {}
+    : notice_(std::move(notice)),
+      tracker_(writer, judges_comparisons),
+      thread_(start_without_signals([this] { run(); })) {}
 
 Journal::~Journal() {
   abandon();
@@ -60,7 +64,8 @@ void Journal::add(const records::EventRecord& event) {
   }
   newest_event_launch_ = std::max(newest_event_launch_, event.launch);
   Events& events = events_[event.launch];
-  const auto known = std::ranges::lower_bound(events, event.event.counter, {}, [](const auto& e) { return e.event.counter; });
+  const auto known =
+      std::ranges::lower_bound(events, event.event.counter, {}, [](const auto& e) { return e.event.counter; });
   if (known != events.end() && known->event.counter == event.event.counter) {
     known->event.count = merged_count(known->event, event.event);
   } else {
@@ -104,8 +109,8 @@ void Journal::advance(uint64_t position, uint64_t patient_from) {
   const std::vector<uint64_t> late = std::exchange(late_, {});
   lock.unlock();
   for (const uint64_t launch : late) tracker_.note_late(launch);
-  if (!late.empty()) notice_("some launches ended too late to be followed through memory, so their links rest on order");
-  if (tracker_.has_lost_track()) notice_("some values could not be followed through memory, so they count as errors");
+  if (!late.empty())
+    notice_("some launches ended too late to be followed through memory, so their links rest on order");
 }
 
 void Journal::guarded(const std::function<void()>& work) {
@@ -176,6 +181,25 @@ void Journal::review(uint64_t position, const DeviceReader& read) {
 void Journal::start_over() {
   const std::scoped_lock working(tracker_mutex_);
   guarded([this] { tracker_.start_over(); });
+}
+
+void Journal::note_death() {
+  const std::scoped_lock working(tracker_mutex_);
+  std::unique_lock lock(mutex_);
+  // What comes after the last event may never have run, and would seem to mask or overwrite values.
+  const auto has_started = [this](const Activity& activity) {
+    const auto* launch = std::get_if<Launched>(&activity);
+    return launch != nullptr && launch->stamp.launch <= newest_event_launch_;
+  };
+  const auto unsure =
+      std::ranges::find_if(activities_.rbegin(), activities_.rend(), has_started) - activities_.rbegin();
+  const uint64_t position = added_ - static_cast<uint64_t>(unsure);
+  lock.unlock();
+  guarded([&] {
+    advance(position, kNever);
+    tracker_.note_death();
+  });
+  abandon();
 }
 
 void Journal::abandon() {

@@ -1,4 +1,5 @@
-// Holds a program's activities, in the host's order, until the device has done them, and then gives them to the tracker.
+// Holds a program's activities, in the host's order, until the device has done them, and then gives them to the
+// tracker.
 //
 // The host runs thousands of launches ahead, and a launch's events are all in only once it has ended. Mostly that is
 // learnt at the program's own waits. Any thread may call it, and it calls no driver function.
@@ -44,6 +45,8 @@ class Journal {
   // As catch_up, and then as in Tracker.
   void review(uint64_t position, const DeviceReader& read);
   void start_over();
+  // Follows the launches that are known to have started, and stops.
+  void note_death();
   // Follows nothing more, since launches will never end. Their values stay errors.
   void abandon();
   // Reviews all that has been added, and stops.

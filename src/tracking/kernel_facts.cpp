@@ -31,7 +31,8 @@ Purpose purpose_of(std::string_view name) {
       {"argmax", Purpose::PicksIndex},
       {"argmin", Purpose::PicksIndex},
   });
-  const auto found = std::ranges::find_if(kNames, [&](const auto& known) { return name.find(known.first) != name.npos; });
+  const auto found =
+      std::ranges::find_if(kNames, [&](const auto& known) { return name.find(known.first) != name.npos; });
   return found != kNames.end() ? found->second : Purpose::Other;
 }
 
@@ -68,12 +69,14 @@ void KernelFacts::find_words(std::span<const Parameter> parameters) {
   for (auto& store : footprint_.stores) all.push_back(&store.pointers);
   std::set<uint16_t> used;
   for (const Pointers* pointers : all) used.insert(pointers->words.begin(), pointers->words.end());
-  const bool guesses = std::ranges::any_of(footprint_.loads, [](const auto& load) { return load.pointers.words.empty(); });
+  const bool guesses =
+      std::ranges::any_of(footprint_.loads, [](const auto& load) { return load.pointers.words.empty(); });
 
   std::map<size_t, uint16_t> positions;  // By word.
   for (uint32_t number = 0; number < parameters.size(); ++number) {
     const auto [start, size] = parameters[number];
-    for (size_t word = (start + kPointerBytes - 1) / kPointerBytes; (word + 1) * kPointerBytes <= start + size; ++word) {
+    for (size_t word = (start + kPointerBytes - 1) / kPointerBytes; (word + 1) * kPointerBytes <= start + size;
+         ++word) {
       if (!used.contains(static_cast<uint16_t>(word)) && !(guesses && word < kMostGuessedWords)) continue;
       positions[word] = static_cast<uint16_t>(words_.size());
       const auto offset = static_cast<uint32_t>(word * kPointerBytes);

@@ -25,13 +25,7 @@ void LaunchFlow::run(const Launched& launch, std::shared_ptr<const Events> event
   launch_ = &launch;
   events_ = std::move(events);
   pointers_.resolve(launch, memory_);
-  if (strands != nullptr) {
-    std::vector<Takings> takings;
-    for (const Strand& strand : strands->strands) {
-      takings.push_back(take_in(strand, takings));
-      follow(strand, takings.back(), *strands);
-    }
-  }
+  if (strands != nullptr) follow(*strands);
   if (verdicts_.has_roots()) {
     for (size_t load = 0; load < launch.stamp.kernel->footprint().loads.size(); ++load) {
       for (const Pointed& pointed : pointers_.of_load(load)) {
@@ -45,7 +39,8 @@ void LaunchFlow::run(const Launched& launch, std::shared_ptr<const Events> event
     overwrite();
     for (Placement& placement : placements_) {
       const Value value = placement.held.value;
-      if (!memory_.put(*placement.buffer, std::move(placement.held)) && value.doubt == Doubt::Seen) lose_track_of(value);
+      if (!memory_.put(*placement.buffer, std::move(placement.held)) && value.doubt == Doubt::Seen)
+        lose_track_of(value);
     }
   }
   name_writers();
@@ -54,13 +49,29 @@ void LaunchFlow::run(const Launched& launch, std::shared_ptr<const Events> event
   events_.reset();
 }
 
+void LaunchFlow::follow(const Strands& strands) {
+  std::vector<Takings> takings;
+  std::vector<const Strand*> last;
+  for (const Strand& strand : strands.strands) {
+    const bool waits = may_read_back(strand);
+    takings.push_back(waits ? Takings{} : take_in(strand, takings));
+    if (waits) last.push_back(&strand);
+    if (!waits) follow(strand, takings.back(), strands);
+  }
+  for (const Strand* strand : last) {
+    const Takings own = read_back(*strand);
+    follow(*strand, own.empty() ? take_in(*strand, takings) : own, strands);
+  }
+}
+
 void LaunchFlow::follow(const Strand& strand, const Takings& takings, const Strands& strands) {
   const bool checks_gradients = launch_->stamp.kernel->purpose() == Purpose::ChecksGradients;
   for (const Taken& taken : takings) {
     const Value& value = taken.value;
     if (checks_gradients) training_.check(value, launch_->stamp);
     if (strand.fate == Fate::Trapped) verdicts_.condemn(value, Outcome::Trapped, launch_->stamp);
-    if (strand.fate == Fate::Discarded) Verdicts::excuse(value, value.way->before ? Outcome::Masked : Outcome::StayedInKernel, launch_->stamp);
+    if (strand.fate == Fate::Discarded)
+      Verdicts::excuse(value, value.way->before ? Outcome::Masked : Outcome::StayedInKernel, launch_->stamp);
     if (strand.fate != Fate::Stored) continue;
     if (!has_root(stored_roots_, value)) stored_roots_.push_back(value.root.get());
     latest_.at(static_cast<size_t>(value.type)) = {value.root, value.way};
@@ -83,30 +94,36 @@ void LaunchFlow::store(const Taken& taken, size_t number, const Strands& strands
     const uint64_t address = sighting.address_in(*events_);
     const Pointed* target = pointers_.behind(number, address);
     Buffer* buffer = target != nullptr ? target->buffer : memory_.find(address);
-    if (buffer == nullptr || std::ranges::count(reached, buffer) > 0 || (target != nullptr && !is_its(*target))) continue;
+    if (buffer == nullptr || std::ranges::count(reached, buffer) > 0 || (target != nullptr && !is_its(*target)))
+      continue;
     reached.push_back(buffer);
     place_seen(taken, *buffer, address, format);
   }
+  const bool is_guess = !targets.empty() && is_blind(launch_->stamp.kernel->footprint().stores[number]);
+  if (is_guess) note_stray(taken.value);
   // One event stands for all the threads of a launch, whichever pointers they had.
   for (const Pointed& target : targets) {
     if (!is_its(target) || std::ranges::count(reached, target.buffer) > 0) continue;
-    if (targets.size() == 1 && reached.empty()) {
+    if (targets.size() == 1 && reached.empty() && !is_guess) {
       place_seen(taken, *target.buffer, 0, format);
     } else {
       Value value = taken.value;
       value.format = format;
-      value.doubt = is_paired ? Doubt::Carried : Doubt::Gated;
+      value.doubt = is_paired || is_guess ? Doubt::Carried : Doubt::Gated;
       placements_.push_back({target.buffer, {.value = std::move(value)}});
     }
   }
   if (targets.empty() && reached.empty()) lose_track_of(taken.value);
 }
 
-void LaunchFlow::lose_track_of(const Value& value) {
-  verdicts_.condemn(value, Outcome::Unfollowed);
-  latest_.at(static_cast<size_t>(value.type)) = {value.root, value.way, value.root};
+void LaunchFlow::note_stray(const Value& value) {
+  stray_ = value;
   memory_.last_blind_store = memory_.clock();
-  has_lost_track_ = true;
+}
+
+void LaunchFlow::lose_track_of(const Value& value) {
+  note_stray(value);
+  if (!training_.is_scaled_overflow(value)) verdicts_.condemn(value, Outcome::Unfollowed);
 }
 
 void LaunchFlow::place_seen(const Taken& taken, Buffer& buffer, uint64_t address, arithmetic::Format format) {
@@ -146,11 +163,13 @@ void LaunchFlow::swallow(const Strand& strand, const Takings& takings) {
       Verdicts::excuse(value, is_tested ? Outcome::Tested : Outcome::Masked, launch_->stamp);
     } else {
       // fmin and fmax are the usual way to skip gaps in data.
-      const bool may_be_meant = !was_stored || source == Source::Unwritten || (source == Source::Host && strand.is_bounded);
+      const bool may_be_meant =
+          !was_stored || source == Source::Unwritten || (source == Source::Host && strand.is_bounded);
       Verdicts::charge(value, may_be_meant ? Outcome::MayBeSwallowed : Outcome::Swallowed, launch_->stamp);
       for (size_t store = 0; store < kernel.footprint().stores.size() && !strand.is_bounded; ++store) {
         for (const Pointed& target : pointers_.of_store(store))
-          placements_.push_back({target.buffer, {.value = {.root = value.root, .type = Type::Answer, .doubt = Doubt::Gated}}});
+          placements_.push_back(
+              {target.buffer, {.value = {.root = value.root, .type = Type::Answer, .doubt = Doubt::Gated}}});
       }
     }
   }
@@ -167,13 +186,15 @@ void LaunchFlow::carry(size_t load, const Pointed& from, const Held& held) {
     const std::span<const Pointed> targets = pointers_.of_store(number);
     const bool is_paired = pointers_.are_paired(load, number);
     const bool is_sure = has_access(store.direct, load) && (is_paired || targets.size() == 1);
-    if (!has_access(store.direct, load) && !has_root(stored_roots_, value)) Verdicts::excuse(value, Outcome::Masked, launch_->stamp);
+    if (!has_access(store.direct, load) && !has_root(stored_roots_, value))
+      Verdicts::excuse(value, Outcome::Masked, launch_->stamp);
 
     Value carried = value;
     carried.format = store.format.value_or(value.format);
     carried.doubt = std::max(value.doubt, is_sure ? Doubt::Carried : Doubt::Gated);
     const Hop::What what = has_access(store.moved, load) && !store.computes ? Hop::What::Copied : Hop::What::Passed;
-    if (value.way) carried.way = extend(value.way, {.what = what, .basis = Basis::Arguments, .stamp = stamp_of_store(number)});
+    if (value.way)
+      carried.way = extend(value.way, {.what = what, .basis = Basis::Arguments, .stamp = stamp_of_store(number)});
     for (const Pointed& target : targets) {
       if (!is_paired || target.position == from.position) placements_.push_back({target.buffer, {.value = carried}});
     }
@@ -205,7 +226,8 @@ void LaunchFlow::read(size_t number, Held& held) {
   if (value.doubt > Doubt::Carried) return;
   if (value.type == Type::Nan) {
     if (picks_index && value.doubt == Doubt::Seen)
-      Verdicts::charge(value, root.source == Source::Unwritten ? Outcome::MayBeSwallowed : Outcome::Swallowed, launch_->stamp);
+      Verdicts::charge(value, root.source == Source::Unwritten ? Outcome::MayBeSwallowed : Outcome::Swallowed,
+                       launch_->stamp);
   } else if (root.is_overflow && !root.is_exponential && !is_stored) {
     if (load.is_divisor) Verdicts::charge(value, Outcome::Divisor, launch_->stamp);
     if (load.is_ordered && (!goes_on || picks_index)) Verdicts::charge(value, Outcome::MayBeSwallowed, launch_->stamp);
@@ -225,10 +247,12 @@ void LaunchFlow::pass_answers() {
     }
   }
   for (const Held* answer : answers) {
-    if (has_root(nans, answer->value) && !has_root(stored_roots_, answer->value)) answer->value.root->is_used_as_mask = true;
+    if (has_root(nans, answer->value) && !has_root(stored_roots_, answer->value))
+      answer->value.root->is_used_as_mask = true;
     for (size_t store = 0; store < footprint.stores.size() && answer->answer_hops < kMostAnswerHops; ++store) {
       for (const Pointed& target : pointers_.of_store(store)) {
-        placements_.push_back({target.buffer, {.value = answer->value, .answer_hops = static_cast<uint8_t>(answer->answer_hops + 1)}});
+        placements_.push_back(
+            {target.buffer, {.value = answer->value, .answer_hops = static_cast<uint8_t>(answer->answer_hops + 1)}});
       }
     }
   }
@@ -238,8 +262,10 @@ void LaunchFlow::pass_answers() {
 void LaunchFlow::overwrite() {
   const auto& stores = launch_->stamp.kernel->footprint().stores;
   for (size_t store = 0; store < stores.size(); ++store) {
-    if (stores[store].accumulates) continue;
+    if (stores[store].accumulates || is_blind(stores[store])) continue;
     for (const Pointed& target : pointers_.of_store(store)) {
+      // Past its last tensor, a list has the pointers of an earlier launch.
+      if (stores[store].pointers.is_list && pointers_.reads(*target.buffer)) continue;
       std::erase_if(target.buffer->held, [&](Held& held) {
         Value& value = held.value;
         if (held.address != 0 && held.address < target.pointer) return false;
@@ -260,8 +286,8 @@ void LaunchFlow::name_writers() {
   for (size_t number = 0; number < stores.size(); ++number) {
     const arithmetic::Footprint::Store& store = stores[number];
     const std::span<const Pointed> targets = pointers_.of_store(number);
-    if (targets.empty() && (store.pointers.may_be_elsewhere || launch_->arguments.empty()) && store.moved != 0)
-      memory_.last_blind_store = memory_.clock();
+    const bool is_elsewhere = targets.empty() && (store.pointers.may_be_elsewhere || launch_->arguments.empty());
+    if ((is_elsewhere || is_blind(store)) && store.moved != 0) memory_.last_blind_store = memory_.clock();
 
     Suspect own;
     if (store.makes_bits || store.supplies || !launch_->is_checked)
@@ -270,7 +296,11 @@ void LaunchFlow::name_writers() {
       if (pointers_.are_paired(load, number)) return;
       for (const Pointed& from : pointers_.of_load(load)) {
         const Suspect& earlier = from.buffer->suspect;
-        if (earlier.rank > Rank::PartlyUnwritten && earlier.rank >= own.rank) own = earlier;
+        // PyTorch has one kernel for many casts, and most of them only move a NaN.
+        const bool is_likelier =
+            earlier.rank >= own.rank || (own.rank == Rank::IntegerCode && earlier.rank >= Rank::Copy);
+        const bool may_be_index = earlier.rank == Rank::IntegerCode && !has_access(store.direct, load);
+        if (earlier.rank > Rank::PartlyUnwritten && is_likelier && !may_be_index) own = earlier;
       }
     });
     for (const Pointed& target : targets) {

@@ -6,7 +6,7 @@
 
 #include <array>
 #include <memory>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "tracking/launch_pointers.h"
@@ -24,8 +24,8 @@ class LaunchFlow {
   // Both are null if the launch had no events.
   void run(const Launched& launch, std::shared_ptr<const Events> events, const Strands* strands);
 
-  // A value could not be put anywhere, since its memory is unknown or its table is full.
-  bool has_lost_track() const { return has_lost_track_; }
+  // The last value whose place is unknown or only guessed.
+  const std::optional<Value>& stray() const { return stray_; }
 
  private:
   struct Taken {
@@ -42,7 +42,6 @@ class LaunchFlow {
   struct Latest {
     std::weak_ptr<Root> root;
     Way way;
-    std::shared_ptr<Root> kept;  // If no buffer holds it.
   };
 
   // launch_intake.cpp: where a strand's value came from.
@@ -50,15 +49,19 @@ class LaunchFlow {
   Takings latest_by_order(arithmetic::AccessSet loads, Type type) const;
   const Suspect* suspect_of(const Strand& strand) const;
   Takings explain(const Strand& strand) const;
+  bool may_read_back(const Strand& strand) const;
+  Takings read_back(const Strand& strand) const;
   Taken begin(const Strand& strand);
   Takings take_in(const Strand& strand, const std::vector<Takings>& earlier);
   Hop hop_at(const Strand& strand, Hop::What what, Basis basis) const;
   Stamp stamp_of_store(size_t store) const;
 
   // launch_flow.cpp: where values went.
+  void follow(const Strands& strands);
   void follow(const Strand& strand, const Takings& takings, const Strands& strands);
   void store(const Taken& taken, size_t number, const Strands& strands);
   void place_seen(const Taken& taken, Buffer& buffer, uint64_t address, arithmetic::Format format);
+  void note_stray(const Value& value);
   void lose_track_of(const Value& value);
   void swallow(const Strand& strand, const Takings& takings);
   void carry(size_t load, const Pointed& from, const Held& held);
@@ -71,7 +74,7 @@ class LaunchFlow {
   Verdicts& verdicts_;
   Training& training_;
   bool judges_comparisons_;
-  bool has_lost_track_ = false;
+  std::optional<Value> stray_;
   std::array<Latest, 2> latest_;  // The last NaN and the last infinity that were seen to be stored.
 
   // Of the launch at hand.

@@ -25,7 +25,8 @@ LaunchFlow::Takings LaunchFlow::held_in(AccessSet loads, Type type, Doubt worst)
   const auto add = [&](const Buffer& buffer, const Pointed* from, size_t load) {
     for (const Held& held : buffer.held) {
       const bool is_exact = from != nullptr && held.value.doubt == Doubt::Seen && held.address != 0;
-      if (held.value.type == type) found.push_back({held.value, is_exact ? Basis::Address : Basis::Arguments, from, load});
+      if (held.value.type == type)
+        found.push_back({held.value, is_exact ? Basis::Address : Basis::Arguments, from, load});
     }
   };
   bool is_blind = false;
@@ -51,8 +52,9 @@ LaunchFlow::Takings LaunchFlow::latest_by_order(AccessSet loads, Type type) cons
   if (!root || root->is_skipped) return {};
   bool is_blind = memory_.last_blind_store >= root->clock;
   for_each_access(loads, [&](size_t load) {
-    is_blind |= pointers_.of_load(load).empty() &&
-                (launch_->arguments.empty() || launch_->stamp.kernel->footprint().loads[load].pointers.may_be_elsewhere);
+    is_blind |=
+        pointers_.of_load(load).empty() &&
+        (launch_->arguments.empty() || launch_->stamp.kernel->footprint().loads[load].pointers.may_be_elsewhere);
   });
   if (!is_blind || loads == 0) return {};
   return {{{.root = std::move(root), .way = latest.way, .type = type}, Basis::Order}};
@@ -65,6 +67,10 @@ const Suspect* LaunchFlow::suspect_of(const Strand& strand) const {
     const bool is_unwritten = suspect.rank == Rank::Unwritten || suspect.rank == Rank::PartlyUnwritten;
     if (suspect.rank == Rank::Nobody || (is_unwritten && memory_.last_blind_store > buffer.made)) return;
     if (suspect.rank == Rank::Copy && !suspect.formats.has_any({strand.format})) return;
+    // A product's kernel loads indices too, but a cast to FP8 has some floating-point code.
+    const bool is_index =
+        suspect.rank == Rank::IntegerCode && !suspect.stamp.kernel->footprint().stores[suspect.stamp.store].computes;
+    if (is_index && strand.start != Strand::Start::Load) return;
     if (best == nullptr || suspect.rank > best->rank) best = &suspect;
   };
   for_each_access(strand.loads, [&](size_t load) {
@@ -85,6 +91,13 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
   }
 
   boost::container::static_vector<Type, 2> types;
+  if (strand.start == Birth) {
+    // A maximum drops NaNs, so a softmax over a row of them computes -inf - (-inf).
+    Takings found = held_in(strand.loads, Type::Nan, Doubt::Carried);
+    const Takings infinities = held_in(strand.loads, Type::Infinity, Doubt::Carried);
+    found.insert(found.end(), infinities.begin(), infinities.end());
+    if (!found.empty()) return found;
+  }
   if (strand.type == Type::Nan && strand.start != Birth) types.push_back(Type::Nan);
   if (strand.type == Type::Infinity || strand.start != Load) types.push_back(Type::Infinity);
   for (const Doubt worst : {Doubt::Carried, Doubt::Gated, Doubt::Stale}) {
@@ -98,6 +111,30 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
     if (Takings found = latest_by_order(strand.loads, type); !found.empty()) return found;
   }
   return {};
+}
+
+// A kernel that adds to memory may load what it has just stored.
+bool LaunchFlow::may_read_back(const Strand& strand) const {
+  bool is_written = false;
+  for_each_access(strand.start == Strand::Start::Load && strand.type == Type::Nan ? strand.loads : 0, [&](size_t load) {
+    for (const Pointed& from : pointers_.of_load(load)) is_written |= pointers_.writes(*from.buffer);
+  });
+  return is_written && held_in(strand.loads, Type::Nan, Doubt::Gated).empty();
+}
+
+LaunchFlow::Takings LaunchFlow::read_back(const Strand& strand) const {
+  Takings found;
+  for_each_access(strand.loads, [&](size_t load) {
+    for (const Pointed& from : pointers_.of_load(load)) {
+      for (const auto& [buffer, held] : placements_) {
+        const bool is_new =
+            std::ranges::none_of(found, [&held = held](const Taken& one) { return one.value.root == held.value.root; });
+        if (buffer == from.buffer && held.value.type == Type::Nan && is_new)
+          found.push_back({held.value, Basis::Address, &from, load});
+      }
+    }
+  });
+  return found;
 }
 
 Stamp LaunchFlow::stamp_of_store(size_t store) const {
@@ -131,7 +168,8 @@ LaunchFlow::Taken LaunchFlow::begin(const Strand& strand) {
     const Suspect* suspect = suspect_of(strand);
     // These may have made the NaN themselves, so it takes good evidence to say otherwise.
     if (suspect != nullptr && strand.start != Load && suspect->rank < Rank::UnscannedCopy) suspect = nullptr;
-    if (suspect != nullptr || strand.start != Inexact) root.source = suspect != nullptr ? source_of(suspect->rank) : Source::Unknown;
+    if (suspect != nullptr || strand.start != Inexact)
+      root.source = suspect != nullptr ? source_of(suspect->rank) : Source::Unknown;
     if (suspect != nullptr) root.source_place = suspect->stamp;
     if (suspect != nullptr && suspect->rank == Rank::IntegerCode) {
       root.key = boost::hash_value(std::pair(suspect->stamp.kernel->name_hash(), suspect->stamp.caller.place()));
@@ -148,7 +186,14 @@ LaunchFlow::Takings LaunchFlow::take_in(const Strand& strand, const std::vector<
   for (const size_t cause : strand.causes) takings.insert(takings.end(), earlier[cause].begin(), earlier[cause].end());
   for (Taken& taken : takings) taken.basis = Basis::Address;
   if (takings.empty()) takings = explain(strand);
-  if (takings.empty() && strand.start != Strand::Start::Mask) takings.push_back(begin(strand));
+  const bool is_new = takings.empty() && strand.start != Strand::Start::Mask;
+  const bool is_birth = is_new && strand.start == Strand::Start::Birth;
+  const bool is_pole = is_birth && strand.type == Type::Infinity && !strand.is_overflow;
+  if (std::optional<Value> forward = is_pole ? training_.forward_nan(launch_->stamp.caller) : std::nullopt) {
+    takings.push_back({std::move(*forward), Basis::Arguments});
+  } else if (is_new) {
+    takings.push_back(begin(strand));
+  }
 
   // Many tensors of one list may hold the same value.
   std::map<std::pair<const Hop*, const Root*>, Way> extended;
@@ -159,6 +204,7 @@ LaunchFlow::Takings LaunchFlow::take_in(const Strand& strand, const std::vector<
     if (!way) way = extend(value.way, hop_at(strand, what, taken.basis));
     value = {.root = std::move(value.root), .way = way, .type = strand.type, .format = strand.format};
     verdicts_.see(value);
+    if (is_birth && strand.type == Type::Nan) training_.note_birth(value, launch_->stamp.caller);
   }
   return takings;
 }

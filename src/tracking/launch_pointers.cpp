@@ -16,10 +16,20 @@ void LaunchPointers::resolve(const Launched& launch, MemoryMap& memory) {
       Buffer* buffer = divides ? memory.find_to_write(pointer) : memory.find(pointer);
       if (buffer != nullptr) all_.push_back({pointer, buffer, position});
     }
-    starts_.push_back(all_.size());
   };
-  for (const auto& store : footprint_->stores) add(store.pointers, !launch.stamp.kernel->is_opaque());
-  for (const auto& load : footprint_->loads) add(load.pointers, false);
+  for (const auto& store : footprint_->stores) {
+    add(store.pointers, !launch.stamp.kernel->is_opaque());
+    if (is_blind(store)) {
+      // A library writes to its workspace, or to an array that was made for this call.
+      for (const auto& other : footprint_->stores) add(other.pointers, false);
+      for (Buffer* fresh : memory.newest_unwritten()) all_.push_back({fresh->range.address, fresh});
+    }
+    starts_.push_back(all_.size());
+  }
+  for (const auto& load : footprint_->loads) {
+    add(load.pointers, false);
+    starts_.push_back(all_.size());
+  }
 }
 
 bool LaunchPointers::are_paired(size_t load, size_t store) const {
@@ -38,6 +48,10 @@ const Pointed* LaunchPointers::behind(size_t store, uint64_t address) const {
 
 bool LaunchPointers::reads(const Buffer& buffer) const {
   return std::ranges::count(std::span(all_).subspan(starts_[stores_]), &buffer, &Pointed::buffer) > 0;
+}
+
+bool LaunchPointers::writes(const Buffer& buffer) const {
+  return std::ranges::count(std::span(all_).first(starts_[stores_]), &buffer, &Pointed::buffer) > 0;
 }
 
 }  // namespace nanscope::tracking

@@ -15,6 +15,11 @@ struct Pointed {
   size_t position = 0;  // Among the access's pointers.
 };
 
+// It stores through a tensor map in global memory, so neither an argument nor an event says where.
+inline bool is_blind(const arithmetic::Footprint::Store& store) {
+  return store.is_bulk && store.pointers.words.empty();
+}
+
 class LaunchPointers {
  public:
   void resolve(const Launched& launch, MemoryMap& memory);
@@ -26,6 +31,7 @@ class LaunchPointers {
   // The one of a store's pointers that the address was made from, or null.
   const Pointed* behind(size_t store, uint64_t address) const;
   bool reads(const Buffer& buffer) const;
+  bool writes(const Buffer& buffer) const;
 
  private:
   std::span<const Pointed> of(size_t access) const {

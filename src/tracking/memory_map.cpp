@@ -16,7 +16,8 @@ Buffer::Kind kind_of(Allocated::Kind kind) {
   return kind == Allocated::Kind::Pooled ? Buffer::Kind::Pooled : Buffer::Kind::Whole;
 }
 
-// Launches that each fill their own part of an array leave it many values of one place. The first and the last are kept.
+// Launches that each fill their own part of an array leave it many values of one place. The first and the last are
+// kept.
 bool lies_elsewhere(const Held& old, const Held& held) {
   return old.value.doubt == Doubt::Stale && old.address != 0 && old.address != held.address &&
          old.value.root != held.value.root;
@@ -84,13 +85,15 @@ MemoryMap::Buffers::iterator MemoryMap::clear(Range range) {
 void MemoryMap::allocate(const Allocated& allocation) {
   const Range range = allocation.range;
   if (range.size == 0) return;
+  newest_.push_back(range.address);
   const bool is_host_visible = allocation.kind == Allocated::Kind::HostVisible;
   const Suspect::Rank rank = is_host_visible ? Suspect::Rank::UnscannedCopy : Suspect::Rank::Unwritten;
-  Buffer made{.range = range,
-              .kind = kind_of(allocation.kind),
-              .is_host_visible = is_host_visible,
-              .made = clock_,
-              .suspect = {allocation.kind == Allocated::Kind::Arena ? Suspect::Rank::Nobody : rank, {allocation.caller}}};
+  Buffer made{
+      .range = range,
+      .kind = kind_of(allocation.kind),
+      .is_host_visible = is_host_visible,
+      .made = clock_,
+      .suspect = {allocation.kind == Allocated::Kind::Arena ? Suspect::Rank::Nobody : rank, {allocation.caller}}};
   Buffer* old = find(range.address);
   if (old != nullptr && old->range.address == range.address && old->range.size == range.size) {
     *old = std::move(made);
@@ -112,9 +115,19 @@ void MemoryMap::free(const Freed& freed) {
   }
 }
 
+std::vector<Buffer*> MemoryMap::newest_unwritten() {
+  std::vector<Buffer*> found;
+  for (const uint64_t address : newest_) {
+    Buffer* buffer = find(address);
+    if (buffer != nullptr && buffer->suspect.rank == Suspect::Rank::Unwritten) found.push_back(buffer);
+  }
+  return found;
+}
+
 bool MemoryMap::put(Buffer& buffer, Held held) {
   for (Held& old : buffer.held) {
-    const bool is_replaced = old.value.doubt == Doubt::Stale && old.address == held.address && old.value.root != held.value.root;
+    const bool is_replaced =
+        old.value.doubt == Doubt::Stale && old.address == held.address && old.value.root != held.value.root;
     if (is_replaced) old.address = 0;
   }
   bool has_first = false;

@@ -6,6 +6,8 @@
 #include <set>
 #include <vector>
 
+#include <boost/circular_buffer.hpp>
+
 #include "arithmetic/sites/sites.h"
 #include "tracking/values.h"
 
@@ -71,6 +73,9 @@ class MemoryMap {
   // A slice stands for all of a range that starts in it, since those after it are left from earlier arrays.
   std::vector<Buffer*> overlapping(Range range);
 
+  // Those among the last few allocations that nothing has been seen to write.
+  std::vector<Buffer*> newest_unwritten();
+
   // False if the buffer has too many other values.
   bool put(Buffer& buffer, Held held);
   // Those that hold values, by address.
@@ -86,7 +91,8 @@ class MemoryMap {
   Buffers::iterator clear(Range range);
 
   Buffers buffers_;
-  std::set<uint64_t> holders_;  // May name more.
+  std::set<uint64_t> holders_;                  // May name more.
+  boost::circular_buffer<uint64_t> newest_{4};  // The addresses of the last allocations.
   uint64_t clock_ = 0;
 };
 

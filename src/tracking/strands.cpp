@@ -74,14 +74,16 @@ class StrandFinder {
     std::map<AccessSet, std::vector<findings::Terminal>> ends;
     for (const Sighting& sighting : found_.sightings) {
       const records::Event& event = by_counter_[sighting.event].event;
-      if (sighting.type == type_of(type)) ends[sighting.store].push_back({kernel_.site_number(event), 0, trail_of(event)});
+      if (sighting.type == type_of(type))
+        ends[sighting.store].push_back({kernel_.site_number(event), 0, trail_of(event)});
     }
     AccessSet bulk = 0;
     for (size_t i = 0; i < footprint_.stores.size(); ++i) bulk |= footprint_.stores[i].is_bulk ? AccessSet{1} << i : 0;
     for (const uint32_t copy : kernel_.record.flow.unwatched_stores) ends[bulk].push_back({.node = copy});
     std::vector<std::pair<AccessSet, findings::Upstream>> walks;
     walks.reserve(ends.size());
-    for (const auto& [stores, terminals] : ends) walks.emplace_back(stores, findings::Upstream(kernel_, events_, type, terminals));
+    for (const auto& [stores, terminals] : ends)
+      walks.emplace_back(stores, findings::Upstream(kernel_, events_, type, terminals));
     return walks;
   }
 
@@ -91,17 +93,17 @@ class StrandFinder {
     const Start start = kind_of_start(finding, site);
     const bool is_supplied = site.source == arithmetic::Source::Literal || site.source == arithmetic::Source::Argument;
     const bool may_be_mask = !finding.exact && finding.severity < findings::Severity::Error;
-    Strand strand{
-        .start = start,
-        .type = finding.kind == Kind::Nan ? Type::Nan : Type::Infinity,
-        .format = site.format,
-        .counter = event.counter,
-        .loads = is_supplied ? 0 : footprint_of(event).loads,
-        .fate = finding.fate,
-        .is_overflow = finding.kind == Kind::Inf && !finding.from_zero && !may_be_mask && site.operation < Operation::Pole,
-        .is_exponential = site.role == Role::Birth && findings::grows_exponentially(site.operation),
-        .from_infinity = finding.from_infinity || start == Start::Product || start == Start::Inexact,
-        .is_only_compared = site.role == Role::Entry && site.operation == Operation::Compare};
+    Strand strand{.start = start,
+                  .type = finding.kind == Kind::Nan ? Type::Nan : Type::Infinity,
+                  .format = site.format,
+                  .counter = event.counter,
+                  .loads = is_supplied ? 0 : footprint_of(event).loads,
+                  .fate = finding.fate,
+                  .is_overflow = finding.kind == Kind::Inf && !finding.from_zero && !may_be_mask &&
+                                 site.operation < Operation::Pole,
+                  .is_exponential = site.role == Role::Birth && findings::grows_exponentially(site.operation),
+                  .from_infinity = finding.from_infinity || start == Start::Product || start == Start::Inexact,
+                  .is_only_compared = site.role == Role::Entry && site.operation == Operation::Compare};
     if (finding.end) {
       const records::Event& end = events_[*finding.end];
       strand.is_bounded = kernel_.site(end).operation == Operation::MinMax;

@@ -80,7 +80,8 @@ void Tracker::apply(const Launched& launch, Events events) {
     if (!events.empty()) note_late(launch.stamp.launch);
     flow_.run(launch, nullptr, nullptr);
   }
-  if (kernel.purpose() == Purpose::UpdatesScale && launch.stamp.caller.in_graph) training_.end_step(std::nullopt, std::nullopt);
+  if (kernel.purpose() == Purpose::UpdatesScale && launch.stamp.caller.in_graph)
+    training_.end_step(std::nullopt, std::nullopt);
   progress_.through = std::max(progress_.through, launch.stamp.launch);
 }
 
@@ -159,9 +160,12 @@ void Tracker::apply(const Copied& copy) {
       const bool is_inside = copy.is_dense && copy.from.contains(held.address);
       Held& arrival = moved.emplace_back(Held{.value = held.value, .answer_hops = held.answer_hops});
       if (is_inside) arrival.address = held.address - copy.from.address + copy.to.address;
-      if (!is_inside) arrival.value.doubt = std::max(held.value.doubt, held.address == 0 ? Doubt::Carried : Doubt::Gated);
+      if (!is_inside)
+        arrival.value.doubt = std::max(held.value.doubt, held.address == 0 ? Doubt::Carried : Doubt::Gated);
       if (held.value.way) {
-        arrival.value.way = extend(held.value.way, {.what = Hop::What::Copied, .basis = is_inside ? Basis::Address : Basis::Arguments, .stamp = stamp});
+        arrival.value.way =
+            extend(held.value.way,
+                   {.what = Hop::What::Copied, .basis = is_inside ? Basis::Address : Basis::Arguments, .stamp = stamp});
       }
       held.is_read = true;
     }
@@ -197,7 +201,7 @@ void Tracker::apply(const Downloaded& download) {
   const Stamp stamp{.caller = download.caller};
   const ByteScan* scan = scan_of(download.look);
   for (Buffer* buffer : memory_.overlapping(download.range)) {
-    std::array<std::vector<Value>, 2> present;  // NaNs, and infinities.
+    std::array<std::vector<Value>, 2> present;       // NaNs, and infinities.
     std::map<uint64_t, std::vector<Value>> certain;  // Those that were seen at an address, and not overwritten.
     std::vector<Value> possible;
     for (Held& held : buffer->held) {
@@ -224,6 +228,7 @@ void Tracker::apply(const Downloaded& download) {
     }
     const auto is_likely = [](const Value& value) { return value.doubt <= Doubt::Gated; };
     if (std::ranges::none_of(present.back(), is_likely)) blame_writer(*buffer, download);
+    if (present.front().empty()) blame_stray(*buffer, download);
     for (auto& [address, values] : certain) reach_host(std::move(values), Outcome::ReachedHost, stamp);
     for (std::vector<Value>& values : present) reach_host(std::move(values), Outcome::ReachedHost, stamp);
     reach_host(std::move(possible), Outcome::MayHaveReachedHost, stamp);
@@ -241,10 +246,22 @@ void Tracker::blame_writer(const Buffer& buffer, const Downloaded& download) {
   if (reading == nullptr || !is_scalar || !reading->positive_infinities) return;
 
   const uint64_t key = boost::hash_value(std::pair(writer.kernel->name_hash(), writer.caller.place()));
-  const Value value{.root = verdicts_.begin({.key = key, .unseen_class = records::ExceptionClass::Infinity, .unseen_format = *format}),
+  const Value value{.root = verdicts_.begin(
+                        {.key = key, .unseen_class = records::ExceptionClass::Infinity, .unseen_format = *format}),
                     .way = extend(nullptr, {.stamp = writer, .place = key}),
                     .type = Type::Infinity};
   verdicts_.condemn(value, Outcome::ReachedHost, {.caller = download.caller});
+}
+
+// The guess at where a NaN was stored may have been wrong.
+void Tracker::blame_stray(const Buffer& buffer, const Downloaded& download) {
+  std::optional<Value> stray = flow_.stray();
+  const ByteScan* scan = scan_of(download.look);
+  if (!stray || stray->type != Type::Nan || stray->root->is_skipped || scan == nullptr) return;
+  if (memory_.last_blind_store < buffer.made || !scan->format_of_nans()) return;
+  const Stamp stamp{.caller = download.caller};
+  stray->way = extend(stray->way, {.what = Hop::What::Copied, .basis = Basis::Order, .stamp = stamp});
+  reach_host({std::move(*stray)}, Outcome::ReachedHost, stamp);
 }
 
 void Tracker::expose() {
@@ -257,7 +274,8 @@ void Tracker::expose() {
 bool Tracker::is_left(const Buffer& buffer, const Held& held, bool is_under_review) {
   const Root& root = *held.value.root;
   if (!held.value.way || buffer.kind == Buffer::Kind::Spare || root.is_skipped) return false;
-  const bool is_gap = root.is_padding || root.source == Source::Unwritten || (root.is_tested && root.source == Source::Host);
+  const bool is_gap =
+      root.is_padding || root.source == Source::Unwritten || (root.is_tested && root.source == Source::Host);
   if (held.is_read && (!held.circulates || is_gap)) return false;
   // The scaler has not had its turn.
   return !is_under_review || !training_.is_scaled_overflow(held.value);
@@ -302,6 +320,17 @@ void Tracker::review(const DeviceReader& read) {
   set_open(Outcome::Left);
   verdicts_.write_the_rest();
   ways_.write_progress(progress_);
+}
+
+void Tracker::note_death() {
+  for (const Buffer* buffer : memory_.holders()) {
+    for (const Held& held : buffer->held) {
+      Root& root = *held.value.root;
+      if (root.latest && !root.is_skipped && held.value.doubt <= Doubt::Carried)
+        verdicts_.condemn(root, {root.latest, Outcome::AtDeath});
+    }
+  }
+  review(nullptr);
 }
 
 void Tracker::start_over() {

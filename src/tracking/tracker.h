@@ -22,7 +22,6 @@ class Tracker {
   // That launch's events came after it was taken.
   void note_late(uint64_t launch);
   bool has_values() const { return verdicts_.has_roots(); }
-  bool has_lost_track() const { return flow_.has_lost_track(); }
 
   // Brings the record file up to date, so that it is right if the process dies now.
   void record();
@@ -30,7 +29,9 @@ class Tracker {
   void expose();
   // The program asks, or has ended: what is still unread counts as left behind, unless the program goes on.
   void review(const DeviceReader& read);
-  // That verdict becomes final.
+  // A kernel has died, so nothing will show what is still in memory to be harmless.
+  void note_death();
+  // The verdicts of the last review become final.
   void start_over();
 
  private:
@@ -45,6 +46,7 @@ class Tracker {
   void release_freed();
   void drop(Buffer& buffer, Range range, Outcome reason, const Stamp& at);
   void blame_writer(const Buffer& buffer, const Downloaded& download);
+  void blame_stray(const Buffer& buffer, const Downloaded& download);
   void reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at);
   bool is_left(const Buffer& buffer, const Held& held, bool is_under_review);
   void look_again(Buffer& buffer, const DeviceReader& read);

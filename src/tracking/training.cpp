@@ -1,6 +1,9 @@
 #include "tracking/training.h"
 
 #include <algorithm>
+#include <tuple>
+
+#include <boost/container_hash/hash.hpp>
 
 namespace nanscope::tracking {
 namespace {
@@ -10,24 +13,44 @@ constexpr float kCollapsedScale = 1;
 // A program may check its gradients and never update the scale.
 constexpr size_t kMostChecked = 1024;
 
+uint64_t hash_of(const std::vector<records::HostFrame>& stack) {
+  size_t hash = 0;
+  for (const records::HostFrame& frame : stack) boost::hash_combine(hash, std::tie(frame.file, frame.line));
+  return hash;
+}
+
 }  // namespace
 
 void Training::note_launch(const Stamp& stamp) {
   has_scaler_ |= stamp.kernel->purpose() == Purpose::ChecksGradients;
-  if (!has_scaler_ && phases_.try_emplace(stamp.caller.place()).second) unread_callers_.push_back(stamp.caller);
+  if (!has_scaler_ && places_.try_emplace(stamp.caller.place()).second) unread_callers_.push_back(stamp.caller);
 }
 
-Training::Phase Training::phase_of(const host_stack::Caller& caller) {
-  std::optional<Phase>& known = phases_[caller.place()];
+Training::Place Training::place_of(const host_stack::Caller& caller) {
+  std::optional<Place>& known = places_[caller.place()];
   if (known) return *known;
   const auto context = caller.context();
-  if (!context) return known.emplace(Phase::Other);
+  if (!context) return known.emplace(Place{});
   const auto& stack = caller.in_graph ? context->capture_stack : context->stack;
-  const auto is_in = [&](std::string_view path) { return !stack.empty() && stack.front().file.find(path) != path.npos; };
+  const auto is_in = [&](std::string_view path) {
+    return !stack.empty() && stack.front().file.find(path) != path.npos;
+  };
   if (!context->forward_stack.empty() || context->framework_operator.find("Backward") != std::string::npos)
-    return known.emplace(Phase::Backward);
-  if (is_in("torch/optim/")) return known.emplace(Phase::Optimiser);
-  return known.emplace(is_in("torch/amp/grad_scaler.py") ? Phase::Scaler : Phase::Other);
+    return known.emplace(Place{Phase::Backward, hash_of(context->forward_stack)});
+  if (is_in("torch/optim/")) return known.emplace(Place{Phase::Optimiser});
+  return known.emplace(Place{is_in("torch/amp/grad_scaler.py") ? Phase::Scaler : Phase::Other, hash_of(stack)});
+}
+
+void Training::note_birth(const Value& nan, const host_stack::Caller& caller) {
+  const Place place = place_of(caller);
+  if (place.phase == Phase::Other && place.forward_line != 0) forward_nans_[place.forward_line] = {nan.root, nan.way};
+}
+
+std::optional<Value> Training::forward_nan(const host_stack::Caller& caller) {
+  if (forward_nans_.empty() || phase_of(caller) != Phase::Backward) return std::nullopt;
+  const auto birth = forward_nans_.find(place_of(caller).forward_line);
+  std::shared_ptr<Root> root = birth != forward_nans_.end() ? birth->second.root.lock() : nullptr;
+  return root ? std::optional(Value{std::move(root), birth->second.way}) : std::nullopt;
 }
 
 bool Training::has_scaler() {
@@ -67,7 +90,8 @@ void Training::blame(const std::vector<Checked>& checked, Doubt worst, Outcome o
   for (const Checked& one : checked) {
     if (one.value.doubt <= worst) values.push_back(one.value);
   }
-  for (const Value& value : verdicts_.likeliest(std::move(values))) verdicts_.condemn(value, outcome, checked.front().at);
+  for (const Value& value : verdicts_.likeliest(std::move(values)))
+    verdicts_.condemn(value, outcome, checked.front().at);
 }
 
 void Training::judge_step() {

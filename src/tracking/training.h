@@ -20,6 +20,11 @@ class Training {
   // An overflow in the backward pass, which is a loss scaler's to deal with.
   bool is_scaled_overflow(const Value& value);
 
+  // An operation that gave a NaN, as 0 / 0 does, has a pole in its gradient too. The two are one fault.
+  void note_birth(const Value& nan, const host_stack::Caller& caller);
+  // The NaN that is still in memory from the operation which this caller differentiates.
+  std::optional<Value> forward_nan(const host_stack::Caller& caller);
+
   // The scaler tests gradients that may hold this value.
   void check(const Value& value, const Stamp& at);
   // Both are unknown in a graph.
@@ -34,12 +39,23 @@ class Training {
     Stamp at;
   };
 
-  Phase phase_of(const host_stack::Caller& caller);
+  struct Place {
+    Phase phase = Phase::Other;
+    uint64_t forward_line = 0;  // A hash of the host's stack in the forward pass, or 0.
+  };
+  struct Birth {
+    std::weak_ptr<Root> root;
+    Way way;
+  };
+
+  Place place_of(const host_stack::Caller& caller);
+  Phase phase_of(const host_stack::Caller& caller) { return place_of(caller).phase; }
   void blame(const std::vector<Checked>& checked, Doubt worst, Outcome outcome);
 
   Verdicts& verdicts_;
-  std::unordered_map<uint64_t, std::optional<Phase>> phases_;  // By place.
-  std::vector<host_stack::Caller> unread_callers_;             // Those that has_scaler has yet to look at.
+  std::unordered_map<uint64_t, std::optional<Place>> places_;
+  std::unordered_map<uint64_t, Birth> forward_nans_;  // The latest, by Place::forward_line.
+  std::vector<host_stack::Caller> unread_callers_;    // Those that has_scaler has yet to look at.
   bool has_scaler_ = false;
   std::vector<Checked> overflows_;  // In this step, as are the next.
   std::vector<Checked> others_;

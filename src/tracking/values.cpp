@@ -29,8 +29,10 @@ Way extend(const Way& way, Hop hop) {
     return std::make_shared<const Hop>(std::move(hop));
   }
   if (hop.what == Hop::What::Became && has_landmark(way.get(), hop.place)) hop.what = Hop::What::Passed;
-  const bool is_repeat = is_landmark(*way) && way->what != Hop::What::Start && has_landmark(way->before.get(), way->place);
-  const bool drops_last = way->length >= kLongestWay || is_repeat || (way->length > kFirstHopsKept && !is_landmark(*way));
+  const bool is_repeat =
+      is_landmark(*way) && way->what != Hop::What::Start && has_landmark(way->before.get(), way->place);
+  const bool drops_last =
+      way->length >= kLongestWay || is_repeat || (way->length > kFirstHopsKept && !is_landmark(*way));
   hop.before = drops_last ? way->before : way;
   hop.left_out = drops_last ? way->left_out + 1 : 0;
   if (drops_last) hop.basis = std::max(hop.basis, way->basis);

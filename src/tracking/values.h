@@ -65,10 +65,10 @@ struct Root {
   bool is_tested = false;
   bool is_used_as_mask = false;
   bool is_padding = false;
-  bool is_merged = false;   // Another root of its place has come to stand for it.
-  bool is_skipped = false;  // A loss scaler has dealt with it.
-  std::optional<Verdict> excuse;  // The best reason so far to think it harmless.
-  std::optional<Verdict> charge;  // It stands unless a later test excuses it.
+  bool is_merged = false;                                      // Another root of its place has come to stand for it.
+  bool is_skipped = false;                                     // A loss scaler has dealt with it.
+  std::optional<Verdict> excuse;                               // The best reason so far to think it harmless.
+  std::optional<Verdict> charge;                               // It stands unless a later test excuses it.
   boost::container::small_vector<uint64_t, 2> condemned_ways;  // Their signatures.
 
   bool is_condemned() const { return !condemned_ways.empty(); }

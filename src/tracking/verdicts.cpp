@@ -9,7 +9,8 @@ namespace {
 constexpr size_t kMostCondemnedWays = 16;
 
 bool is_told(const Root& root, const Way& way) {
-  return std::ranges::count(root.condemned_ways, way->signature) > 0 || root.condemned_ways.size() >= kMostCondemnedWays;
+  return std::ranges::count(root.condemned_ways, way->signature) > 0 ||
+         root.condemned_ways.size() >= kMostCondemnedWays;
 }
 
 }  // namespace

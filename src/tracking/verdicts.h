@@ -48,7 +48,7 @@ class Verdicts {
   std::vector<std::unique_ptr<Root>> ended_;
   std::map<uint64_t, Root*> roots_;  // By number.
   std::unordered_set<uint64_t> harmless_keys_;
-  std::map<uint64_t, Root> last_seen_;                 // A copy of one condemned root for each key.
+  std::map<uint64_t, Root> last_seen_;              // A copy of one condemned root for each key.
   std::vector<std::pair<uint64_t, Verdict>> open_;  // With the root's number.
 };
 

@@ -12,6 +12,8 @@ JOBS = subprocess.check_output([sys.executable, RUNNER, "--list"], text=True).sp
 # JAX would spend most of a job's time on tuning its products.
 ENV = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "OMP_NUM_THREADS": "1"}
 
+pytestmark = pytest.mark.full
+
 
 @pytest.mark.parametrize("job", JOBS)
 def test_a_healthy_job_has_no_error(gpu, job):
@@ -29,4 +31,7 @@ def test_a_planted_nan_is_first_with_its_source(gpu, job):
     assert run.errors, run
     source = run.errors[0]["source"] or {}
     found = source.get("what"), Path(source.get("file") or "").name, source.get("line")
-    assert found == ("host", planted["file"], planted["line"]), run
+    if planted["file"].startswith("jax"):  # It copies on a thread of its own, which has no line of the program's.
+        assert source.get("what") == "host", run
+    else:
+        assert found == ("host", planted["file"], planted["line"]), run

@@ -141,7 +141,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
     held.unlock();
     announce_wait(SANITIZER_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED, end.stream);
     return result;
-   });
+  });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }

@@ -92,8 +92,10 @@ CUresult submit(CUstream stream, const Operation& operation, bool waits) {
     copy.apiStream = stream;
     copy.hApiStream = reinterpret_cast<Sanitizer_StreamHandle>(machine.stream(stream));
     held.unlock();
-    if (operation.type == CU_GRAPH_NODE_TYPE_MEMCPY) notify(SANITIZER_CB_DOMAIN_MEMCPY, SANITIZER_CBID_MEMCPY_STARTING, &copy);
-    if (operation.type == CU_GRAPH_NODE_TYPE_MEMSET) notify(SANITIZER_CB_DOMAIN_MEMSET, SANITIZER_CBID_MEMSET_STARTING, &operation.fill);
+    if (operation.type == CU_GRAPH_NODE_TYPE_MEMCPY)
+      notify(SANITIZER_CB_DOMAIN_MEMCPY, SANITIZER_CBID_MEMCPY_STARTING, &copy);
+    if (operation.type == CU_GRAPH_NODE_TYPE_MEMSET)
+      notify(SANITIZER_CB_DOMAIN_MEMSET, SANITIZER_CBID_MEMSET_STARTING, &operation.fill);
     held.lock();
   }
   machine.enqueue(stream, std::move(work));

@@ -37,7 +37,8 @@ bool is_on_device(CUdeviceptr address) {
   const auto held = Machine::get().lock();
   const auto& allocations = Machine::get().allocations;
   const auto after = allocations.upper_bound(address);
-  return address >= kHostAddresses || (after != allocations.begin() && address - std::prev(after)->first < std::prev(after)->second);
+  return address >= kHostAddresses ||
+         (after != allocations.begin() && address - std::prev(after)->first < std::prev(after)->second);
 }
 
 CUresult perform(const Copy& copy, bool waits, bool is_async) {
@@ -110,9 +111,9 @@ Operation nanscope::simulator::copying(CUdeviceptr to, CUdeviceptr from, size_t 
   data.size = data.width = data.srcPitch = data.dstPitch = size;
   data.height = data.depth = 1;
   data.isAsync = 1;
-  data.direction = !is_on_device(to)     ? SANITIZER_MEMCPY_DIRECTION_DEVICE_TO_HOST
+  data.direction = !is_on_device(to)    ? SANITIZER_MEMCPY_DIRECTION_DEVICE_TO_HOST
                    : is_on_device(from) ? SANITIZER_MEMCPY_DIRECTION_DEVICE_TO_DEVICE
-                                         : SANITIZER_MEMCPY_DIRECTION_HOST_TO_DEVICE;
+                                        : SANITIZER_MEMCPY_DIRECTION_HOST_TO_DEVICE;
   return operation;
 }
 
@@ -123,7 +124,8 @@ Operation nanscope::simulator::filling(CUdeviceptr to, unsigned value, unsigned 
                           std::memset(bytes, static_cast<int>(value), count);
                           return;
                         }
-                        for (size_t i = 0; i < count; ++i) std::memcpy(bytes + i * element_bytes, &value, element_bytes);
+                        for (size_t i = 0; i < count; ++i)
+                          std::memcpy(bytes + i * element_bytes, &value, element_bytes);
                       }};
   operation.fill.address = to;
   operation.fill.width = count;
@@ -148,7 +150,9 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* memory, unsigned)
   return answer(address, address_of(memory));
 }
 
-CUresult cuMemHostAlloc(void** memory, size_t size, unsigned) { return cuMemHostRegister(*memory = reserve(size), size, 0); }
+CUresult cuMemHostAlloc(void** memory, size_t size, unsigned) {
+  return cuMemHostRegister(*memory = reserve(size), size, 0);
+}
 
 CUresult cuMemFreeHost(void* memory) { return release(memory, SANITIZER_CBID_RESOURCE_HOST_MEMORY_FREE); }
 

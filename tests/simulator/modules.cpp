@@ -129,14 +129,14 @@ CUresult cuModuleLoad(CUmodule* module, const char* path) {
 
 CUresult cuModuleUnload(CUmodule module) {
   return SIMULATOR_CALL(cuModuleUnload, &module, [&] {
-  notify_module(SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING, module);
-  Machine& machine = Machine::get();
-  auto held = machine.lock();
-  machine.wait_for_all(held);
-  machine.modules.erase(module);
-  module->loaded.unload();
-  delete module;
-  return CUDA_SUCCESS;
+    notify_module(SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING, module);
+    Machine& machine = Machine::get();
+    auto held = machine.lock();
+    machine.wait_for_all(held);
+    machine.modules.erase(module);
+    module->loaded.unload();
+    delete module;
+    return CUDA_SUCCESS;
   });
 }
 

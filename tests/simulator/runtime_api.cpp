@@ -57,7 +57,8 @@ CUresult load_failure() {
 }
 
 CUresult copy_async(CUdeviceptr to, const void* from, size_t size, cudaMemcpyKind kind, CUstream stream) {
-  if (kind == cudaMemcpyDeviceToHost) return cuMemcpyDtoHAsync(reinterpret_cast<void*>(to), address_of(from), size, stream);
+  if (kind == cudaMemcpyDeviceToHost)
+    return cuMemcpyDtoHAsync(reinterpret_cast<void*>(to), address_of(from), size, stream);
   return kind == cudaMemcpyHostToDevice ? cuMemcpyHtoDAsync(to, from, size, stream)
                                         : cuMemcpyDtoDAsync(to, address_of(from), size, stream);
 }

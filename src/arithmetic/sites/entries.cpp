@@ -81,7 +81,7 @@ class EntryFinder {
         flow_(flow),
         seeds_(parts_.size()),
         makers_(parts_.size(), kNone),
- loads_(parts_.size(), kNone) {}
+        loads_(parts_.size(), kNone) {}
 
   void run() {
     add_special_cases();
@@ -340,15 +340,16 @@ class EntryFinder {
     const bool has_maker = is_product || (source == Source::Literal && (origins & kChosenNan) != 0);
     Value argument = use.value;
     argument.operand.negated = argument.operand.absolute = false;
-    const Node entry = flow_.add_site({.instruction = use.instruction,
-                                       .role = Role::Entry,
-                                       .operation = is_product ? Operation::MatrixMultiply : use.operation,
-                                       .format = argument.format,
-                                       .element = argument.element,
-                                       .arguments = {argument},
-                                       .source = source,
-                                       .shown = has_maker ? makers_[use.part] : use.instruction,
- .load = source == Source::Global ? std::optional(loads_[use.part]) : std::nullopt});
+    const Node entry =
+        flow_.add_site({.instruction = use.instruction,
+                        .role = Role::Entry,
+                        .operation = is_product ? Operation::MatrixMultiply : use.operation,
+                        .format = argument.format,
+                        .element = argument.element,
+                        .arguments = {argument},
+                        .source = source,
+                        .shown = has_maker ? makers_[use.part] : use.instruction,
+                        .load = source == Source::Global ? std::optional(loads_[use.part]) : std::nullopt});
     flow_.connect(use.part, entry);
     flow_.connect(entry, parts_.root(use.part));
     if (is_product) products_.push_back(use.part);

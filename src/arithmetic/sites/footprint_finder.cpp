@@ -25,11 +25,13 @@ struct Arrivals {
   bool supplies = false;
   bool makes_bits = false;
   bool computes = false;
+  bool picks_nan = false;  // A NaN that the code has as a literal.
 
   bool operator==(const Arrivals&) const = default;
   Arrivals operator|(const Arrivals& more) const {
-    return {reach | more.reach,       moved | more.moved,           infinite | more.infinite, direct | more.direct,
-            supplies || more.supplies, makes_bits || more.makes_bits, computes || more.computes};
+    return {reach | more.reach,        moved | more.moved,         infinite | more.infinite,
+            direct | more.direct,      supplies || more.supplies,  makes_bits || more.makes_bits,
+            computes || more.computes, picks_nan || more.picks_nan};
   }
 };
 
@@ -44,7 +46,7 @@ struct Passage {
   Arrivals operator()(Arrivals in) const {
     if (is_arithmetic) {
       in.moved = 0;
-      in.supplies = in.makes_bits = false;
+      in.supplies = in.makes_bits = in.picks_nan = false;
       in.computes = !is_bound;
     }
     if (is_gate || mixes || ends_infinities) in.direct = 0;
@@ -65,9 +67,15 @@ Passage passage_of(Operation operation) {
           .is_bound = operation == MinMax};
 }
 
+// As compilers write NAN in F32, in the high word of an F64, in F16 and in BF16. Other NaNs are common as integers.
+bool is_written_nan(uint32_t bits) {
+  constexpr auto kNans = std::to_array<uint32_t>({0x7fc00000, 0x7ff80000, 0x7e00, 0x7fc0});
+  return std::ranges::count(kNans, bits) > 0;
+}
+
 const Operand* last_address_of(const sass::Instruction& instruction) {
-  const auto found = std::ranges::find(instruction.operands | std::views::reverse, sass::OperandKind::Memory,
-                                       &Operand::kind);
+  const auto found =
+      std::ranges::find(instruction.operands | std::views::reverse, sass::OperandKind::Memory, &Operand::kind);
   return found.base() == instruction.operands.begin() ? nullptr : &*found;
 }
 
@@ -96,6 +104,9 @@ class FootprintFinder {
       if (!values_.routines.muted[index]) add_accesses(index);
     }
     for (Part part = 0; part < parts_.size(); ++part) arrivals_[part].supplies = !parts_.is_value(part);
+    for (const LiteralPart& literal : parts_.literals())
+      arrivals_[literal.part + kHigh].picks_nan = arrivals_[literal.part + kLow].picks_nan =
+          is_written_nan(literal.bits);
     spread();
     for (const auto& [index, store] : stores_) describe_store(index, footprint_.stores[std::countr_zero(store)]);
     find_uses();
@@ -217,7 +228,7 @@ class FootprintFinder {
     store.is_bulk |= kind == Kind::BulkStore;
     store.accumulates &= kind == Kind::Atomic || instruction.op == Op::UTMAREDG || instruction.op == Op::UBLKRED;
     store.supplies |= all.supplies;
-    store.makes_bits |= all.makes_bits && scalars.empty();
+    store.makes_bits |= (all.makes_bits || (all.picks_nan && all.reach != 0)) && scalars.empty();
     store.computes |= all.computes;
   }
 
@@ -242,7 +253,7 @@ class FootprintFinder {
                            site.operation == Operation::Rsqrt;
       if (site.role == Role::Birth && divides) divisors |= at(site.instruction, site.arguments.back()).direct;
     }
-    for (AccessSet bit = 1; Footprint::Load& load : footprint_.loads) {
+    for (AccessSet bit = 1; Footprint::Load & load : footprint_.loads) {
       load.is_tested = (tested & bit) != 0;
       load.is_ordered = (ordered & bit) != 0;
       load.is_divisor = (divisors & bit) != 0;

@@ -6,6 +6,7 @@
 namespace nanscope::arithmetic {
 
 // `flow` must be whole, and `sites` are those that it kept.
-Footprint find_footprint(const Values& values, const FlowBuilder& flow, Node shared_memory, std::span<const Site> sites);
+Footprint find_footprint(const Values& values, const FlowBuilder& flow, Node shared_memory,
+                         std::span<const Site> sites);
 
 }  // namespace nanscope::arithmetic

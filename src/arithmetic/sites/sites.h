@@ -64,7 +64,7 @@ struct Site {
   Space space = Space::None;
   // The instruction that a report names: for an Entry from the tensor cores, the matrix multiply.
   rewrite::Index shown = 0;
-  sass::Guard when;  // A special case counts only in lanes where this holds too.
+  sass::Guard when;                    // A special case counts only in lanes where this holds too.
   std::optional<rewrite::Index> load;  // For an Entry, what brought its value from memory. A report gives that line.
   uint32_t node = 0;                   // In the FlowBuilder.
 };

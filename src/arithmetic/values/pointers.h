@@ -1,6 +1,7 @@
 // Traces an address back to the kernel's arguments.
 //
-// Only the high word is followed, and only through what is added to it. Sizes and strides are factors, so they drop out.
+// Only the high word is followed, and only through what is added to it. Sizes and strides are factors, so they drop
+// out.
 #pragma once
 
 #include <optional>

@@ -39,7 +39,8 @@ void follow_torch_allocator() {
   // This waits until the library is fully loaded, and keeps it so.
   void* handle = dlopen(std::string(library->path()).c_str(), RTLD_LAZY | RTLD_NOLOAD);
   Report* original = nullptr;
-  if (handle == nullptr || !bind_symbol(original, kReport, handle) || torchs_report.exchange(original) != nullptr) return;
+  if (handle == nullptr || !bind_symbol(original, kReport, handle) || torchs_report.exchange(original) != nullptr)
+    return;
   library->redirect(kReport, reinterpret_cast<void*>(&report_block));
 }
 

@@ -21,7 +21,7 @@ struct Launch {
   uint32_t grid_id = 0;
   uint32_t epoch = 0;       // 0 unless it is a graph's node.
   uint32_t first_site = 0;  // Names the twin.
-  bool left_out = false;  // The options skip it, but its graph runs the twin regardless.
+  bool left_out = false;    // The options skip it, but its graph runs the twin regardless.
   host_stack::Caller caller;
 };
 

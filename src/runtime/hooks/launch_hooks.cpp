@@ -28,8 +28,8 @@ std::string shape_of(const LaunchKernelEx& launch) {
   if (launch.config == nullptr) return "";
   const CUlaunchConfig& config = *launch.config;
   return shape_of(LaunchCooperativeKernel{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
-                               .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
-                               .shared_bytes = config.sharedMemBytes});
+                                          .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
+                                          .shared_bytes = config.sharedMemBytes});
 }
 
 template <class Arguments, DefaultStream kDefault>

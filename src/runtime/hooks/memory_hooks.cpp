@@ -9,7 +9,8 @@ namespace nanscope::runtime {
 namespace {
 
 void on_allocation(MemoryWatch& memory, const Sanitizer_ResourceMemoryData& data, bool is_host_memory) {
-  memory.note_allocation({data.address, data.size}, is_host_memory || (data.flags & SANITIZER_MEMORY_FLAG_MANAGED) != 0);
+  memory.note_allocation({data.address, data.size},
+                         is_host_memory || (data.flags & SANITIZER_MEMORY_FLAG_MANAGED) != 0);
 }
 
 void on_memory_resource(MemoryWatch& memory, Sanitizer_CallbackId id, const Sanitizer_ResourceMemoryData& data) {
@@ -42,7 +43,9 @@ void on_copy(MemoryWatch& memory, const Sanitizer_MemcpyData& data) {
 }
 
 void on_fill(MemoryWatch& memory, const Sanitizer_MemsetData& data) {
-  const Transfer fill{.to = {data.address, data.pitch}, .width = data.width * data.elementSize, .rows = std::max<uint64_t>(data.height, 1)};
+  const Transfer fill{.to = {data.address, data.pitch},
+                      .width = data.width * data.elementSize,
+                      .rows = std::max<uint64_t>(data.height, 1)};
   if (fill.width != 0) memory.note_fill(fill, data.value, data.elementSize);
 }
 
@@ -76,10 +79,18 @@ std::span<const Sanitizer_CallbackId> copy_calls() {
 #define NANSCOPE_WAITING(name) SANITIZER_CBID_DRIVER_API_##name, SANITIZER_CBID_DRIVER_API_##name##_ptds
 #define NANSCOPE_QUEUED(name) SANITIZER_CBID_DRIVER_API_##name, SANITIZER_CBID_DRIVER_API_##name##_ptsz
   static constexpr auto kCalls = std::to_array<Sanitizer_CallbackId>({
-      NANSCOPE_WAITING(cuMemcpy), NANSCOPE_WAITING(cuMemcpyHtoD_v2), NANSCOPE_WAITING(cuMemcpyDtoH_v2),
-      NANSCOPE_WAITING(cuMemcpyDtoD_v2), NANSCOPE_WAITING(cuMemcpy2D_v2), NANSCOPE_WAITING(cuMemcpy2DUnaligned_v2),
-      NANSCOPE_WAITING(cuMemcpy3D_v2), NANSCOPE_QUEUED(cuMemcpyAsync), NANSCOPE_QUEUED(cuMemcpyHtoDAsync_v2),
-      NANSCOPE_QUEUED(cuMemcpyDtoHAsync_v2), NANSCOPE_QUEUED(cuMemcpyDtoDAsync_v2), NANSCOPE_QUEUED(cuMemcpy2DAsync_v2),
+      NANSCOPE_WAITING(cuMemcpy),
+      NANSCOPE_WAITING(cuMemcpyHtoD_v2),
+      NANSCOPE_WAITING(cuMemcpyDtoH_v2),
+      NANSCOPE_WAITING(cuMemcpyDtoD_v2),
+      NANSCOPE_WAITING(cuMemcpy2D_v2),
+      NANSCOPE_WAITING(cuMemcpy2DUnaligned_v2),
+      NANSCOPE_WAITING(cuMemcpy3D_v2),
+      NANSCOPE_QUEUED(cuMemcpyAsync),
+      NANSCOPE_QUEUED(cuMemcpyHtoDAsync_v2),
+      NANSCOPE_QUEUED(cuMemcpyDtoHAsync_v2),
+      NANSCOPE_QUEUED(cuMemcpyDtoDAsync_v2),
+      NANSCOPE_QUEUED(cuMemcpy2DAsync_v2),
       NANSCOPE_QUEUED(cuMemcpy3DAsync_v2),
   });
 #undef NANSCOPE_WAITING
@@ -87,7 +98,8 @@ std::span<const Sanitizer_CallbackId> copy_calls() {
   return kCalls;
 }
 
-void on_memory_callback(MemoryWatch& memory, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void* data) {
+void on_memory_callback(MemoryWatch& memory, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
+                        const void* data) {
   if (domain == SANITIZER_CB_DOMAIN_RESOURCE) {
     on_memory_resource(memory, id, *static_cast<const Sanitizer_ResourceMemoryData*>(data));
   } else if (domain == SANITIZER_CB_DOMAIN_MEMCPY && id == SANITIZER_CBID_MEMCPY_STARTING) {

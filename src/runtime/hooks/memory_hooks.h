@@ -15,6 +15,7 @@ std::span<const std::pair<Sanitizer_CallbackDomain, Sanitizer_CallbackId>> memor
 std::span<const Sanitizer_CallbackId> copy_calls();
 
 // It passes over callbacks that are not about memory.
-void on_memory_callback(MemoryWatch& memory, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void* data);
+void on_memory_callback(MemoryWatch& memory, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
+                        const void* data);
 
 }  // namespace nanscope::runtime

@@ -33,7 +33,8 @@ void Failures::note_result(CUcontext context, CUresult result) {
   const std::string_view cause = cause_of_death(result);
   if (cause.empty()) return;
   if (const std::scoped_lock lock(mutex_); !deaths_.emplace(context, result).second) return;
-  if (journal_ != nullptr) journal_->abandon();
+  collector_.collect();
+  if (journal_ != nullptr) journal_->note_death();
   for (const std::shared_ptr<Context>& known : registry_.contexts()) {
     if (known->handle() == context && known->has_channel()) known->feed().has_holes = true;
   }

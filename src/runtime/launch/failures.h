@@ -26,7 +26,7 @@ class Failures {
   // A program may try a launch and then fall back on another, so this costs the run nothing. Each is named once.
   void note_refusal(std::string_view what, std::string_view shape, CUresult result);
 
-  // It is abandoned when a kernel dies.
+  // It is told when a kernel dies.
   void report_to(tracking::Journal& journal) { journal_ = &journal; }
 
  private:

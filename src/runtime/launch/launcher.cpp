@@ -62,7 +62,8 @@ host_stack::HostStackId Launcher::capture_stack_of(const Kernel* kernel) const {
                            : host_stack::capture_host_stack();
 }
 
-CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments) {
+CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream,
+                                  const GivenArguments& arguments) {
   Call& now = call;
   now = {.stream = stream, .given = arguments};
   now.kernel = registry_.resolve(registry_.context_of(stream, current), handle);
@@ -221,7 +222,8 @@ void Launcher::start(const Grid& grid) {
   if (twin != nullptr && arguments.facts != twin->facts) arguments = {twin->facts};
   if (!arguments.facts) return;
   const bool is_checked = twin != nullptr ? !left_out : kernel->prepared && kernel->facts;
-  journal_->add(tracking::Launched{{caller, number, time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked});
+  journal_->add(tracking::Launched{
+      {caller, number, time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked});
 }
 
 CUfunction Launcher::enter_node(CUcontext context, CUfunction handle, const GivenArguments& arguments,

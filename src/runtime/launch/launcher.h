@@ -45,7 +45,8 @@ class Launcher {
 
   // Gives the twin for a graph's node, or null to leave the node as it is. `instance` is null unless the node
   // is being changed in one.
-  CUfunction enter_node(CUcontext context, CUfunction handle, const GivenArguments& arguments, CUgraphExec instance, CUgraphNode node);
+  CUfunction enter_node(CUcontext context, CUfunction handle, const GivenArguments& arguments, CUgraphExec instance,
+                        CUgraphNode node);
   // Once the driver has added the node to a graph, or changed it in a graph or an instance.
   void exit_node(CUgraph graph, CUgraphExec instance, CUgraphNode node);
 

@@ -72,7 +72,8 @@ HostMemory kind_of_memory(uint64_t address) {
   unsigned type = 0;
   unsigned is_managed = 0;
   std::array<void*, 2> answers{&type, &is_managed};
-  const CUresult result = driver().cuPointerGetAttributes(attributes.size(), attributes.data(), answers.data(), address);
+  const CUresult result =
+      driver().cuPointerGetAttributes(attributes.size(), attributes.data(), answers.data(), address);
   if (result != CUDA_SUCCESS || is_managed != 0) return HostMemory::Unreadable;
   if (type == 0) return HostMemory::Pageable;
   return type == CU_MEMORYTYPE_HOST ? HostMemory::Pinned : HostMemory::Unreadable;
@@ -80,8 +81,11 @@ HostMemory kind_of_memory(uint64_t address) {
 
 // Whether the program may be about to stop for what it has read.
 bool is_alarming(const Look& look) {
-  const auto is_infinite = [&](arithmetic::Format format) { return look.scan.in(format)->positive_infinities.has_value(); };
-  return look.scan.format_of_nans() || (look.scan.size() <= sizeof(double) && std::ranges::any_of(tracking::ByteScan::kFormats, is_infinite));
+  const auto is_infinite = [&](arithmetic::Format format) {
+    return look.scan.in(format)->positive_infinities.has_value();
+  };
+  return look.scan.format_of_nans() ||
+         (look.scan.size() <= sizeof(double) && std::ranges::any_of(tracking::ByteScan::kFormats, is_infinite));
 }
 
 }  // namespace
@@ -105,7 +109,11 @@ MemoryWatch::MemoryWatch(Session& session)
 
 void MemoryWatch::note_allocation(tracking::Range range, bool is_host_visible) {
   using enum tracking::Allocated::Kind;
-  journal_.add(tracking::Allocated{range, is_host_visible ? HostVisible : has_arenas() ? Arena : Whole, {host_stack::capture_bare_stack()}});
+  journal_.add(tracking::Allocated{range,
+                                   is_host_visible ? HostVisible
+                                   : has_arenas()  ? Arena
+                                                   : Whole,
+                                   {host_stack::capture_bare_stack()}});
 }
 
 void MemoryWatch::note_free(tracking::Range range, bool is_host_memory) {
@@ -120,7 +128,8 @@ void MemoryWatch::note_fill(const Transfer& fill, uint32_t pattern, uint32_t pat
   tracking::Uploaded upload{fill.range(fill.to), fill.is_dense(fill.to), {}, kZeros};
   if (pattern != 0 && pattern_bytes != 0 && pattern_bytes <= sizeof pattern) {
     std::array<std::byte, sizeof(double)> bytes{};
-    for (size_t at = 0; at + pattern_bytes <= bytes.size(); at += pattern_bytes) std::memcpy(&bytes.at(at), &pattern, pattern_bytes);
+    for (size_t at = 0; at + pattern_bytes <= bytes.size(); at += pattern_bytes)
+      std::memcpy(&bytes.at(at), &pattern, pattern_bytes);
     const auto look = std::make_shared<Look>();
     take_look(*look, bytes);
     upload.look = look;
@@ -133,7 +142,8 @@ void MemoryWatch::note_copy(const Transfer& copy) {
   CopyCall& now = copy_call;
   host_stack::Caller caller{.stack = now.stack, .regions = host_stack::regions().stamp()};
   if (copy.direction == Direction::OnDevice) {
-    return journal_.add(tracking::Copied{copy.range(copy.from), copy.range(copy.to), copy.is_dense(copy.from) && copy.is_dense(copy.to), caller});
+    return journal_.add(tracking::Copied{copy.range(copy.from), copy.range(copy.to),
+                                         copy.is_dense(copy.from) && copy.is_dense(copy.to), caller});
   }
   if (!now.is_open) caller.stack = host_stack::capture_bare_stack();
   const bool can_look = now.is_open && now.copy == nullptr && copy.layers == 1;
@@ -156,7 +166,8 @@ void MemoryWatch::on_copy_call(const ApiCall& call) {
 void MemoryWatch::end_copy(OpenCopy open, CUcontext context) {
   const Transfer& copy = open.copy;
   const bool is_upload = copy.direction == Direction::ToDevice;
-  const HostMemory memory = may_scan(copy) ? kind_of_memory(is_upload ? copy.from.address : copy.to.address) : HostMemory::Unreadable;
+  const HostMemory memory =
+      may_scan(copy) ? kind_of_memory(is_upload ? copy.from.address : copy.to.address) : HostMemory::Unreadable;
   if (memory == HostMemory::Unreadable) {
     open.look->state = Look::State::Missed;
     return;

@@ -34,7 +34,7 @@ struct Transfer {
   uint64_t rows = 1;
   uint64_t layers = 1;
   bool is_async = false;
-  CUstream stream = nullptr;            // Null for a default one.
+  CUstream stream = nullptr;              // Null for a default one.
   const void* stream_identity = nullptr;  // The same in `note_wait`.
 
   tracking::Range range(const Side& side) const;
@@ -86,7 +86,7 @@ class MemoryWatch final : public Extension {
   std::atomic<uint64_t> scanned_bytes_ = 0;
 
   std::mutex mutex_;
-  std::vector<OpenCopy> awaited_;        // Copies to pinned memory, which have ended once their streams are waited for.
+  std::vector<OpenCopy> awaited_;  // Copies to pinned memory, which have ended once their streams are waited for.
 };
 
 // Null if nothing is checked for exceptions.

@@ -58,7 +58,8 @@ void Snapshots::begin(const std::shared_ptr<Context>& context, CUstream stream, 
   std::ranges::fill(mark_of(bytes), kNotYet);
   ring.pending.push_back({bytes, look, position});
   lock.unlock();
-  if (driver().cuMemcpyDtoHAsync(bytes.data(), range.address, range.size, stream) != CUDA_SUCCESS) look->state = Look::State::Missed;
+  if (driver().cuMemcpyDtoHAsync(bytes.data(), range.address, range.size, stream) != CUDA_SUCCESS)
+    look->state = Look::State::Missed;
 }
 
 std::vector<std::pair<std::shared_ptr<const Look>, uint64_t>> Snapshots::collect() {

@@ -47,7 +47,9 @@ __global__ void centre(const float* x, const float* mean, float* out) {
   out[I] = x[I] - mean[I];  // subtracts
 }
 
-__global__ void where_positive(const float* condition, const float* x, float* out) { out[I] = condition[I] > 0 ? x[I] : 0; }
+__global__ void where_positive(const float* condition, const float* x, float* out) {
+  out[I] = condition[I] > 0 ? x[I] : 0;
+}
 
 __global__ void count_nans(const float* x, int* count) {
   if (isnan(x[I])) atomicAdd(count, 1);
@@ -280,15 +282,33 @@ void flood() {
   std::printf("%ld\n", grown);
 }
 
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name) \
+  { #name, name }
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> scenarios{
-      SCENARIO(masked), SCENARIO(through_copies), SCENARIO(through_a_graph), SCENARIO(from_host), SCENARIO(unwritten),
-      SCENARIO(made_of_bits), SCENARIO(two_bugs), SCENARIO(harmless_then_harmful), SCENARIO(compared), SCENARIO(tested),
-      SCENARIO(overwritten), SCENARIO(freed), SCENARIO(freed_at_the_end), SCENARIO(padding), SCENARIO(managed),
-      SCENARIO(mask_read_by_host), SCENARIO(mask_in_the_loss), SCENARIO(crashes), SCENARIO(harmless_and_slow),
-      SCENARIO(scaler_recovers), SCENARIO(scaler_meets_a_nan), SCENARIO(scale_collapses), SCENARIO(flood)};
+  const std::map<std::string, void (*)()> scenarios{SCENARIO(masked),
+                                                    SCENARIO(through_copies),
+                                                    SCENARIO(through_a_graph),
+                                                    SCENARIO(from_host),
+                                                    SCENARIO(unwritten),
+                                                    SCENARIO(made_of_bits),
+                                                    SCENARIO(two_bugs),
+                                                    SCENARIO(harmless_then_harmful),
+                                                    SCENARIO(compared),
+                                                    SCENARIO(tested),
+                                                    SCENARIO(overwritten),
+                                                    SCENARIO(freed),
+                                                    SCENARIO(freed_at_the_end),
+                                                    SCENARIO(padding),
+                                                    SCENARIO(managed),
+                                                    SCENARIO(mask_read_by_host),
+                                                    SCENARIO(mask_in_the_loss),
+                                                    SCENARIO(crashes),
+                                                    SCENARIO(harmless_and_slow),
+                                                    SCENARIO(scaler_recovers),
+                                                    SCENARIO(scaler_meets_a_nan),
+                                                    SCENARIO(scale_collapses),
+                                                    SCENARIO(flood)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   for (int i = 1; i < argc; ++i) scenarios.at(argv[i])();
 }

@@ -1,6 +1,6 @@
-// Launches, in order: `threshold` over a NaN that it only tests for equality, then four times `scale` and `divide`. The first
-// overflows in its second round only, and the second divides by zero in each. The argument `linger` makes it wait at
-// the end, and `slowly` after each round.
+// Launches, in order: `threshold` over a NaN that it only tests for equality, then four times `scale` and `divide`. The
+// first overflows in its second round only, and the second divides by zero in each. The argument `linger` makes it wait
+// at the end, and `slowly` after each round.
 #include <unistd.h>
 
 #include <cmath>
