@@ -295,15 +295,16 @@ void Tracker::look_again(Buffer& buffer, const DeviceReader& read) {
 
 void Tracker::set_open(Outcome outcome) {
   const bool is_under_review = outcome == Outcome::Left;
-  std::vector<Value> unread;
+  std::vector<std::pair<Value, Outcome>> unread;
   for (const Buffer* buffer : memory_.holders()) {
     std::vector<Value> values;
     for (const Held& held : buffer->held) {
       if (held.value.doubt <= Doubt::Carried && is_left(*buffer, held, is_under_review)) values.push_back(held.value);
     }
-    std::ranges::move(verdicts_.likeliest(std::move(values)), std::back_inserter(unread));
+    const Outcome own = is_under_review && buffer->is_host_visible ? Outcome::HostVisible : outcome;
+    for (Value& value : verdicts_.likeliest(std::move(values))) unread.emplace_back(std::move(value), own);
   }
-  progress_.open_ways = verdicts_.set_open(unread, outcome, !is_under_review || !training_.has_scaler());
+  progress_.open_ways = verdicts_.set_open(unread, !is_under_review || !training_.has_scaler());
   recorded_clock_ = memory_.clock();
 }
 

@@ -84,10 +84,10 @@ std::vector<Value> Verdicts::likeliest(std::vector<Value> values) const {
   return values;
 }
 
-std::vector<uint32_t> Verdicts::set_open(std::span<const Value> unread, Outcome outcome,
+std::vector<uint32_t> Verdicts::set_open(std::span<const std::pair<Value, Outcome>> unread,
                                          bool keeps_charges_of_overflows) {
   open_.clear();
-  for (const Value& value : unread) {
+  for (const auto& [value, outcome] : unread) {
     if (!is_told(*value.root, value.way)) open_.emplace_back(value.root->number, Verdict{value.way, outcome});
   }
   for (const auto& [number, root] : roots_) {

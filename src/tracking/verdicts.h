@@ -33,7 +33,7 @@ class Verdicts {
   std::vector<Value> likeliest(std::vector<Value> values) const;
 
   // Makes these, and the charges so far, the verdicts that hold unless the program goes on. Gives their numbers.
-  std::vector<uint32_t> set_open(std::span<const Value> unread, Outcome outcome, bool keeps_charges_of_overflows);
+  std::vector<uint32_t> set_open(std::span<const std::pair<Value, Outcome>> unread, bool keeps_charges_of_overflows);
   // Tells of the roots that are harmless so far, and where the others were last seen.
   void write_the_rest();
   // The open verdicts become final, and later ones are written even if they repeat earlier ones.

@@ -93,6 +93,9 @@ def test_a_harmless_value_is_a_note(gpu, program, scenario, outcome, options):
         ("managed", "divides by itself", "reached_host"),
         ("harmless_then_harmful", "takes a root", "reached_host"),
         ("made_of_bits", "makes bits", "reached_host"),
+        ("gathered_out_of_range", "fills with NAN", "reached_host"),
+        ("summed_from_an_argument", "takes a root", "reached_host"),
+        ("softmax_of_nans", "takes a root", "reached_host"),
         ("mask_in_the_loss", "stores the loss", "reached_host"),
         ("scaler_meets_a_nan", "takes a root", "made_scaler_skip"),
         ("scale_collapses", "squares", "scale_collapsed"),
@@ -104,8 +107,9 @@ def test_a_value_that_matters_is_the_one_error(gpu, program, scenario, marker, o
     assert verdicts(run.errors) == verdicts(run.alarms) == [(at(marker), outcome)], run
 
 
-def test_a_mask_that_the_host_reads_is_quiet(gpu, program):
-    assert not gpu.undisturbed([program, "mask_read_by_host"]).alarms
+@pytest.mark.parametrize("scenario", ["mask_read_by_host", "lowest_number_as_a_mask"])
+def test_a_mask_is_quiet(gpu, program, scenario):
+    assert not gpu.undisturbed([program, scenario]).alarms
 
 
 def test_two_bugs_stay_apart_and_what_reached_the_host_is_first(gpu, program):
@@ -156,9 +160,19 @@ def test_sarif_has_the_way_from_the_source(gpu, program, tmp_path):
 
 
 @pytest.mark.alone
-@pytest.mark.skipif(bool(SIMULATOR), reason="too slow for the interpreter; the tracker's own test has the same load")
-def test_memory_is_flat_from_200_000_to_2_000_000_launches(gpu, program):
-    run = gpu.run([program, "flood"], env={"LAUNCHES": "2000000"}, timeout=300)
+def test_memory_is_flat_with_a_nan_in_each_launch(gpu, program):
+    # The simulator is slow, and its own queue grows unless the program waits.
+    launches, waits = (20_000, {"WAITS": "1"}) if SIMULATOR else (2_000_000, {})
+    run = gpu.run([program, "flood"], env={"LAUNCHES": str(launches), **waits}, timeout=300)
+    # The launch log is a ring, whose pages are touched as it first fills.
+    log_kilobytes = (min(launches, 2**18) - launches // 10) // 10
 
     assert verdicts(run.alarms) == [(at("divides by itself"), "reached_host")], run
-    assert int(run.stdout.split()[-1]) < 8000, "kilobytes"
+    print(f"grew by {run.stdout.split()[-1]} KB")
+    assert int(run.stdout.split()[-1]) < log_kilobytes + 1000, "kilobytes"
+
+
+def test_a_kernel_that_dies_leaves_the_source_known(gpu, program):
+    (finding,) = gpu.run([program, "dies_of_a_flag"]).errors
+
+    assert (finding["outcome"], finding["source"]["line"]) == ("undecided", at("sends a fatal NaN"))

@@ -1,6 +1,7 @@
 // Values that travel through memory. Name the scenarios to run.
 #include <unistd.h>
 
+#include <cfloat>
 #include <cmath>
 #include <csignal>
 #include <fstream>
@@ -67,6 +68,27 @@ __global__ void total(const float* x, float* sum) {
   float loss = 0;
   for (int i = 0; i < kCount; ++i) loss -= x[i];
   *sum = loss;  // stores the loss
+}
+
+__global__ void gather(const float* table, const unsigned* rows, float* out) {
+  out[I] = rows[I] < kCount ? table[rows[I]] : NAN;  // fills with NAN
+}
+
+__global__ void sum_from(float start, const float* x, int count, float* sum) {
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) start += x[i];
+  *sum = start;
+}
+
+// The maximum drops a NaN, which leaves -inf - (-inf).
+__global__ void softmax_term(const float* x, float lowest, float* out) {
+  out[I] = __expf(lowest - fmaxf(x[I], lowest)) + x[I];
+}
+
+__global__ void weigh(const float* scores, float scale, float* out) { out[I] = fmaxf(scores[I] * scale, -80); }
+
+__global__ void die_if(const int* flag) {
+  if (*flag != 0) __trap();
 }
 
 // These two are known by PyTorch's names for them.
@@ -232,6 +254,43 @@ void mask_in_the_loss() {
   print(loss, sizeof(float));
 }
 
+void gathered_out_of_range() {
+  std::vector<unsigned> rows(kCount);
+  rows[kOdd] = kCount;
+  float *vectors = ones(), *out = ones();
+  RUN(gather, ones(), upload(rows), vectors);
+  RUN(add, vectors, ones(), out);
+  print(out);
+}
+
+void summed_from_an_argument() {
+  float* sum = ones();
+  sum_from<<<1, 1>>>(0, result_of(root, -1), kCount, sum);
+  print(sum);
+}
+
+void softmax_of_nans() {
+  float* out = ones();
+  RUN(softmax_term, result_of(root, -1), -INFINITY, out);
+  print(out);
+}
+
+void lowest_number_as_a_mask() {
+  float* out = ones();
+  RUN(weigh, upload(ones_but(-FLT_MAX)), 1.5f, out);
+  print(out);
+}
+
+void dies_of_a_flag() {
+  float *x = ones(), *out = ones();
+  int* count = upload(std::vector<int>(1));
+  CHECK(cudaMemcpy(x, ones_but(NAN).data(), kBytes, cudaMemcpyHostToDevice));  // sends a fatal NaN
+  RUN(add, x, ones(), out);
+  RUN(count_nans, out, count);
+  die_if<<<1, 1>>>(count);
+  std::printf("%d\n", cudaDeviceSynchronize() != cudaSuccess);
+}
+
 void crashes() {
   result_of(normalise, 0);
   CHECK(cudaDeviceSynchronize());
@@ -267,15 +326,17 @@ long resident_kilobytes() {
   return pages * sysconf(_SC_PAGESIZE) / 1024;
 }
 
-// Prints how much memory the last nine tenths of the launches took. It never waits for the device.
+// Prints how much memory the last nine tenths of the launches took.
 void flood() {
   const int launches = std::atoi(std::getenv("LAUNCHES"));
   float *x = upload(ones_but(0)), *nan = ones(), *out = ones();
+  const bool waits = std::getenv("WAITS") != nullptr;
   long before = 0;
   for (int launch = 0; launch < launches; launch += 2) {
     if (launch == launches / 10) before = resident_kilobytes();
     RUN(normalise, x, nan);
     RUN(add, nan, out, out);
+    if (waits && launch % 1000 == 0) CHECK(cudaDeviceSynchronize());
   }
   const long grown = resident_kilobytes() - before;
   print(out);
@@ -308,6 +369,11 @@ int main(int argc, char** argv) {
                                                     SCENARIO(scaler_recovers),
                                                     SCENARIO(scaler_meets_a_nan),
                                                     SCENARIO(scale_collapses),
+                                                    SCENARIO(gathered_out_of_range),
+                                                    SCENARIO(summed_from_an_argument),
+                                                    SCENARIO(softmax_of_nans),
+                                                    SCENARIO(lowest_number_as_a_mask),
+                                                    SCENARIO(dies_of_a_flag),
                                                     SCENARIO(flood)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   for (int i = 1; i < argc; ++i) scenarios.at(argv[i])();

@@ -1,0 +1,1 @@
+nanscope_test(tracking LIBRARIES nanscope_tracking)
