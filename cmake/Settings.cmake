@@ -28,6 +28,8 @@ endif()
 add_library(nanscope_options INTERFACE)
 target_include_directories(nanscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(nanscope_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+# GCC 12 takes the move of a Boost small_vector for a read past its end.
+target_compile_options(nanscope_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 target_compile_definitions(nanscope_options INTERFACE NANSCOPE_VERSION="${PROJECT_VERSION}")
 
 # For a library that is loaded into the user's program. Its threads and exit handlers outlive any dlclose, hence nodelete.

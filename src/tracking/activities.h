@@ -18,6 +18,7 @@ struct Range {
   uint64_t address = 0;
   uint64_t size = 0;
 
+  bool operator==(const Range&) const = default;
   uint64_t end() const { return address + size; }
   bool contains(uint64_t other) const { return other - address < size; }
 };
@@ -72,12 +73,14 @@ struct Uploaded {
   bool is_dense = true;
   host_stack::Caller caller;
   std::shared_ptr<const Look> look;  // May be null.
+  uint64_t host_address = 0;
 };
 
 struct Downloaded {
   Range range;
   host_stack::Caller caller;
   std::shared_ptr<const Look> look;  // May be null.
+  uint64_t host_address = 0;
 };
 
 struct Copied {
@@ -93,8 +96,11 @@ struct ScaleUpdated {
   std::shared_ptr<const Look> found_overflow;
 };
 
+// The host has waited for the device, and so may read its memory in place.
+struct Waited {};
+
 // A fill is an upload of its pattern.
-using Activity = std::variant<Launched, Allocated, Freed, Uploaded, Downloaded, Copied, ScaleUpdated>;
+using Activity = std::variant<Launched, Allocated, Freed, Uploaded, Downloaded, Copied, ScaleUpdated, Waited>;
 
 // The first event of each counter in one launch, by counter.
 using Events = std::vector<records::EventRecord>;

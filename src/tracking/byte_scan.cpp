@@ -13,6 +13,8 @@ using arithmetic::Format;
 
 // A test of so many values at once is vector code.
 constexpr size_t kBlock = 128;
+// So many stay in the cache while they are read in each format.
+constexpr size_t kCachedBytes = 1U << 18U;
 
 template <class Bits>
 class Scanner {
@@ -88,10 +90,13 @@ class Scanner {
 void ByteScan::add(std::span<const std::byte> bytes, uint64_t offset) {
   size_ += bytes.size();
   auto& [f64, f32, bf16, f16] = readings_;
-  Scanner<uint64_t>(bytes, Format::F64).add_to(f64, offset);
-  Scanner<uint32_t>(bytes, Format::F32).add_to(f32, offset);
-  Scanner<uint16_t>(bytes, Format::BF16).add_to(bf16, offset);
-  Scanner<uint16_t>(bytes, Format::F16).add_to(f16, offset);
+  for (size_t at = 0; at < bytes.size(); at += kCachedBytes) {
+    const auto piece = bytes.subspan(at, std::min(kCachedBytes, bytes.size() - at));
+    Scanner<uint64_t>(piece, Format::F64).add_to(f64, offset + at);
+    Scanner<uint32_t>(piece, Format::F32).add_to(f32, offset + at);
+    Scanner<uint16_t>(piece, Format::BF16).add_to(bf16, offset + at);
+    Scanner<uint16_t>(piece, Format::F16).add_to(f16, offset + at);
+  }
 }
 
 const Reading* ByteScan::in(Format format) const {

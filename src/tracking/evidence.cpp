@@ -37,9 +37,15 @@ Presence presence_of(const Held& held, const ByteScan& scan, uint64_t start) {
   const Reading* reading = scan.in(held.value.format);
   if (reading == nullptr) return Presence::Unknown;
   const Presence presence = presence_in(*reading, held, start);
-  // A shift widens a BF16, and leaves no trace of the new format.
-  const bool may_be_wider = presence == Presence::Absent && held.value.format == Format::BF16 && held.address == 0;
-  return may_be_wider ? presence_in(*scan.in(Format::F32), held, start) : presence;
+  if (presence != Presence::Absent || held.address != 0) return presence;
+  // No store was seen, so its format is a guess: a product is rounded on its way out, and a shift widens a BF16.
+  for (const Format other : ByteScan::kFormats) {
+    const bool is_widened = held.value.format == Format::BF16 && other == Format::F32;
+    const bool may_be_it = !scan.in(other)->is_odd && (held.value.doubt <= Doubt::Carried || is_widened);
+    if (const Presence found = presence_in(*scan.in(other), held, start); may_be_it && found != Presence::Absent)
+      return found;
+  }
+  return Presence::Absent;
 }
 
 Range where_to_look(const Buffer& buffer, const Held& held) {

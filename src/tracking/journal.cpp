@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -13,6 +14,8 @@ namespace nanscope::tracking {
 namespace {
 
 constexpr size_t kBatch = 256;
+// So few take less time than waking the thread.
+constexpr size_t kFewActivities = 16;
 constexpr size_t kMostEvents = 1U << 18U;
 // Only kernels that run at the same time can publish out of order.
 constexpr uint64_t kLeastDistance = 256;
@@ -31,7 +34,8 @@ bool awaits_bytes(const Activity& activity) {
 }  // namespace
 
 Journal::Journal(records::Writer& writer, bool judges_comparisons, std::function<void(const std::string&)> notice)
-    : notice_(std::move(notice)),
+    : writer_(writer),
+      notice_(std::move(notice)),
       tracker_(writer, judges_comparisons),
       thread_(start_without_signals([this] { run(); })) {}
 
@@ -40,16 +44,16 @@ Journal::~Journal() {
   thread_.join();
 }
 
-void Journal::add(Activity activity) {
-  if (is_closed_) return;
+void Journal::add(Activity&& activity) {
+  if (is_closed_.load(std::memory_order_relaxed)) return;
   std::unique_lock lock(mutex_);
-  activities_.push_back(std::move(activity));
-  added_.store(added_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-  if (added_ % kBatch != 0 || !is_overdue_locked()) return;
-  const bool is_far_behind = activities_.size() > kMostActivities + kSafeDistance || event_count_ > 2 * kMostEvents;
+  incoming_.push_back(std::move(activity));
+  const uint64_t added = added_.load(std::memory_order_relaxed) + 1;
+  added_.store(added, std::memory_order_release);
+  if (added % kBatch != 0 || !is_overdue()) return;
   wake_locked();
   lock.unlock();
-  if (!is_far_behind) return;
+  if (added_ - taken_ <= kMostActivities + kSafeDistance && event_count_ <= 2 * kMostEvents) return;
   const std::scoped_lock helping(tracker_mutex_);
   guarded([this] { advance(0, kNever); });
 }
@@ -57,12 +61,13 @@ void Journal::add(Activity activity) {
 void Journal::add(const records::EventRecord& event) {
   has_had_events_ = true;
   if (is_closed_ || event.launch == 0) return;
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(events_mutex_);
   if (event.launch <= taken_launch_) {
     if (late_.empty() || late_.back() != event.launch) late_.push_back(event.launch);
+    const std::scoped_lock waking(mutex_);
     return wake_locked();
   }
-  newest_event_launch_ = std::max(newest_event_launch_, event.launch);
+  newest_event_launch_ = std::max(newest_event_launch_.load(), event.launch);
   Events& events = events_[event.launch];
   const auto known =
       std::ranges::lower_bound(events, event.event.counter, {}, [](const auto& e) { return e.event.counter; });
@@ -75,37 +80,40 @@ void Journal::add(const records::EventRecord& event) {
 }
 
 // Whether the oldest activity should be taken without a wait's word that it has ended.
-bool Journal::is_overdue_locked() const {
-  if (activities_.size() > kMostActivities) return true;
+bool Journal::is_overdue() const {
   const uint64_t distance = event_count_ > kMostEvents ? kLeastDistance : kSafeDistance;
-  return !activities_.empty() && newest_event_launch_ > taken_launch_ + distance;
+  const uint64_t taken = taken_;
+  return added_ - taken > kMostActivities || newest_event_launch_ > taken_launch_ + distance;
 }
 
-std::vector<Journal::Step> Journal::take_batch(uint64_t position, uint64_t patient_from) {
-  std::vector<Step> batch;
-  const std::scoped_lock lock(mutex_);
-  while (!activities_.empty() && batch.size() < kBatch) {
-    const uint64_t next = added_ - activities_.size();
-    const bool is_due = next < position && (next < patient_from || !awaits_bytes(activities_.front()));
-    if (!is_due && !is_overdue_locked()) break;
-    Step& step = batch.emplace_back(Step{std::move(activities_.front())});
-    activities_.pop_front();
-    if (const auto* launch = std::get_if<Launched>(&step.activity)) {
-      taken_launch_ = std::max(taken_launch_, launch->stamp.launch);
-      if (auto events = events_.extract(launch->stamp.launch)) step.events = std::move(events.mapped());
-      event_count_ -= step.events.size();
-      if (!step.events.empty()) has_values_ = true;  // Until the tracker says otherwise.
-    }
-  }
-  return batch;
+void Journal::take_incoming() {
+  std::unique_lock lock(mutex_);
+  incoming_.swap(spare_);
+  lock.unlock();
+  std::ranges::move(spare_, std::back_inserter(activities_));
+  spare_.clear();
+}
+
+Events Journal::take_events(uint64_t launch) {
+  const std::scoped_lock lock(events_mutex_);
+  taken_launch_ = std::max(taken_launch_.load(), launch);
+  auto events = events_.extract(launch);
+  if (!events) return {};
+  has_values_ = true;  // Until the tracker says otherwise.
+  event_count_ -= events.mapped().size();
+  return std::move(events.mapped());
 }
 
 void Journal::advance(uint64_t position, uint64_t patient_from) {
-  for (std::vector<Step> batch; !(batch = take_batch(position, patient_from)).empty();) {
-    for (Step& step : batch) tracker_.take(step.activity, std::move(step.events));
-    has_values_ = tracker_.has_values();
+  for (take_incoming(); !activities_.empty() && !is_closed_; activities_.pop_front(), ++taken_) {
+    const Activity& activity = activities_.front();
+    const bool is_due = taken_ < position && (taken_ < patient_from || !awaits_bytes(activity));
+    if (!is_due && !is_overdue()) break;
+    const auto* launch = std::get_if<Launched>(&activity);
+    tracker_.take(activity, launch != nullptr ? take_events(launch->stamp.launch) : Events{});
   }
-  std::unique_lock lock(mutex_);
+  has_values_ = tracker_.has_values();
+  std::unique_lock lock(events_mutex_);
   const std::vector<uint64_t> late = std::exchange(late_, {});
   lock.unlock();
   for (const uint64_t launch : late) tracker_.note_late(launch);
@@ -123,46 +131,64 @@ void Journal::guarded(const std::function<void()>& work) {
   }
 }
 
+void Journal::follow_what_is_done() {
+  const std::scoped_lock working(tracker_mutex_);
+  std::unique_lock lock(mutex_);
+  const uint64_t position = done_;
+  const uint64_t patient_from = done_before_;
+  lock.unlock();
+  guarded([&] {
+    advance(position, patient_from);
+    tracker_.record();
+  });
+}
+
 void Journal::run() {
   pthread_setname_np(pthread_self(), "nanscope-memory");
   std::unique_lock lock(mutex_);
   while (!is_closed_) {
     wanted_.wait(lock, [this] { return std::exchange(is_wanted_, false); });
-    const uint64_t position = done_;
-    const uint64_t patient_from = done_before_;
     lock.unlock();
-    {
-      const std::scoped_lock working(tracker_mutex_);
-      guarded([&] {
-        advance(position, patient_from);
-        tracker_.record();
-      });
-    }
+    follow_what_is_done();
     lock.lock();
   }
 }
 
-void Journal::catch_up(uint64_t position, bool insists) {
-  std::unique_lock lock(mutex_);
+void Journal::note_done(uint64_t position) {
+  const std::scoped_lock lock(mutex_);
   if (position > done_) done_before_ = std::exchange(done_, position);
-  const uint64_t patient_from = done_before_;
-  if (!insists && events_.empty() && late_.empty() && !has_values_) {
-    if (activities_.size() >= kBatch) wake_locked();
-    return;
+}
+
+void Journal::note_wait(uint64_t position) {
+  const bool is_at_stake = event_count_ != 0 || has_values_;
+  if (is_at_stake) {
+    add(Waited{});
+    if (added_ == position + 1) ++position;  // No other thread has come between.
   }
-  lock.unlock();
-  const std::scoped_lock working(tracker_mutex_);
-  guarded([&] {
-    advance(position, patient_from);
-    tracker_.expose();
-    tracker_.record();
-  });
+  const uint64_t taken = taken_;
+  const uint64_t backlog = added_ - taken;
+  // A report would judge by order an event that is in the file before its launch has been followed.
+  if (is_at_stake && (backlog <= kFewActivities || writer_.newest_launch() > taken_launch_)) return catch_up(position);
+  if (is_at_stake || backlog >= kBatch) return catch_up_soon(position);
+  note_done(position);
+}
+
+void Journal::catch_up(uint64_t position) {
+  note_done(position);
+  follow_what_is_done();
 }
 
 void Journal::catch_up_soon(uint64_t position) {
+  note_done(position);
   const std::scoped_lock lock(mutex_);
-  if (position > done_) done_before_ = std::exchange(done_, position);
   wake_locked();
+}
+
+bool Journal::may_hold_values(Range range, uint64_t position) {
+  if (event_count_ == 0 && !has_values_) return false;
+  catch_up(position);
+  const std::scoped_lock working(tracker_mutex_);
+  return taken_ != position || tracker_.may_hold_values(range);
 }
 
 void Journal::wake_locked() {
@@ -185,18 +211,15 @@ void Journal::start_over() {
 
 void Journal::note_death() {
   const std::scoped_lock working(tracker_mutex_);
-  std::unique_lock lock(mutex_);
+  take_incoming();
   // What comes after the last event may never have run, and would seem to mask or overwrite values.
   const auto has_started = [this](const Activity& activity) {
     const auto* launch = std::get_if<Launched>(&activity);
     return launch != nullptr && launch->stamp.launch <= newest_event_launch_;
   };
-  const auto unsure =
-      std::ranges::find_if(activities_.rbegin(), activities_.rend(), has_started) - activities_.rbegin();
-  const uint64_t position = added_ - static_cast<uint64_t>(unsure);
-  lock.unlock();
+  const auto started = activities_.rend() - std::ranges::find_if(activities_.rbegin(), activities_.rend(), has_started);
   guarded([&] {
-    advance(position, kNever);
+    advance(taken_ + static_cast<uint64_t>(started), kNever);
     tracker_.note_death();
   });
   abandon();
@@ -205,8 +228,6 @@ void Journal::note_death() {
 void Journal::abandon() {
   const std::scoped_lock lock(mutex_);
   is_closed_ = true;
-  activities_.clear();
-  events_.clear();
   wake_locked();
 }
 

@@ -14,6 +14,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "tracking/tracker.h"
 
@@ -31,17 +32,20 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  void add(Activity activity);
+  void add(Activity&& activity);
   void add(const records::EventRecord& event);
   // How many activities have been added.
   uint64_t position() const { return added_; }
   bool has_had_events() const { return has_had_events_; }
 
-  // The device has done all activities before the position, and their events have been added. If any value is at stake,
-  // or the caller insists, the record file is up to date on return.
-  void catch_up(uint64_t position, bool insists = false);
-  // The same, but it leaves the work to the journal's thread.
+  // For each of these, the device has done all activities before the position, and their events have been added.
+  // The record file is up to date when this returns.
+  void catch_up(uint64_t position);
+  // It leaves the work to the journal's thread.
   void catch_up_soon(uint64_t position);
+  // The program has waited for the device. It is held up only if the file has an event of a new kind.
+  void note_wait(uint64_t position);
+  bool may_hold_values(Range range, uint64_t position);
   // As catch_up, and then as in Tracker.
   void review(uint64_t position, const DeviceReader& read);
   void start_over();
@@ -53,38 +57,46 @@ class Journal {
   void finish();
 
  private:
-  struct Step {
-    Activity activity;
-    Events events;
-  };
-
   void run();
-  // Needs the tracker's mutex, as does the next. A copy from `patient_from` on is left until its bytes have been seen.
+  void follow_what_is_done();
+  void note_done(uint64_t position);
+  bool is_overdue() const;
+  void wake_locked();
+  // These need the tracker's mutex. A copy from `patient_from` on is left until its bytes have been seen.
   void advance(uint64_t position, uint64_t patient_from);
   void guarded(const std::function<void()>& work);
-  std::vector<Step> take_batch(uint64_t position, uint64_t patient_from);
-  bool is_overdue_locked() const;
-  void wake_locked();
+  void take_incoming();
+  Events take_events(uint64_t launch);
 
+  static constexpr size_t kCacheLine = 64;
+
+  records::Writer& writer_;
   std::function<void(const std::string&)> notice_;
-  std::mutex tracker_mutex_;
-  Tracker tracker_;
-  std::atomic<bool> has_values_ = false;
-  std::atomic<bool> has_had_events_ = false;
-  std::atomic<bool> is_closed_ = false;
 
-  std::mutex mutex_;  // Held only for moments.
-  std::condition_variable wanted_;
-  bool is_wanted_ = false;
+  // The mutexes are taken in this order. Each group has cache lines of its own, since a different thread writes it.
+  alignas(kCacheLine) std::mutex tracker_mutex_;
+  Tracker tracker_;
   std::deque<Activity> activities_;
+  std::vector<Activity> spare_;  // Empty. It lends `incoming_` its room.
+  std::atomic<uint64_t> taken_ = 0;
+  std::atomic<bool> has_values_ = false;
+
+  alignas(kCacheLine) std::mutex events_mutex_;
   std::map<uint64_t, Events> events_;  // By launch.
   std::vector<uint64_t> late_;
+  std::atomic<uint64_t> taken_launch_ = 0;
+  std::atomic<uint64_t> newest_event_launch_ = 0;
+  std::atomic<size_t> event_count_ = 0;
+  std::atomic<bool> has_had_events_ = false;
+
+  alignas(kCacheLine) std::mutex mutex_;  // Every launch takes it, so it is held only for moments.
+  std::vector<Activity> incoming_;
   std::atomic<uint64_t> added_ = 0;
+  std::atomic<bool> is_closed_ = false;
+  bool is_wanted_ = false;
+  std::condition_variable wanted_;
   uint64_t done_ = 0;  // The position that the device is known to have reached, and the one before that.
   uint64_t done_before_ = 0;
-  uint64_t taken_launch_ = 0;
-  uint64_t newest_event_launch_ = 0;
-  size_t event_count_ = 0;
   std::thread thread_;
 };
 

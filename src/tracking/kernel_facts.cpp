@@ -91,7 +91,7 @@ void KernelFacts::find_words(std::span<const Parameter> parameters) {
 }
 
 Arguments KernelFacts::gather(const void* const* arguments) const {
-  Arguments values(words_.size());
+  Arguments values(words_.size(), boost::container::default_init);
   for (size_t i = 0; i < words_.size(); ++i) {
     std::memcpy(&values[i], static_cast<const char*>(arguments[words_[i].parameter]) + words_[i].offset, kPointerBytes);
   }

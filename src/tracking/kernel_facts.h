@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "arithmetic/footprint.h"
 #include "records/reader.h"
 
@@ -20,7 +22,7 @@ struct Parameter {
 };
 
 // Those words of a launch's arguments that its kernel may use as pointers.
-using Arguments = std::vector<uint64_t>;
+using Arguments = boost::container::small_vector<uint64_t, 4>;
 
 // Library kernels whose names tell what their code does not.
 enum class Purpose : uint8_t {

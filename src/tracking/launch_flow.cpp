@@ -50,6 +50,10 @@ void LaunchFlow::run(const Launched& launch, std::shared_ptr<const Events> event
 }
 
 void LaunchFlow::follow(const Strands& strands) {
+  loads_of_nans_ = 0;
+  for (const Strand& strand : strands.strands) {
+    if (strand.type == Type::Nan && strand.start != Strand::Start::Birth) loads_of_nans_ |= strand.loads;
+  }
   std::vector<Takings> takings;
   std::vector<const Strand*> last;
   for (const Strand& strand : strands.strands) {
@@ -258,6 +262,20 @@ void LaunchFlow::pass_answers() {
   }
 }
 
+// A fault that recurs in launch after launch overwrites its own value. The launch to name is the first.
+void LaunchFlow::keep_first_of_run(const Buffer& buffer, const Value& old) {
+  for (auto& [target, held] : placements_) {
+    Value& value = held.value;
+    const bool is_like = value.way && old.way && value.type == old.type && value.root->key == old.root->key &&
+                         value.way->signature == old.way->signature;
+    if (target != &buffer || !is_like || value.root == old.root || old.root->is_condemned() || old.root->is_skipped)
+      continue;
+    value.root->is_merged = true;
+    value.root = old.root;
+    value.way = old.way;
+  }
+}
+
 // How much of a buffer a kernel writes is not known, so its values only become doubtful.
 void LaunchFlow::overwrite() {
   const auto& stores = launch_->stamp.kernel->footprint().stores;
@@ -271,6 +289,7 @@ void LaunchFlow::overwrite() {
         if (held.address != 0 && held.address < target.pointer) return false;
         if (held.is_exposed && !held.is_read) verdicts_.condemn(value, Outcome::HostVisible);
         if (!held.is_read) Verdicts::excuse(value, Outcome::Overwritten, launch_->stamp);
+        if (!held.is_read && value.doubt <= Doubt::Carried) keep_first_of_run(*target.buffer, value);
         held.is_exposed = false;
         const bool was_stale = std::exchange(value.doubt, Doubt::Stale) == Doubt::Stale;
         return value.type == Type::Answer || (was_stale && (target.buffer->is_slice() || value.root->is_skipped));

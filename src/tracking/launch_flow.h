@@ -68,6 +68,7 @@ class LaunchFlow {
   void read(size_t load, Held& held);
   void pass_answers();
   void overwrite();
+  void keep_first_of_run(const Buffer& buffer, const Value& old);
   void name_writers();
 
   MemoryMap& memory_;
@@ -81,6 +82,7 @@ class LaunchFlow {
   const Launched* launch_ = nullptr;
   std::shared_ptr<const Events> events_;
   LaunchPointers pointers_;
+  arithmetic::AccessSet loads_of_nans_ = 0;  // Those through which it was seen to take one in.
   std::vector<Placement> placements_;
   std::vector<const Root*> stored_roots_;
 };

@@ -71,7 +71,8 @@ const Suspect* LaunchFlow::suspect_of(const Strand& strand) const {
     const bool is_index =
         suspect.rank == Rank::IntegerCode && !suspect.stamp.kernel->footprint().stores[suspect.stamp.store].computes;
     if (is_index && strand.start != Strand::Start::Load) return;
-    if (best == nullptr || suspect.rank > best->rank) best = &suspect;
+    if (best == nullptr || std::pair(suspect.rank, suspect.stamp.launch) > std::pair(best->rank, best->stamp.launch))
+      best = &suspect;
   };
   for_each_access(strand.loads, [&](size_t load) {
     for (const Pointed& pointed : pointers_.of_load(load)) consider(*pointed.buffer);
@@ -91,9 +92,9 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
   }
 
   boost::container::static_vector<Type, 2> types;
-  if (strand.start == Birth) {
+  if (strand.start == Birth && (strand.loads & loads_of_nans_) != 0) {
     // A maximum drops NaNs, so a softmax over a row of them computes -inf - (-inf).
-    Takings found = held_in(strand.loads, Type::Nan, Doubt::Carried);
+    Takings found = held_in(strand.loads & loads_of_nans_, Type::Nan, Doubt::Gated);
     const Takings infinities = held_in(strand.loads, Type::Infinity, Doubt::Carried);
     found.insert(found.end(), infinities.begin(), infinities.end());
     if (!found.empty()) return found;

@@ -53,7 +53,7 @@ Tracker::Tracker(records::Writer& writer, bool judges_comparisons)
 }
 
 void Tracker::take(const Activity& activity, Events events) {
-  if (!std::holds_alternative<Freed>(activity)) {
+  if (!std::holds_alternative<Freed>(activity) && !std::holds_alternative<Waited>(activity)) {
     release_freed();
     memory_.tick();
   }
@@ -141,11 +141,26 @@ void Tracker::apply(const Uploaded& upload) {
   Buffer* buffer = memory_.find(upload.range.address);
   if (buffer == nullptr || !buffer->is_slice()) buffer = memory_.find(address);
   if (buffer == nullptr) return;
-  Root root{.key = boost::hash_value(upload.caller.place()),
-            .clock = memory_.clock(),
-            .source = Source::Host,
-            .source_place = stamp};
-  memory_.put(*buffer, {.value = {.root = verdicts_.begin(std::move(root)), .format = *format}, .address = address});
+  Value value = value_in(upload);
+  value.format = *format;
+  memory_.put(*buffer, {.value = std::move(value), .address = address});
+}
+
+// The host may have changed the bytes that it sends back, so that link is only as good as one by order.
+Value Tracker::value_in(const Uploaded& upload) {
+  const Stamp stamp{.caller = upload.caller};
+  const auto is_its = [&](const auto& earlier) {
+    return earlier.first == Range{upload.host_address, upload.range.size};
+  };
+  if (const auto earlier = std::ranges::find_if(at_host_, is_its); earlier != at_host_.end()) {
+    const Value value = earlier->second;
+    at_host_.erase(earlier);
+    return {value.root, extend(value.way, {.what = Hop::What::Copied, .basis = Basis::Order, .stamp = stamp})};
+  }
+  return {verdicts_.begin({.key = boost::hash_value(upload.caller.place()),
+                           .clock = memory_.clock(),
+                           .source = Source::Host,
+                           .source_place = stamp})};
 }
 
 void Tracker::apply(const Copied& copy) {
@@ -183,23 +198,29 @@ void Tracker::apply(const Copied& copy) {
   }
 }
 
-void Tracker::reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at) {
+// Gives those that it condemned.
+std::vector<Value> Tracker::reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at) {
   Doubt worst = Doubt::Stale;
   for (const Value& value : values) worst = std::min(worst, std::max(value.doubt, Doubt::Carried));
   std::erase_if(values, [&](const Value& value) { return value.doubt > worst; });
+  std::vector<Value> condemned;
   for (const Value& value : verdicts_.likeliest(std::move(values))) {
     // Training loops log the norm of gradients that the scaler is about to skip.
     if (training_.is_scaled_overflow(value) || (value.root->is_skipped && value.root->source == Source::Unknown)) {
       Verdicts::charge(value, outcome, at);
     } else {
       verdicts_.condemn(value, outcome, at);
+      if (value.way) condemned.push_back(value);
     }
   }
+  return condemned;
 }
 
 void Tracker::apply(const Downloaded& download) {
   const Stamp stamp{.caller = download.caller};
   const ByteScan* scan = scan_of(download.look);
+  const Range on_host{download.host_address, download.range.size};
+  at_host_.erase(std::ranges::remove(at_host_, on_host, &std::pair<Range, Value>::first).begin(), at_host_.end());
   for (Buffer* buffer : memory_.overlapping(download.range)) {
     std::array<std::vector<Value>, 2> present;       // NaNs, and infinities.
     std::map<uint64_t, std::vector<Value>> certain;  // Those that were seen at an address, and not overwritten.
@@ -230,7 +251,9 @@ void Tracker::apply(const Downloaded& download) {
     if (std::ranges::none_of(present.back(), is_likely)) blame_writer(*buffer, download);
     if (present.front().empty()) blame_stray(*buffer, download);
     for (auto& [address, values] : certain) reach_host(std::move(values), Outcome::ReachedHost, stamp);
-    for (std::vector<Value>& values : present) reach_host(std::move(values), Outcome::ReachedHost, stamp);
+    const std::vector<Value> nans = reach_host(std::move(present.front()), Outcome::ReachedHost, stamp);
+    if (!nans.empty() && on_host.address != 0) at_host_.push_front({on_host, nans.front()});
+    reach_host(std::move(present.back()), Outcome::ReachedHost, stamp);
     reach_host(std::move(possible), Outcome::MayHaveReachedHost, stamp);
   }
 }
@@ -264,7 +287,12 @@ void Tracker::blame_stray(const Buffer& buffer, const Downloaded& download) {
   reach_host({std::move(*stray)}, Outcome::ReachedHost, stamp);
 }
 
-void Tracker::expose() {
+bool Tracker::may_hold_values(Range range) {
+  return flow_.stray() ||
+         std::ranges::any_of(memory_.overlapping(range), [](const Buffer* buffer) { return !buffer->held.empty(); });
+}
+
+void Tracker::apply(const Waited& /*wait*/) {
   if (!has_values()) return;
   for (Buffer* buffer : memory_.holders()) {
     for (Held& held : buffer->held) held.is_exposed |= buffer->is_host_visible && held.value.doubt == Doubt::Seen;
@@ -336,6 +364,7 @@ void Tracker::note_death() {
 
 void Tracker::start_over() {
   verdicts_.start_over();
+  at_host_.clear();
   progress_.open_ways.clear();
   ways_.write_progress(progress_);
 }

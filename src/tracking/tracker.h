@@ -22,11 +22,10 @@ class Tracker {
   // That launch's events came after it was taken.
   void note_late(uint64_t launch);
   bool has_values() const { return verdicts_.has_roots(); }
+  bool may_hold_values(Range range);
 
   // Brings the record file up to date, so that it is right if the process dies now.
   void record();
-  // The host has waited for the device, and so may read its memory in place.
-  void expose();
   // The program asks, or has ended: what is still unread counts as left behind, unless the program goes on.
   void review(const DeviceReader& read);
   // A kernel has died, so nothing will show what is still in memory to be harmless.
@@ -42,12 +41,14 @@ class Tracker {
   void apply(const Downloaded& download);
   void apply(const Copied& copy);
   void apply(const ScaleUpdated& update);
+  void apply(const Waited& wait);
 
   void release_freed();
   void drop(Buffer& buffer, Range range, Outcome reason, const Stamp& at);
   void blame_writer(const Buffer& buffer, const Downloaded& download);
   void blame_stray(const Buffer& buffer, const Downloaded& download);
-  void reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at);
+  std::vector<Value> reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at);
+  Value value_in(const Uploaded& upload);
   bool is_left(const Buffer& buffer, const Held& held, bool is_under_review);
   void look_again(Buffer& buffer, const DeviceReader& read);
   void set_open(Outcome outcome);
@@ -58,6 +59,8 @@ class Tracker {
   MemoryMap memory_;
   Training training_{verdicts_};
   LaunchFlow flow_;
+  // The NaNs of the last copies to the host, which may send them back.
+  boost::circular_buffer<std::pair<Range, Value>> at_host_{16};
   std::vector<Freed> freed_;  // Freeing proves nothing until the program goes on.
   records::ProgressRecord progress_;
   uint64_t recorded_clock_ = 0;

@@ -96,6 +96,8 @@ def test_a_harmless_value_is_a_note(gpu, program, scenario, outcome, options):
         ("gathered_out_of_range", "fills with NAN", "reached_host"),
         ("summed_from_an_argument", "takes a root", "reached_host"),
         ("softmax_of_nans", "takes a root", "reached_host"),
+        ("returns_from_the_host", "takes a root", "reached_host"),
+        ("after_large_copies", "takes a root", "reached_host"),
         ("mask_in_the_loss", "stores the loss", "reached_host"),
         ("scaler_meets_a_nan", "takes a root", "made_scaler_skip"),
         ("scale_collapses", "squares", "scale_collapsed"),
@@ -110,6 +112,17 @@ def test_a_value_that_matters_is_the_one_error(gpu, program, scenario, marker, o
 @pytest.mark.parametrize("scenario", ["mask_read_by_host", "lowest_number_as_a_mask"])
 def test_a_mask_is_quiet(gpu, program, scenario):
     assert not gpu.undisturbed([program, scenario]).alarms
+
+
+def test_a_fault_that_overwrites_its_own_value_names_its_first_launch(gpu, program):
+    assert [(f["launch"], f["count"]) for f in gpu.undisturbed([program, "recurs"]).alarms] == [(1, 100)]
+
+
+def test_a_rule_does_not_cover_what_the_host_sends_back(gpu, program, tmp_path):
+    (tmp_path / "rules").write_text("nan:root\n")
+    run = gpu.run([program, "returns_from_the_host"], "--suppressions", tmp_path / "rules")
+
+    assert verdicts(run.errors) == [(at("loads a term"), "reached_host")], run
 
 
 def test_two_bugs_stay_apart_and_what_reached_the_host_is_first(gpu, program):
@@ -164,12 +177,11 @@ def test_memory_is_flat_with_a_nan_in_each_launch(gpu, program):
     # The simulator is slow, and its own queue grows unless the program waits.
     launches, waits = (20_000, {"WAITS": "1"}) if SIMULATOR else (2_000_000, {})
     run = gpu.run([program, "flood"], env={"LAUNCHES": str(launches), **waits}, timeout=300)
-    # The launch log is a ring, whose pages are touched as it first fills.
-    log_kilobytes = (min(launches, 2**18) - launches // 10) // 10
 
     assert verdicts(run.alarms) == [(at("divides by itself"), "reached_host")], run
     print(f"grew by {run.stdout.split()[-1]} KB")
-    assert int(run.stdout.split()[-1]) < log_kilobytes + 1000, "kilobytes"
+    # The pages of the event ring, and of the launch log, are touched as each first fills.
+    assert int(run.stdout.split()[-1]) < (4500 if SIMULATOR else 8000), "kilobytes"
 
 
 def test_a_kernel_that_dies_leaves_the_source_known(gpu, program):

@@ -73,6 +73,14 @@ TEST(Evidence, ANegativeInfinityMayBeAMask) {
   EXPECT_EQ(presence_of(doubtful, scan_of(std::vector{kInfinity}), 1000), Presence::Present);
 }
 
+TEST(Evidence, AProductMayHaveBeenRoundedOnItsWayOut) {
+  Held product = held_at(0);
+  product.value.type = Type::Infinity;
+
+  EXPECT_EQ(presence_of(product, scan_of(std::vector<uint16_t>(64, 0x7f80)), 1000), Presence::Present);
+  EXPECT_EQ(presence_of(product, scan_of(std::vector<uint16_t>(64, 0x3f80)), 1000), Presence::Absent);
+}
+
 TEST(MemoryMap, APoolsBlockIsNewEachTimeThatItIsHandedOut) {
   MemoryMap memory;
   memory.allocate({{4096, 4096}});

@@ -188,7 +188,7 @@ class IdleWatch final : public Extension {
     // The hook before this one collected events sooner than we found the streams empty.
     const std::optional<Coverage::Counts> counts = settles ? session_.collector.flush() : std::nullopt;
     if (!settles) session_.collector.collect();
-    if (journal != nullptr) journal->catch_up(position);
+    if (journal != nullptr) journal->note_wait(position);
     lock.lock();
     if (!counts || launches != launches_) return;
     session_.writer.mark_settled(counts->launches, counts->launches_checked);

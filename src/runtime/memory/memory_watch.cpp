@@ -20,7 +20,7 @@ namespace {
 using tracking::Look;
 using Direction = Transfer::Direction;
 
-// Looking at what goes to the device takes about as long as sending it, so only this much is looked at.
+// Looking at a copy takes about as long as making it, so only this much is looked at without a reason.
 constexpr uint64_t kFirstScannedBytes = uint64_t{256} << 20U;
 constexpr uint64_t kScannedBytesPerSecond = uint64_t{32} << 20U;
 constexpr uint64_t kAlwaysScannedBytes = 4096;
@@ -149,9 +149,9 @@ void MemoryWatch::note_copy(const Transfer& copy) {
   const bool can_look = now.is_open && now.copy == nullptr && copy.layers == 1;
   const auto look = can_look ? std::make_shared<Look>() : nullptr;
   if (copy.direction == Direction::ToDevice) {
-    journal_.add(tracking::Uploaded{copy.range(copy.to), copy.is_dense(copy.to), caller, look});
+    journal_.add(tracking::Uploaded{copy.range(copy.to), copy.is_dense(copy.to), caller, look, copy.from.address});
   } else {
-    journal_.add(tracking::Downloaded{copy.range(copy.from), caller, look});
+    journal_.add(tracking::Downloaded{copy.range(copy.from), caller, look, copy.to.address});
   }
   if (can_look) now.copy = new OpenCopy{copy, look, journal_.position(), std::this_thread::get_id()};
 }
@@ -166,8 +166,9 @@ void MemoryWatch::on_copy_call(const ApiCall& call) {
 void MemoryWatch::end_copy(OpenCopy open, CUcontext context) {
   const Transfer& copy = open.copy;
   const bool is_upload = copy.direction == Direction::ToDevice;
-  const HostMemory memory =
-      may_scan(copy) ? kind_of_memory(is_upload ? copy.from.address : copy.to.address) : HostMemory::Unreadable;
+  const HostMemory memory = !is_upload || is_within_budget(copy)
+                                ? kind_of_memory(is_upload ? copy.from.address : copy.to.address)
+                                : HostMemory::Unreadable;
   if (memory == HostMemory::Unreadable) {
     open.look->state = Look::State::Missed;
     return;
@@ -188,9 +189,9 @@ void MemoryWatch::end_copy(OpenCopy open, CUcontext context) {
   awaited_.push_back(std::move(open));
 }
 
-bool MemoryWatch::may_scan(const Transfer& copy) {
+bool MemoryWatch::is_within_budget(const Transfer& copy) {
   const uint64_t size = copy.width * copy.rows;
-  if (size <= kAlwaysScannedBytes || copy.direction == Direction::ToHost) return true;
+  if (size <= kAlwaysScannedBytes) return true;
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(std::chrono::steady_clock::now() - start_);
   const uint64_t budget = kFirstScannedBytes + kScannedBytesPerSecond * static_cast<uint64_t>(seconds.count());
   if (scanned_bytes_ + size > budget) return false;
@@ -208,7 +209,11 @@ void MemoryWatch::look_at_host_bytes(const OpenCopy& open) {
   // With no event so far, only a scalar can be news.
   if (!is_upload && copy.width * copy.rows > kAlwaysScannedBytes) {
     session_.collector.collect();
-    if (!journal_.has_had_events()) {
+    // Asking the tracker takes for granted that other streams have ended too, so it is the last resort.
+    const bool is_worth_it =
+        journal_.has_had_events() &&
+        (is_within_budget(copy) || journal_.may_hold_values(copy.range(device), open.position - 1));
+    if (!is_worth_it) {
       open.look->state = Look::State::Missed;
       return;
     }
@@ -217,7 +222,7 @@ void MemoryWatch::look_at_host_bytes(const OpenCopy& open) {
   open.look->state = Look::State::Taken;
   if (is_upload || !is_alarming(*open.look)) return;
   session_.collector.collect();
-  journal_.catch_up(open.position, true);
+  journal_.catch_up(open.position);
 }
 
 void MemoryWatch::note_wait(const void* stream_identity) {

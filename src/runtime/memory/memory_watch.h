@@ -75,7 +75,7 @@ class MemoryWatch final : public Extension {
   void on_copy_call(const ApiCall& call);
   void end_copy(OpenCopy open, CUcontext context);
   void look_at_host_bytes(const OpenCopy& open);
-  bool may_scan(const Transfer& copy);
+  bool is_within_budget(const Transfer& copy);
   std::optional<tracking::ByteScan> read_device(tracking::Range range) const;
 
   Session& session_;

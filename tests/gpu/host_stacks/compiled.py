@@ -19,5 +19,5 @@ def spread(variance):
 
 variance = torch.ones(64, device="cuda", requires_grad=True)
 spread(variance).sum().backward()
-print(variance.grad.isinf().all().item())
-print(entropy(torch.full((64,), -1.0, device="cuda")).isnan().all().item())  # CALL
+print(variance.grad.cpu().isinf().all().item())
+print(entropy(torch.full((64,), -1.0, device="cuda")).cpu().isnan().all().item())  # CALL

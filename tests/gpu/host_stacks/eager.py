@@ -43,20 +43,23 @@ class Spread(nn.Module):
 
 def gradient_in_a_module():
     model = nn.Sequential(nn.Identity(), Spread())
-    result = model(torch.zeros(8, device="cuda", requires_grad=True))
+    zeros = torch.zeros(8, device="cuda", requires_grad=True)
+    result = model(zeros)
     for _ in range(3000):
         result = result + 1
     result.sum().backward()
+    zeros.grad.cpu()
 
 
 def gradient_of_a_view():
     bias = torch.zeros(1, 8, device="cuda", dtype=torch.float16, requires_grad=True)
     wide = bias.expand(100, 8)  # EXPAND
     wide.backward(torch.full((100, 8), 1000.0, dtype=torch.float16).cuda())
+    bias.grad.cpu()
 
 
 def on_a_thread():
-    torch.full((8,), 100.0, device="cuda").exp()  # THREAD
+    torch.full((8,), 100.0, device="cuda").exp().cpu()  # THREAD
 
 
 gradient_in_a_module()
@@ -67,4 +70,4 @@ thread.join()
 net = Net().cuda()
 net.blocks[2].gate.shift = 2.0
 with torch.no_grad():
-    print(net(torch.ones(4, 8, device="cuda")).isnan().all().item())  # MODEL
+    print(net(torch.ones(4, 8, device="cuda")).cpu().isnan().all().item())  # MODEL

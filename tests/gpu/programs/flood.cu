@@ -21,10 +21,10 @@ int main() {
   std::vector<float> squares(kTurns * kThreads, 0.25f);
   std::vector<float> weights(kTurns * kThreads, 1);
   for (size_t i = 0; i < squares.size(); i += 2) squares[i] = -1;
-  float* out = upload(std::vector<float>(kBlocks * kThreads));
+  float* out = upload(std::vector<float>(2 * kBlocks * kThreads));
   flood<<<kBlocks, kThreads>>>(upload(squares), upload(weights), out);
   squares.back() = 0;
   weights[weights.size() - 33] = 3e38f;
-  flood<<<kBlocks, kThreads>>>(upload(squares), upload(weights), out);
-  std::printf("%08x\n", checksum(out, kBlocks * kThreads * sizeof(float)));
+  flood<<<kBlocks, kThreads>>>(upload(squares), upload(weights), out + kBlocks * kThreads);
+  std::printf("%08x\n", checksum(out, 2 * kBlocks * kThreads * sizeof(float)));
 }

@@ -291,6 +291,31 @@ void dies_of_a_flag() {
   std::printf("%d\n", cudaDeviceSynchronize() != cudaSuccess);
 }
 
+void recurs() {
+  float *x = upload(ones_but(0)), *out = ones();
+  for (int launch = 0; launch < 100; ++launch) RUN(normalise, x, out);
+  print(out);
+}
+
+void returns_from_the_host() {
+  std::vector<float> host(kCount);
+  float *back = ones(), *out = ones();
+  CHECK(cudaMemcpy(host.data(), result_of(root, -1), kBytes, cudaMemcpyDeviceToHost));
+  CHECK(cudaMemcpy(back, host.data(), kBytes, cudaMemcpyHostToDevice));
+  RUN(add, back, ones(), out);
+  print(out);
+}
+
+// It reads more than is ever searched without a reason.
+void after_large_copies() {
+  std::vector<float> host(64 << 20);
+  float* large = upload(host);
+  masked();
+  for (int copy = 0; copy < 2; ++copy) CHECK(cudaMemcpy(host.data(), large, host.size() * 4, cudaMemcpyDeviceToHost));
+  RUN(where_positive, ones(), result_of(root, -1), large);
+  CHECK(cudaMemcpy(host.data(), large, host.size() * 4, cudaMemcpyDeviceToHost));
+}
+
 void crashes() {
   result_of(normalise, 0);
   CHECK(cudaDeviceSynchronize());
@@ -336,7 +361,7 @@ void flood() {
     if (launch == launches / 10) before = resident_kilobytes();
     RUN(normalise, x, nan);
     RUN(add, nan, out, out);
-    if (waits && launch % 1000 == 0) CHECK(cudaDeviceSynchronize());
+    if (waits && launch % 100 == 0) CHECK(cudaDeviceSynchronize());
   }
   const long grown = resident_kilobytes() - before;
   print(out);
@@ -374,6 +399,9 @@ int main(int argc, char** argv) {
                                                     SCENARIO(softmax_of_nans),
                                                     SCENARIO(lowest_number_as_a_mask),
                                                     SCENARIO(dies_of_a_flag),
+                                                    SCENARIO(recurs),
+                                                    SCENARIO(returns_from_the_host),
+                                                    SCENARIO(after_large_copies),
                                                     SCENARIO(flood)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   for (int i = 1; i < argc; ++i) scenarios.at(argv[i])();

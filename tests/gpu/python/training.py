@@ -39,7 +39,7 @@ stream = torch.cuda.Stream()
 graph = torch.cuda.CUDAGraph()
 torch.log(x)
 with torch.cuda.graph(graph):
-    torch.log(x)
+    logarithms = torch.log(x)
 x.fill_(-1)
 torch.cuda.synchronize()
 with torch.cuda.stream(stream), nanscope.region("replay"):

@@ -145,7 +145,7 @@ __global__ void across_reset(float* out, float x) {
 void reset() {
   across_reset<<<1, 1>>>(out, 2);
   before_reset<<<1, 1>>>(out, kHuge);
-  CHECK(cudaDeviceSynchronize());
+  show();
   CHECK(cudaDeviceReset());
   allocate_output();
   across_reset<<<1, 1>>>(out, kHuge);
