@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times workloads plainly and under nanscope, and prints the slowdowns as Markdown. Progress goes to stderr.
 
-Needs an idle GPU, nvcc, and PyTorch with Triton and transformers. Fails if a run fails, an output differs from the plain run's, a launch
-goes unchecked, a healthy workload gives an error or a warning, or the flood of NaNs gives no error.
+Needs an idle GPU, nvcc, and PyTorch with Triton and transformers. Fails if a run fails, an output differs from the
+plain run's, a launch goes unchecked, a healthy workload gives an error or a warning, or the flood of NaNs gives no
+error.
 """
 
 import argparse

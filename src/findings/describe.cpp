@@ -198,9 +198,10 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
   return finding;
 }
 
-Place Describer::place_of_hop(const records::Hop& hop, bool shown) {
+Place Describer::place_of_hop(const records::Hop& hop, bool shown, std::string_view launched) {
   Place place{.kernel = hop.kernel.empty() ? "" : demangle(hop.kernel), .launch = hop.launch};
-  const records::LaunchContext context = resolved(hop.context.get(), place.kernel, shown);
+  const records::LaunchContext context =
+      resolved(hop.context.get(), place.kernel.empty() ? launched : place.kernel, shown);
   place.framework_operator = context.framework_operator;
   place.source = best_source(best_frame(hop.stack), arithmetic::Operation::Other, context);
   // A tensor's allocation knows only its innermost line, which may be a library's.
@@ -215,7 +216,8 @@ std::optional<Source> Describer::source_of(const Evidence& evidence, const Place
   }
   if (way->source == records::Source::Unknown) return Source{.basis = Basis::Arguments};
   const bool is_own = way->source_place.launch == own.launch;
-  return Source{way->source, way->hops.front().basis, is_own ? own : place_of_hop(way->source_place, shown)};
+  return Source{way->source, way->hops.front().basis,
+                is_own ? own : place_of_hop(way->source_place, shown, own.kernel)};
 }
 
 void Describer::add_steps_at(const records::WayRecord& way, size_t hop, bool shown, std::vector<Step>& steps) {

@@ -22,7 +22,8 @@ class Describer {
  private:
   records::LaunchContext context_of(const Launch& launch, bool shown);
   records::LaunchContext resolved(const records::LaunchContext* recorded, std::string_view kernel, bool shown);
-  Place place_of_hop(const records::Hop& hop, bool shown);
+  // `launched` is the kernel whose launch the hop may be, though it names none.
+  Place place_of_hop(const records::Hop& hop, bool shown, std::string_view launched = {});
   std::optional<Source> source_of(const Evidence& evidence, const Place& own, bool shown);
   void add_steps_at(const records::WayRecord& way, size_t hop, bool shown, std::vector<Step>& steps);
   std::vector<Step> fate_of(const Evidence& evidence, const records::LaunchContext& context) const;

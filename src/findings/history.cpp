@@ -123,12 +123,14 @@ void History::add_stand_in(const records::WayRecord& way) {
   if (launch.kernel != nullptr) return;
   const records::SiteRecord site{.format = way.unseen_format, .word = way.store_word, .offset = way.store_offset};
   const bool is_nan = way.unseen_class == records::ExceptionClass::Nan;
-  const LaunchFinding finding{.kind = is_nan ? Kind::Nan : Kind::Inf,
-                              .fate = Fate::Stored,
-                              .severity = Severity::Error,
-                              .end = 0,
-                              .meets_memory = true,
-                              .is_unseen = true};
+  const LaunchFinding finding{
+      .kind = is_nan ? Kind::Nan : Kind::Inf,
+      .origin = is_nan && way.source_place.launch != start.launch ? Origin::Loaded : Origin::Born,
+      .fate = Fate::Stored,
+      .severity = Severity::Error,
+      .end = 0,
+      .meets_memory = true,
+      .is_unseen = true};
   launch = {.number = start.launch,
             .kernel = &stand_ins_.emplace_back(
                 records::KernelRecord{.name = start.kernel, .sm = way.sm, .sites = {site}, .stacks = {start.stack}}),

@@ -244,6 +244,7 @@ std::string entry_hint(const Facts& f) {
 std::string message_for(const Evidence& evidence) {
   const Facts f(evidence);
   if (f.finding.is_unseen) {
+    if (f.finding.origin == Origin::Loaded) return "NaN in the memory that an atomic sum added to";
     return f.finding.kind == Kind::Nan ? "NaN written with no floating-point arithmetic"
                                        : "an infinite result, though nothing was seen to overflow";
   }
@@ -268,6 +269,7 @@ std::string hint_for(const Evidence& evidence, std::string_view framework_operat
     return "a suppressed finding stored such a value earlier: this may be the same one";
   const Facts f(evidence);
   if (f.finding.is_unseen) {
+    if (f.finding.origin == Origin::Loaded) return "set the sum to zero before the kernel runs";
     return f.finding.kind == Kind::Nan
                ? "a cast to FP8 does this to a value that is too large, and JAX's gather for an index that is out of "
                  "range"

@@ -59,7 +59,6 @@ void Journal::add(Activity&& activity) {
 }
 
 void Journal::add(const records::EventRecord& event) {
-  has_had_events_ = true;
   if (is_closed_ || event.launch == 0) return;
   const std::scoped_lock lock(events_mutex_);
   if (event.launch <= taken_launch_) {

@@ -36,7 +36,6 @@ class Journal {
   void add(const records::EventRecord& event);
   // How many activities have been added.
   uint64_t position() const { return added_; }
-  bool has_had_events() const { return has_had_events_; }
 
   // For each of these, the device has done all activities before the position, and their events have been added.
   // The record file is up to date when this returns.
@@ -87,7 +86,6 @@ class Journal {
   std::atomic<uint64_t> taken_launch_ = 0;
   std::atomic<uint64_t> newest_event_launch_ = 0;
   std::atomic<size_t> event_count_ = 0;
-  std::atomic<bool> has_had_events_ = false;
 
   alignas(kCacheLine) std::mutex mutex_;  // Every launch takes it, so it is held only for moments.
   std::vector<Activity> incoming_;

@@ -31,9 +31,12 @@ void LaunchFlow::run(const Launched& launch, std::shared_ptr<const Events> event
       for (const Pointed& pointed : pointers_.of_load(load)) {
         for (Held& held : pointed.buffer->held) {
           carry(load, pointed, held);
-          read(load, held);
+          const Way& latest = held.value.root->latest;
+          const bool was_met = latest && latest->stamp.launch == launch.stamp.launch;
+          if (was_met || !pointed.buffer->lies_apart(held, pointed.pointer)) read(load, held);
         }
       }
+      if (is_blind_load(load)) read_blindly(load);
     }
     pass_answers();
     overwrite();
@@ -101,7 +104,11 @@ void LaunchFlow::store(const Taken& taken, size_t number, const Strands& strands
     if (buffer == nullptr || std::ranges::count(reached, buffer) > 0 || (target != nullptr && !is_its(*target)))
       continue;
     reached.push_back(buffer);
-    place_seen(taken, *buffer, address, format);
+    place_seen(taken, *buffer,
+               {.value = {.format = format},
+                .address = address,
+                .pointer = target != nullptr ? target->pointer : 0,
+                .is_stray = target == nullptr});
   }
   const bool is_guess = !targets.empty() && is_blind(launch_->stamp.kernel->footprint().stores[number]);
   if (is_guess) note_stray(taken.value);
@@ -109,7 +116,7 @@ void LaunchFlow::store(const Taken& taken, size_t number, const Strands& strands
   for (const Pointed& target : targets) {
     if (!is_its(target) || std::ranges::count(reached, target.buffer) > 0) continue;
     if (targets.size() == 1 && reached.empty() && !is_guess) {
-      place_seen(taken, *target.buffer, 0, format);
+      place_seen(taken, *target.buffer, {.value = {.format = format}, .pointer = target.pointer});
     } else {
       Value value = taken.value;
       value.format = format;
@@ -121,7 +128,7 @@ void LaunchFlow::store(const Taken& taken, size_t number, const Strands& strands
 }
 
 void LaunchFlow::note_stray(const Value& value) {
-  stray_ = value;
+  strays_.at(static_cast<size_t>(value.type)) = value;
   memory_.last_blind_store = memory_.clock();
 }
 
@@ -130,9 +137,8 @@ void LaunchFlow::lose_track_of(const Value& value) {
   if (!training_.is_scaled_overflow(value)) verdicts_.condemn(value, Outcome::Unfollowed);
 }
 
-void LaunchFlow::place_seen(const Taken& taken, Buffer& buffer, uint64_t address, arithmetic::Format format) {
-  Held held{.value = taken.value, .address = address};
-  held.value.format = format;
+void LaunchFlow::place_seen(const Taken& taken, Buffer& buffer, Held held) {
+  held.value = {taken.value.root, taken.value.way, taken.value.type, held.value.format, taken.value.doubt};
   const Value& value = held.value;
   if (pointers_.reads(buffer)) {
     const auto was_updated_here = [&](const Held& old) {
@@ -189,7 +195,8 @@ void LaunchFlow::carry(size_t load, const Pointed& from, const Held& held) {
     if (!has_access(launch_->is_checked ? unseen : store.reach, load)) continue;
     const std::span<const Pointed> targets = pointers_.of_store(number);
     const bool is_paired = pointers_.are_paired(load, number);
-    const bool is_sure = has_access(store.direct, load) && (is_paired || targets.size() == 1);
+    const bool is_sure = has_access(store.direct, load) && (is_paired || targets.size() == 1) &&
+                         !from.buffer->lies_apart(held, from.pointer);
     if (!has_access(store.direct, load) && !has_root(stored_roots_, value))
       Verdicts::excuse(value, Outcome::Masked, launch_->stamp);
 
@@ -200,8 +207,11 @@ void LaunchFlow::carry(size_t load, const Pointed& from, const Held& held) {
     if (value.way)
       carried.way = extend(value.way, {.what = what, .basis = Basis::Arguments, .stamp = stamp_of_store(number)});
     for (const Pointed& target : targets) {
-      if (!is_paired || target.position == from.position) placements_.push_back({target.buffer, {.value = carried}});
+      if (!is_paired || target.position == from.position)
+        placements_.push_back({target.buffer, {.value = carried, .pointer = target.pointer}});
     }
+    const bool is_lost = store.pointers.words.empty() && store.pointers.may_be_elsewhere;
+    if (is_lost && carried.way && carried.doubt != Doubt::Stale) note_stray(carried);
   }
 }
 
@@ -235,6 +245,29 @@ void LaunchFlow::read(size_t number, Held& held) {
   } else if (root.is_overflow && !root.is_exponential && !is_stored) {
     if (load.is_divisor) Verdicts::charge(value, Outcome::Divisor, launch_->stamp);
     if (load.is_ordered && (!goes_on || picks_index)) Verdicts::charge(value, Outcome::MayBeSwallowed, launch_->stamp);
+  }
+}
+
+// What it may have moved has no known place, so only the bytes of a later copy can tell.
+void LaunchFlow::read_blindly(size_t load) {
+  const arithmetic::Footprint& footprint = launch_->stamp.kernel->footprint();
+  for (const Type type : {Type::Nan, Type::Infinity}) {
+    const auto passes = [&](const auto& store) {
+      return has_access(type == Type::Nan ? store.moved : store.infinite, load);
+    };
+    const auto store = std::ranges::find_if(footprint.stores, passes);
+    for (Held* held : within_blind_reach(type)) {
+      Value value = held->value;
+      if (!value.way || has_root(stored_roots_, value)) continue;
+      if (footprint.loads[load].is_tested && held->is_stray) {
+        held->is_read = true;
+        Verdicts::excuse(value, Outcome::Tested, launch_->stamp);
+      }
+      if (store == footprint.stores.end()) continue;
+      const Stamp stamp = stamp_of_store(static_cast<size_t>(store - footprint.stores.begin()));
+      value.way = extend(value.way, {.what = Hop::What::Passed, .basis = Basis::Order, .stamp = stamp});
+      note_stray(value);
+    }
   }
 }
 
@@ -286,7 +319,8 @@ void LaunchFlow::overwrite() {
       if (stores[store].pointers.is_list && pointers_.reads(*target.buffer)) continue;
       std::erase_if(target.buffer->held, [&](Held& held) {
         Value& value = held.value;
-        if (held.address != 0 && held.address < target.pointer) return false;
+        if ((held.address != 0 && held.address < target.pointer) || target.buffer->lies_apart(held, target.pointer))
+          return false;
         if (held.is_exposed && !held.is_read) verdicts_.condemn(value, Outcome::HostVisible);
         if (!held.is_read) Verdicts::excuse(value, Outcome::Overwritten, launch_->stamp);
         if (!held.is_read && value.doubt <= Doubt::Carried) keep_first_of_run(*target.buffer, value);
@@ -324,7 +358,7 @@ void LaunchFlow::name_writers() {
     });
     for (const Pointed& target : targets) {
       Buffer& buffer = *target.buffer;
-      demote(buffer.suspect);
+      if (!store.accumulates || buffer.suspect.rank != Rank::Unwritten) demote(buffer.suspect);
       if (buffer.is_slice() && !pointers_.reads(buffer)) buffer.suspect = {};
       if (own.rank >= buffer.suspect.rank && !(kernel.is_opaque() && buffer.is_host_visible)) buffer.suspect = own;
       buffer.writer = store.computes && launch_->is_checked ? stamp_of_store(number) : Stamp{};

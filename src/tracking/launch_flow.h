@@ -24,8 +24,8 @@ class LaunchFlow {
   // Both are null if the launch had no events.
   void run(const Launched& launch, std::shared_ptr<const Events> events, const Strands* strands);
 
-  // The last value whose place is unknown or only guessed.
-  const std::optional<Value>& stray() const { return stray_; }
+  // The last NaN and the last infinity whose places are unknown or only guessed.
+  const std::array<std::optional<Value>, 2>& strays() const { return strays_; }
 
  private:
   struct Taken {
@@ -46,7 +46,9 @@ class LaunchFlow {
 
   // launch_intake.cpp: where a strand's value came from.
   Takings held_in(arithmetic::AccessSet loads, Type type, Doubt worst) const;
-  Takings latest_by_order(arithmetic::AccessSet loads, Type type) const;
+  bool is_blind_load(size_t load) const;
+  std::vector<Held*> within_blind_reach(Type type) const;
+  Takings by_order(arithmetic::AccessSet loads, Type type) const;
   const Suspect* suspect_of(const Strand& strand) const;
   Takings explain(const Strand& strand) const;
   bool may_read_back(const Strand& strand) const;
@@ -60,12 +62,14 @@ class LaunchFlow {
   void follow(const Strands& strands);
   void follow(const Strand& strand, const Takings& takings, const Strands& strands);
   void store(const Taken& taken, size_t number, const Strands& strands);
-  void place_seen(const Taken& taken, Buffer& buffer, uint64_t address, arithmetic::Format format);
+  // Of `held`'s value, only the format is given.
+  void place_seen(const Taken& taken, Buffer& buffer, Held held);
   void note_stray(const Value& value);
   void lose_track_of(const Value& value);
   void swallow(const Strand& strand, const Takings& takings);
   void carry(size_t load, const Pointed& from, const Held& held);
   void read(size_t load, Held& held);
+  void read_blindly(size_t load);
   void pass_answers();
   void overwrite();
   void keep_first_of_run(const Buffer& buffer, const Value& old);
@@ -75,7 +79,7 @@ class LaunchFlow {
   Verdicts& verdicts_;
   Training& training_;
   bool judges_comparisons_;
-  std::optional<Value> stray_;
+  std::array<std::optional<Value>, 2> strays_;
   std::array<Latest, 2> latest_;  // The last NaN and the last infinity that were seen to be stored.
 
   // Of the launch at hand.

@@ -12,11 +12,6 @@ namespace {
 using arithmetic::AccessSet;
 using Rank = Suspect::Rank;
 
-Source source_of(Rank rank) {
-  if (rank == Rank::Kernel || rank == Rank::IntegerCode) return Source::Launch;
-  return rank == Rank::UnscannedCopy || rank == Rank::Copy ? Source::Host : Source::Unwritten;
-}
-
 }  // namespace
 
 // Those that are surest to be there, if they are no more doubtful than `worst`.
@@ -25,8 +20,10 @@ LaunchFlow::Takings LaunchFlow::held_in(AccessSet loads, Type type, Doubt worst)
   const auto add = [&](const Buffer& buffer, const Pointed* from, size_t load) {
     for (const Held& held : buffer.held) {
       const bool is_exact = from != nullptr && held.value.doubt == Doubt::Seen && held.address != 0;
-      if (held.value.type == type)
-        found.push_back({held.value, is_exact ? Basis::Address : Basis::Arguments, from, load});
+      if (held.value.type != type) continue;
+      found.push_back({held.value, is_exact ? Basis::Address : Basis::Arguments, from, load});
+      if (from != nullptr && buffer.lies_apart(held, from->pointer))
+        found.back().value.doubt = std::max(held.value.doubt, Doubt::Gated);
     }
   };
   bool is_blind = false;
@@ -45,18 +42,45 @@ LaunchFlow::Takings LaunchFlow::held_in(AccessSet loads, Type type, Doubt worst)
   return found;
 }
 
+bool LaunchFlow::is_blind_load(size_t load) const {
+  const arithmetic::Pointers& pointers = launch_->stamp.kernel->footprint().loads[load].pointers;
+  return launch_->arguments.empty() || (pointers.words.empty() && pointers.may_be_elsewhere);
+}
+
+// A program that keeps its pointers in memory does so for its stores too.
+std::vector<Held*> LaunchFlow::within_blind_reach(Type type) const {
+  const std::shared_ptr<Root> latest = latest_.at(static_cast<size_t>(type)).root.lock();
+  std::vector<Held*> found;
+  for (Buffer* buffer : memory_.holders()) {
+    for (Held& held : buffer->held) {
+      const Value& value = held.value;
+      const bool is_near = held.is_stray || value.root == latest || (!latest && value.root->source == Source::Host);
+      if (is_near && value.type == type && value.doubt == Doubt::Seen && !value.root->is_skipped)
+        found.push_back(&held);
+    }
+  }
+  return found;
+}
+
 // Only where a pointer that we could not see may have been the link.
-LaunchFlow::Takings LaunchFlow::latest_by_order(AccessSet loads, Type type) const {
+LaunchFlow::Takings LaunchFlow::by_order(AccessSet loads, Type type) const {
+  bool is_blind = false;
+  bool may_be_blind = false;
+  for_each_access(loads, [&](size_t load) {
+    is_blind |= is_blind_load(load);
+    may_be_blind |=
+        pointers_.of_load(load).empty() && launch_->stamp.kernel->footprint().loads[load].pointers.may_be_elsewhere;
+  });
+  Takings found;
+  for (Held* held : is_blind ? within_blind_reach(type) : std::vector<Held*>{}) {
+    held->is_read = true;
+    const auto is_same = [&](const Taken& other) { return other.value.root == held->value.root; };
+    if (std::ranges::none_of(found, is_same)) found.push_back({held->value, Basis::Order});
+  }
   const Latest& latest = latest_.at(static_cast<size_t>(type));
   std::shared_ptr<Root> root = latest.root.lock();
-  if (!root || root->is_skipped) return {};
-  bool is_blind = memory_.last_blind_store >= root->clock;
-  for_each_access(loads, [&](size_t load) {
-    is_blind |=
-        pointers_.of_load(load).empty() &&
-        (launch_->arguments.empty() || launch_->stamp.kernel->footprint().loads[load].pointers.may_be_elsewhere);
-  });
-  if (!is_blind || loads == 0) return {};
+  if (!found.empty() || !root || root->is_skipped || loads == 0) return found;
+  if (!is_blind && !may_be_blind && memory_.last_blind_store < root->clock) return {};
   return {{{.root = std::move(root), .way = latest.way, .type = type}, Basis::Order}};
 }
 
@@ -109,7 +133,7 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
     }
   }
   for (const Type type : types) {
-    if (Takings found = latest_by_order(strand.loads, type); !found.empty()) return found;
+    if (Takings found = by_order(strand.loads, type); !found.empty()) return found;
   }
   return {};
 }
@@ -170,7 +194,7 @@ LaunchFlow::Taken LaunchFlow::begin(const Strand& strand) {
     // These may have made the NaN themselves, so it takes good evidence to say otherwise.
     if (suspect != nullptr && strand.start != Load && suspect->rank < Rank::UnscannedCopy) suspect = nullptr;
     if (suspect != nullptr || strand.start != Inexact)
-      root.source = suspect != nullptr ? source_of(suspect->rank) : Source::Unknown;
+      root.source = suspect != nullptr ? suspect->source() : Source::Unknown;
     if (suspect != nullptr) root.source_place = suspect->stamp;
     if (suspect != nullptr && suspect->rank == Rank::IntegerCode) {
       root.key = boost::hash_value(std::pair(suspect->stamp.kernel->name_hash(), suspect->stamp.caller.place()));

@@ -19,8 +19,8 @@ Buffer::Kind kind_of(Allocated::Kind kind) {
 // Launches that each fill their own part of an array leave it many values of one place. The first and the last are
 // kept.
 bool lies_elsewhere(const Held& old, const Held& held) {
-  return old.value.doubt == Doubt::Stale && old.address != 0 && old.address != held.address &&
-         old.value.root != held.value.root;
+  return (old.value.doubt == Doubt::Stale || old.pointer != held.pointer) && old.address != 0 &&
+         old.address != held.address && old.value.root != held.value.root;
 }
 
 void merge_into(Held& old, Held held) {
@@ -34,7 +34,7 @@ void merge_into(Held& old, Held held) {
   if (!is_same) (is_better ? old : held).value.root->is_merged = true;
   if (is_better) {
     old = std::move(held);
-  } else {
+  } else if (held.pointer == 0 || held.pointer == old.pointer) {
     old.is_read = false;
   }
 }

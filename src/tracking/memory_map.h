@@ -29,11 +29,18 @@ struct Suspect {
   Rank rank = Rank::Nobody;
   Stamp stamp;
   arithmetic::Formats formats;  // Of a Copy: those in which they could.
+
+  Source source() const {
+    if (rank == Rank::Kernel || rank == Rank::IntegerCode) return Source::Launch;
+    return rank == Rank::UnscannedCopy || rank == Rank::Copy ? Source::Host : Source::Unwritten;
+  }
 };
 
 struct Held {
   Value value;
-  uint64_t address = 0;  // Of one of its copies, or 0.
+  uint64_t address = 0;   // Of one of its copies, or 0.
+  uint64_t pointer = 0;   // The argument that it was stored through, or 0.
+  bool is_stray = false;  // It was stored through a pointer that we could not see, and may be loaded so.
   bool is_read = false;
   bool is_exposed = false;  // The host has had the chance to read it in place.
   bool circulates = false;  // One place on the host has updated it in place more than once, as it would weights.
@@ -54,6 +61,10 @@ struct Buffer {
   Stamp writer;  // The last kernel to store here, if it may have stored what it computed.
   std::vector<Held> held;
 
+  // A program may cut one allocation into arrays, each with a pointer of its own.
+  bool lies_apart(const Held& value, uint64_t pointer) const {
+    return kind == Kind::Whole && value.pointer != 0 && value.pointer != pointer;
+  }
   bool is_slice() const { return kind == Kind::InArena || kind == Kind::Spare; }
 };
 

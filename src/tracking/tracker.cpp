@@ -227,10 +227,11 @@ void Tracker::apply(const Downloaded& download) {
     std::vector<Value> possible;
     for (Held& held : buffer->held) {
       Value value = held.value;
-      if (value.type == Type::Answer) continue;
+      // No kernel has been seen to meet what has no way.
+      if (value.type == Type::Answer || (!value.way && buffer->writer.kernel)) continue;
       const bool is_inside = download.range.contains(held.address);
       Presence presence = scan != nullptr ? presence_of(held, *scan, download.range.address) : Presence::Unknown;
-      if (presence == Presence::Unknown && value.doubt == Doubt::Seen && may_be_in(download.range, held))
+      if (presence == Presence::Unknown && value.doubt <= Doubt::Carried && may_be_in(download.range, held))
         presence = Presence::Present;
       held.is_read |= presence != Presence::Unknown;
 
@@ -248,8 +249,8 @@ void Tracker::apply(const Downloaded& download) {
       }
     }
     const auto is_likely = [](const Value& value) { return value.doubt <= Doubt::Gated; };
-    if (std::ranges::none_of(present.back(), is_likely)) blame_writer(*buffer, download);
-    if (present.front().empty()) blame_stray(*buffer, download);
+    if (scan != nullptr && present.front().empty()) explain(*buffer, download, Type::Nan);
+    if (scan != nullptr && std::ranges::none_of(present.back(), is_likely)) explain(*buffer, download, Type::Infinity);
     for (auto& [address, values] : certain) reach_host(std::move(values), Outcome::ReachedHost, stamp);
     const std::vector<Value> nans = reach_host(std::move(present.front()), Outcome::ReachedHost, stamp);
     if (!nans.empty() && on_host.address != 0) at_host_.push_front({on_host, nans.front()});
@@ -258,37 +259,43 @@ void Tracker::apply(const Downloaded& download) {
   }
 }
 
-// A mask gives no event, and nor does the sum that it makes infinite. But a program wants no loss of +inf.
-void Tracker::blame_writer(const Buffer& buffer, const Downloaded& download) {
-  const Stamp& writer = buffer.writer;
-  const ByteScan* scan = scan_of(download.look);
-  if (!writer.kernel || scan == nullptr) return;
-  const std::optional<Format> format = writer.kernel->footprint().stores[writer.store].format;
-  const Reading* reading = format ? scan->in(*format) : nullptr;
-  const bool is_scalar = format && download.range.size * 8 == static_cast<uint64_t>(arithmetic::bits_of(*format));
-  if (reading == nullptr || !is_scalar || !reading->positive_infinities) return;
-
-  const uint64_t key = boost::hash_value(std::pair(writer.kernel->name_hash(), writer.caller.place()));
-  const Value value{.root = verdicts_.begin(
-                        {.key = key, .unseen_class = records::ExceptionClass::Infinity, .unseen_format = *format}),
-                    .way = extend(nullptr, {.stamp = writer, .place = key}),
-                    .type = Type::Infinity};
-  verdicts_.condemn(value, Outcome::ReachedHost, {.caller = download.caller});
-}
-
-// The guess at where a NaN was stored may have been wrong.
-void Tracker::blame_stray(const Buffer& buffer, const Downloaded& download) {
-  std::optional<Value> stray = flow_.stray();
-  const ByteScan* scan = scan_of(download.look);
-  if (!stray || stray->type != Type::Nan || stray->root->is_skipped || scan == nullptr) return;
-  if (memory_.last_blind_store < buffer.made || !scan->format_of_nans()) return;
+// For bytes that no value in their buffer accounts for.
+void Tracker::explain(const Buffer& buffer, const Downloaded& download, Type type) {
+  const ByteScan& scan = download.look->scan;
+  const auto is_found = [&](Format format) {
+    const Reading* reading = scan.in(format);
+    return reading != nullptr && !reading->is_odd && (type == Type::Nan ? reading->nans : reading->positive_infinities);
+  };
   const Stamp stamp{.caller = download.caller};
-  stray->way = extend(stray->way, {.what = Hop::What::Copied, .basis = Basis::Order, .stamp = stamp});
-  reach_host({std::move(*stray)}, Outcome::ReachedHost, stamp);
+  std::optional<Value> stray = flow_.strays().at(static_cast<size_t>(type));
+  if (stray && !stray->root->is_skipped && memory_.last_blind_store >= buffer.made &&
+      (is_found(stray->format) || (type == Type::Nan && scan.format_of_nans()))) {
+    stray->way = extend(stray->way, {.what = Hop::What::Copied, .basis = Basis::Order, .stamp = stamp});
+    reach_host({std::move(*stray)}, Outcome::ReachedHost, stamp);
+    return;
+  }
+
+  const Stamp& writer = buffer.writer;
+  const auto* store = writer.kernel ? &writer.kernel->footprint().stores[writer.store] : nullptr;
+  if (store == nullptr || !store->format || !is_found(*store->format)) return;
+  Root root{.key = boost::hash_value(std::pair(writer.kernel->name_hash(), writer.caller.place())),
+            .unseen_format = *store->format};
+  if (type == Type::Infinity) {
+    // A mask gives no event, and nor does the sum that it makes infinite. But a program wants no loss of +inf.
+    if (download.range.size * 8 != static_cast<uint64_t>(arithmetic::bits_of(*store->format))) return;
+    root.unseen_class = records::ExceptionClass::Infinity;
+  } else {
+    // No site sees what an atomic sum adds to.
+    if (!store->accumulates) return;
+    root.source = buffer.suspect.rank == Suspect::Rank::Nobody ? Source::Unknown : buffer.suspect.source();
+    root.source_place = buffer.suspect.stamp;
+  }
+  const Way way = extend(nullptr, {.basis = Basis::Arguments, .stamp = writer, .place = root.key});
+  verdicts_.condemn(Value{verdicts_.begin(std::move(root)), way, type}, Outcome::ReachedHost, stamp);
 }
 
 bool Tracker::may_hold_values(Range range) {
-  return flow_.stray() ||
+  return flow_.strays().front() || flow_.strays().back() ||
          std::ranges::any_of(memory_.overlapping(range), [](const Buffer* buffer) { return !buffer->held.empty(); });
 }
 

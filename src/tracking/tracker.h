@@ -45,8 +45,7 @@ class Tracker {
 
   void release_freed();
   void drop(Buffer& buffer, Range range, Outcome reason, const Stamp& at);
-  void blame_writer(const Buffer& buffer, const Downloaded& download);
-  void blame_stray(const Buffer& buffer, const Downloaded& download);
+  void explain(const Buffer& buffer, const Downloaded& download, Type type);
   std::vector<Value> reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at);
   Value value_in(const Uploaded& upload);
   bool is_left(const Buffer& buffer, const Held& held, bool is_under_review);

@@ -59,10 +59,21 @@ def test_a_nan_from_the_host_names_its_load_and_its_copy(gpu, program):
 
 
 @pytest.mark.simulator_only
-def test_rubbish_names_its_allocation(gpu, program):
-    (finding,) = gpu.run([program, "unwritten"], env={"SIMULATOR_RUBBISH": "1"}).errors
+@pytest.mark.parametrize(
+    ("scenario", "load", "allocation"),
+    [("unwritten", "loads a term", "allocates"), ("forgets_to_clear_a_sum", "adds atomically", "allocates a sum")],
+)
+def test_rubbish_names_its_allocation(gpu, program, scenario, load, allocation):
+    (finding,) = gpu.run([program, scenario], env={"SIMULATOR_RUBBISH": "1"}).errors
 
-    assert source_of(finding) == ("unwritten", SOURCE.name, at("allocates"), "arguments")
+    assert finding["line"] == at(load)
+    assert source_of(finding) == ("unwritten", SOURCE.name, at(allocation), "arguments")
+
+
+def test_an_argument_comes_from_the_launching_line(gpu, program):
+    (finding,) = gpu.undisturbed([program, "passed_as_an_argument"]).alarms
+
+    assert source_of(finding)[:3] == ("host", SOURCE.name, at("passes a NaN"))
 
 
 @pytest.mark.parametrize("options", [[], ["--fast"]], ids=str)
@@ -71,6 +82,7 @@ def test_rubbish_names_its_allocation(gpu, program):
     [
         ("masked", "masked"),
         ("tested", "tested"),
+        ("cleaned_through_a_struct", "tested"),
         ("overwritten", "overwritten"),
         ("freed", "freed"),
         ("padding", "padding"),
@@ -98,6 +110,9 @@ def test_a_harmless_value_is_a_note(gpu, program, scenario, outcome, options):
         ("softmax_of_nans", "takes a root", "reached_host"),
         ("returns_from_the_host", "takes a root", "reached_host"),
         ("after_large_copies", "takes a root", "reached_host"),
+        ("gathered_through_a_table", "takes a root", "reached_host"),
+        ("scattered_through_a_table", "takes a root", "reached_host"),
+        ("in_one_arena", "takes a root", "swallowed"),
         ("mask_in_the_loss", "stores the loss", "reached_host"),
         ("scaler_meets_a_nan", "takes a root", "made_scaler_skip"),
         ("scale_collapses", "squares", "scale_collapsed"),

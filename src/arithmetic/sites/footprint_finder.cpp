@@ -229,7 +229,7 @@ class FootprintFinder {
     store.accumulates &= kind == Kind::Atomic || instruction.op == Op::UTMAREDG || instruction.op == Op::UBLKRED;
     store.supplies |= all.supplies;
     store.makes_bits |= (all.makes_bits || (all.picks_nan && all.reach != 0)) && scalars.empty();
-    store.computes |= all.computes;
+    store.computes |= all.computes || (kind == Kind::Atomic && ssa_.step(index).typed);
   }
 
   Arrivals at(Index index, const Value& argument) const {

@@ -179,7 +179,7 @@ void MemoryWatch::end_copy(OpenCopy open, CUcontext context) {
   // Programs mostly give a copy a stream of its own in order not to wait for it, and then reuse its buffer at once.
   const std::shared_ptr<Context> owner = copy.stream != nullptr ? session_.registry.context(context) : nullptr;
   if (owner && copy.rows == 1 && copy.width <= Snapshots::kLargest) {
-    return snapshots_.begin(owner, copy.stream, copy.range(copy.from), std::move(open.look), open.position);
+    return snapshots_.begin(owner, copy.stream, copy.range(copy.from), open.look, open.position);
   }
   const std::scoped_lock lock(mutex_);
   if (awaited_.size() == kMostAwaitedCopies) {
@@ -206,14 +206,10 @@ void MemoryWatch::look_at_host_bytes(const OpenCopy& open) {
   const auto row = [&](uint64_t n) {
     return std::span(reinterpret_cast<const std::byte*>(host.address + n * host.pitch), copy.width);
   };
-  // With no event so far, only a scalar can be news.
-  if (!is_upload && copy.width * copy.rows > kAlwaysScannedBytes) {
+  if (!is_upload && !is_within_budget(copy)) {
     session_.collector.collect();
     // Asking the tracker takes for granted that other streams have ended too, so it is the last resort.
-    const bool is_worth_it =
-        journal_.has_had_events() &&
-        (is_within_budget(copy) || journal_.may_hold_values(copy.range(device), open.position - 1));
-    if (!is_worth_it) {
+    if (!journal_.may_hold_values(copy.range(device), open.position - 1)) {
       open.look->state = Look::State::Missed;
       return;
     }

@@ -30,7 +30,7 @@ void take_look(Look& look, std::span<const std::byte> bytes) {
 }
 
 void Snapshots::begin(const std::shared_ptr<Context>& context, CUstream stream, tracking::Range range,
-                      std::shared_ptr<Look> look, uint64_t position) {
+                      const std::shared_ptr<Look>& look, uint64_t position) {
   std::unique_lock lock(mutex_);
   if (rings_[context.get()].context.lock() != context) {
     lock.unlock();

@@ -21,7 +21,7 @@ class Snapshots {
 
   // The look is taken by a later `collect`, or else missed at once. It calls the driver.
   void begin(const std::shared_ptr<Context>& context, CUstream stream, tracking::Range range,
-             std::shared_ptr<tracking::Look> look, uint64_t position);
+             const std::shared_ptr<tracking::Look>& look, uint64_t position);
 
   // Gives those that have arrived, each with its position. It calls no driver function.
   std::vector<std::pair<std::shared_ptr<const tracking::Look>, uint64_t>> collect();

@@ -91,6 +91,23 @@ __global__ void die_if(const int* flag) {
   if (*flag != 0) __trap();
 }
 
+__global__ void accumulate(const float* x, float* sum) {
+  atomicAdd(sum, x[I]);  // adds atomically
+}
+
+__global__ void interleave(float* const* arrays, float* out) { out[I] = arrays[I % 2][I]; }
+
+__global__ void deal(const float* x, float* const* arrays) { arrays[I % 2][I] = x[I]; }
+
+struct Fields {
+  float* raw;
+  float* clean;
+};
+
+__global__ void take_roots(const Fields* fields) { fields->raw[I] = sqrtf(fields->raw[I]); }
+
+__global__ void clean(const Fields* fields) { fields->clean[I] = isnan(fields->raw[I]) ? 0 : fields->raw[I]; }
+
 // These two are known by PyTorch's names for them.
 __global__ void non_finite_check_and_unscale(float* gradients, float* found, const float* scale) {
   if (!isfinite(gradients[I])) *found = 1;
@@ -316,6 +333,52 @@ void after_large_copies() {
   CHECK(cudaMemcpy(host.data(), large, host.size() * 4, cudaMemcpyDeviceToHost));
 }
 
+void forgets_to_clear_a_sum() {
+  float* sum = nullptr;
+  CHECK(cudaMalloc(&sum, sizeof(float)));  // allocates a sum
+  RUN(accumulate, ones(), sum);
+  print(sum, sizeof(float));
+}
+
+void gathered_through_a_table() {
+  float *nan = result_of(root, -1), *out = ones();
+  RUN(interleave, upload(std::vector{ones(), nan}), out);
+  CHECK(cudaFree(nan));
+  print(out);
+}
+
+void scattered_through_a_table() {
+  float *nan = result_of(root, -1), *odd = ones();
+  RUN(deal, nan, upload(std::vector{ones(), odd}));
+  CHECK(cudaFree(nan));
+  print(odd);
+}
+
+void cleaned_through_a_struct() {
+  const Fields fields{upload(ones_but(-1)), ones()};
+  const Fields* on_device = upload(std::vector{fields});
+  RUN(take_roots, on_device);
+  RUN(clean, on_device);
+  print(fields.clean);
+}
+
+void in_one_arena() {
+  float* x = upload(std::vector<float>(4 * kCount));
+  float *ratios = x + kCount, *masked = x + 2 * kCount, *roots = x + 3 * kCount;
+  int* classes = upload(std::vector<int>(kCount));
+  RUN(root, upload(ones_but(-1)), roots);
+  RUN(normalise, x, ratios);
+  RUN(where_positive, x, ratios, masked);
+  RUN(classify, roots, classes);
+  print(classes);
+}
+
+void passed_as_an_argument() {
+  float* sum = ones();
+  sum_from<<<1, 1>>>(NAN, ones(), kCount, sum);  // passes a NaN
+  print(sum);
+}
+
 void crashes() {
   result_of(normalise, 0);
   CHECK(cudaDeviceSynchronize());
@@ -402,6 +465,12 @@ int main(int argc, char** argv) {
                                                     SCENARIO(recurs),
                                                     SCENARIO(returns_from_the_host),
                                                     SCENARIO(after_large_copies),
+                                                    SCENARIO(forgets_to_clear_a_sum),
+                                                    SCENARIO(gathered_through_a_table),
+                                                    SCENARIO(scattered_through_a_table),
+                                                    SCENARIO(cleaned_through_a_struct),
+                                                    SCENARIO(in_one_arena),
+                                                    SCENARIO(passed_as_an_argument),
                                                     SCENARIO(flood)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   for (int i = 1; i < argc; ++i) scenarios.at(argv[i])();

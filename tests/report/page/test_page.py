@@ -32,7 +32,7 @@ def test_the_timeline_has_a_lane_for_the_origin_and_one_for_the_receivers(job, b
         "NaN from 0 / 0 on rank 1",
         "stored to global memory",
         "last seen, as NaNinferred",
-        "received by ranks 0, 2–3inferred",
+        "received by ranks 0, 2–3by order",
     ]
 
 
