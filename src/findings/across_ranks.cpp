@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -69,6 +70,25 @@ class Merger {
       // Summing infinities gives NaN, also where we cannot see it.
       if (needs != Class::Nan || !follow(i, nans)) follow(i, infinities);
     }
+    link_echoes();
+  }
+
+  // An all-reduce on the host gives a rank its own NaN back, at the line where the others receive it.
+  void link_echoes() {
+    std::map<std::pair<uint64_t, size_t>, size_t> senders;  // By what was received, and the process that sent it.
+    for (size_t i = 0; i < stories_.size(); ++i) {
+      const size_t root = root_of(i);
+      if (root != i)
+        senders.try_emplace({key_of(stories_[i].findings.front()), stories_[root].findings.front().process}, root);
+    }
+    for (size_t i = 0; i < stories_.size(); ++i) {
+      const Finding& taken = stories_[i].findings.front();
+      const auto sender = senders.find({key_of(taken), taken.process});
+      if (causes_[i] != i || taken.origin != Origin::Loaded || sender == senders.end()) continue;
+      if (stories_[sender->second].start.launch >= stories_[i].start.launch) continue;
+      causes_[i] = sender->second;
+      echoes_.insert(i);
+    }
   }
 
   bool follow(size_t receiver, const std::vector<size_t>& senders) {
@@ -119,6 +139,7 @@ class Merger {
       for (Finding& finding : stories_[i].findings) {
         const bool was_root = &finding == stories_[i].findings.data();
         const bool is_root = was_root && causes_[i] == i;
+        if (was_root && echoes_.contains(i)) continue;
         finding.id = is_root ? story_id : boost::hash_value(std::pair(story_id, key_of(finding)));
         finding.story = story_id;
         if (was_root && !is_root) mark_as_received(finding, stories_[root_of(i)], origins[root_of(i)]);
@@ -179,6 +200,7 @@ class Merger {
   const Job& job_;
   const std::vector<Process>& processes_;
   std::vector<size_t> causes_;  // Its own index, for a story that follows from none.
+  std::set<size_t> echoes_;
 };
 
 }  // namespace

@@ -1,5 +1,9 @@
 """The HTML report, in a real browser."""
 
+import os
+import subprocess
+from pathlib import Path
+
 import pytest
 
 SELECTED = "#list [aria-selected=true]"
@@ -33,6 +37,20 @@ def test_the_timeline_has_a_lane_for_the_origin_and_one_for_the_receivers(job, b
         "stored to global memory",
         "last seen, as NaNinferred",
         "received by ranks 0, 2–3by order",
+    ]
+
+
+def test_the_way_is_drawn_from_the_source_to_the_host(browser, tmp_path):
+    records = Path(__file__).parents[2] / "fixtures" / "ways" / "from_host.nsr"
+    subprocess.run([os.environ["NANSCOPE"], "report", records, "--html", tmp_path / "r.html"], check=True)
+    browser.open(tmp_path / "r.html")
+
+    assert browser.texts(".timeline .strong") == ["host", "launch 4", "host", ""]
+    assert browser.texts(".events li > span:nth-child(2)") == [
+        "sent by the hostby arguments",
+        "NaN loaded from global memory",
+        "stored to global memory",
+        "reached the host",
     ]
 
 
