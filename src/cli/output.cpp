@@ -20,7 +20,7 @@ namespace {
 using findings::Severity;
 
 // Past this many, a story gets a line in the summary only.
-constexpr size_t kMostDiagnostics = 10;
+constexpr size_t kMostDiagnostics = 5;
 
 }  // namespace
 

@@ -54,7 +54,8 @@ Place place_of(const Launch& launch, const records::Event& event, const records:
           .offset = kernel.site(event).offset,
           .instruction = instruction_text(kernel, kernel.site(event)),
           .framework_operator = context.framework_operator,
-          .source = best_source(kernel, kernel.site_number(event), context)};
+          .source = best_source(kernel, kernel.site_number(event), context),
+          .module_path = context.module_path};
 }
 
 std::array<uint32_t, 3> thread_of(const records::Event& event) {
@@ -190,10 +191,10 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
   if (!fused.empty() && *fused.front() == finding.place.source) {
     for (size_t i = 1; i < fused.size(); ++i) finding.other_sources.push_back(*fused[i]);
   }
+  if (const Frame* library = library_frame(context)) finding.library_frame = *library;
   finding.host_stack = std::move(context.stack);
   finding.forward_stack = std::move(context.forward_stack);
   finding.capture_stack = std::move(context.capture_stack);
-  finding.module_path = std::move(context.module_path);
   finding.regions = std::move(context.regions);
   return finding;
 }
@@ -203,6 +204,7 @@ Place Describer::place_of_hop(const records::Hop& hop, bool shown, std::string_v
   const records::LaunchContext context =
       resolved(hop.context.get(), place.kernel.empty() ? launched : place.kernel, shown);
   place.framework_operator = context.framework_operator;
+  place.module_path = context.module_path;
   place.source = best_source(best_frame(hop.stack), arithmetic::Operation::Other, context);
   // A tensor's allocation knows only its innermost line, which may be a library's.
   if (place.source.file.empty() && context.stack.size() == 1) place.source = context.stack.front();

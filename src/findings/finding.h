@@ -33,6 +33,7 @@ struct Place {
   std::string instruction;
   std::string framework_operator;
   Frame source;  // The best place for the user to look. Its file is empty if there is none.
+  std::string module_path;
 };
 
 // Something that happened to a finding's value afterwards.
@@ -97,6 +98,7 @@ struct Finding {
 
   Place place;
   bool is_seen = true;  // If not, it was found in memory, and `place` is the store that may have written it.
+  std::optional<Frame> library_frame;  // Where the user's line only calls into a library's model.
   std::optional<Source> source;
   std::optional<Outcome> outcome;  // If it was followed through memory.
   size_t process = 0;              // Into Report::processes.
@@ -117,7 +119,6 @@ struct Finding {
   Stack host_stack;
   Stack forward_stack;
   Stack capture_stack;
-  std::string module_path;
   std::vector<std::string> regions;  // The outermost first.
 
   std::vector<Step> steps;  // Its own fate; for the first of a story, the whole story.

@@ -35,6 +35,11 @@ std::string pattern_for(std::string text) {
   return text;
 }
 
+std::string condition(std::string_view key, std::string value) {
+  std::ranges::replace(value, ' ', '?');
+  return value.empty() ? "" : fmt::format(" {}={}", key, pattern_for(std::move(value)));
+}
+
 // Ends a rule's comment, and stops fitting once either has been changed.
 std::string sealed(std::string_view comment, std::string_view rule) {
   boost::crc_32_type sum;
@@ -59,7 +64,7 @@ bool is_unsealed_but_generated(std::string_view comment, std::string_view rule) 
 }  // namespace
 
 std::string suppressions_for(const Report& report) {
-  std::string text = fmt::format("{}{}, where * and ? are wildcards.\n{}\n", kTitle, kRuleShape, kPromise);
+  std::string text = fmt::format("{}{}. * and ? are wildcards.\n{}\n", kTitle, kRuleShape, kPromise);
   std::set<std::string> written;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::Note) continue;
@@ -68,6 +73,10 @@ std::string suppressions_for(const Report& report) {
       rule += fmt::format("@{}:{}", pattern_for(std::filesystem::path(source.file).filename()),
                           source.line == 0 ? "*" : std::to_string(source.line));
     }
+    const Place& place = finding.place;
+    if (place.framework_operator != place.kernel) rule += condition("operator", place.framework_operator);
+    rule += condition("module", place.module_path);
+    if (finding.library_frame) rule += condition("function", finding.library_frame->function);
     if (written.insert(rule).second) text += fmt::format("\n{}\n{}\n", sealed("# " + finding.message, rule), rule);
   }
   return text;

@@ -284,6 +284,14 @@ std::string hint_for(const Evidence& evidence, std::string_view framework_operat
   if (source == records::Source::Launch) return "";
   if (!f.finding.exact) return "--fast saw only where it ended: run without it for the instruction that made it";
   if (f.site.role == Role::Entry) return entry_hint(f);
+  const std::string& kernel = evidence.kernel().name;
+  if (f.finding.from_zero && f.finding.kind == Kind::Nan && kernel.find("nll_loss") != std::string::npos &&
+      framework_operator.find("Backward") == std::string_view::npos) {
+    return "the mean is over no label: every one is ignore_index, or has a weight of 0";
+  }
+  const bool is_half = kernel.find("c10::Half") != std::string::npos;
+  if (f.finding.from_zero && is_half && framework_operator.find("addcdiv") != std::string_view::npos)
+    return "if this is Adam, its eps of 1e-8 is 0 in f16: keep the parameters in f32, or raise eps to 1e-4";
   if (f.finding.from_zero && framework_operator.starts_with("SqrtBackward")) {
     return "the gradient of sqrt is infinite at 0: add a small constant under the root";
   }

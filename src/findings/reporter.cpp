@@ -254,8 +254,8 @@ Report Reporter::report() { return state_->report(state_->suppressions); }
 Report Reporter::report_so_far() { return state_->report(state_->suppressions, true); }
 
 std::string Reporter::generate_suppressions() {
-  // Where a link rests on order, a rule for a birth brings out the load after it, which then needs a rule too.
-  constexpr int kMostRounds = 4;
+  // A rule can bring out another load of its value, or one that follows it only by order. That needs a rule too.
+  constexpr int kMostRounds = 16;
   Report all;
   std::string text = suppressions_for(all);
   for (int round = 0; round < kMostRounds; ++round) {

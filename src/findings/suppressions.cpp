@@ -41,7 +41,34 @@ bool names_file(const std::string& pattern, const std::string& file) {
   return (pattern.starts_with("..") || pattern.starts_with('/')) && matches(whole(pattern), whole(file));
 }
 
+// Whole names, each of which ends at a dot. So a module covers those inside it.
+bool names_module(const std::string& pattern, const std::string& path) {
+  return !path.empty() && matches("*." + pattern + ".*", "." + path + ".");
+}
+
+bool names_function(const std::string& pattern, const std::string& function) {
+  const std::string name = bare_name(function);
+  return !function.empty() && (matches(pattern, function) || matches(pattern, name) || matches("*::" + pattern, name));
+}
+
 }  // namespace
+
+// Gives what comes before them.
+std::string_view Suppressions::take_conditions(std::string_view text, Rule& rule) {
+  const std::array<std::pair<std::string_view, std::string*>, 3> conditions{
+      {{"operator", &rule.framework_operator}, {"module", &rule.module_path}, {"function", &rule.function}}};
+  for (size_t blank = 0; (blank = text.find_last_of(" \t")) != std::string_view::npos;) {
+    const std::string_view word = text.substr(blank + 1);
+    const std::string_view key = word.substr(0, word.find('='));
+    const auto* const known = std::ranges::find(conditions, key, [](const auto& one) { return one.first; });
+    if (key == word || known == conditions.end()) break;  // A kernel's name or a path may have blanks too.
+    if (!known->second->empty()) throw Error("'{}' is given twice", key);
+    *known->second = word.substr(key.size() + 1);
+    if (known->second->empty()) throw Error("nothing follows '{}='", key);
+    text = boost::trim_copy(text.substr(0, blank));
+  }
+  return text;
+}
 
 Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) throw Error("this is not text: save the file as UTF-8");
@@ -53,7 +80,7 @@ Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
     throw Error("unknown kind '{}': choose from {}", printable(rule.kind), fmt::join(kKinds, ", "));
   }
 
-  text.remove_prefix(colon + 1);
+  text = take_conditions(text.substr(colon + 1), rule);
   const size_t at = text.find('@');
   rule.kernel = boost::trim_copy(text.substr(0, at));
   if (rule.kernel.empty()) throw Error("no kernel is given: write * for any");
@@ -89,12 +116,20 @@ Suppressions Suppressions::read(const std::string& path) {
 bool Suppressions::Rule::covers(const Finding& finding) const {
   if (kind != "*" && kind != name_of(finding.kind)) return false;
   if (!names_kernel(kernel, finding.place.kernel)) return false;
+  const std::string& own_operator = finding.place.framework_operator;
+  if (!framework_operator.empty() && (own_operator.empty() || !matches(framework_operator, own_operator))) return false;
+  if (!module_path.empty() && !names_module(module_path, finding.place.module_path)) return false;
+
+  const auto has_frame = [&](const auto& fits) {
+    const std::array stacks{&finding.device_stack, &finding.host_stack, &finding.forward_stack, &finding.capture_stack};
+    return fits(finding.place.source) ||
+           std::ranges::any_of(stacks, [&](const Stack* stack) { return std::ranges::any_of(*stack, fits); });
+  };
   const auto is_there = [&](const Frame& frame) {
     return !frame.file.empty() && (line == 0 || line == frame.line) && names_file(file, frame.file);
   };
-  const auto has_it = [&](const Stack* stack) { return std::ranges::any_of(*stack, is_there); };
-  const std::array stacks{&finding.device_stack, &finding.host_stack, &finding.forward_stack, &finding.capture_stack};
-  return file.empty() || is_there(finding.place.source) || std::ranges::any_of(stacks, has_it);
+  const auto is_in_function = [&](const Frame& frame) { return names_function(function, frame.function); };
+  return (file.empty() || has_frame(is_there)) && (function.empty() || has_frame(is_in_function));
 }
 
 bool Suppressions::cover(const Finding& finding) const {

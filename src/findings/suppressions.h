@@ -1,4 +1,4 @@
-// Findings that the user expects. One rule a line, as KIND:KERNEL or KIND:KERNEL@FILE[:LINE].
+// Findings that the user expects, one rule a line.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,8 @@
 
 namespace nanscope::findings {
 
-inline constexpr std::string_view kRuleShape = "KIND:KERNEL or KIND:KERNEL@FILE[:LINE]";
+inline constexpr std::string_view kRuleShape =
+    "KIND:KERNEL[@FILE[:LINE]] [operator=NAME] [module=PATH] [function=NAME]";
 
 class Suppressions {
  public:
@@ -31,11 +32,16 @@ class Suppressions {
     std::string kernel;
     std::string file;   // Empty for anywhere.
     uint32_t line = 0;  // 0 for any.
+    // Each is empty for any.
+    std::string framework_operator;
+    std::string module_path;
+    std::string function;
     std::string title;
     mutable bool has_matched = false;
 
     bool covers(const Finding& finding) const;
   };
+  static std::string_view take_conditions(std::string_view text, Rule& rule);
   static Rule parse_rule(std::string_view text);
 
   std::vector<Rule> rules_;

@@ -28,7 +28,9 @@ class Appendix {
   // Stacks repeat, and a framework's are long: the finding keeps only their numbers.
   void take(Json& finding) {
     add_place(finding, kLinesAround);
-    if (finding["source"].is_object()) add_place(finding["source"], 0);
+    for (const char* name : {"source", "library_frame"}) {
+      if (finding[name].is_object()) add_place(finding[name], 0);
+    }
     for (const char* list : {"story", "flow", "chain", "other_lines"}) {
       for (const Json& place : finding[list]) add_place(place, 0);
     }

@@ -41,6 +41,7 @@ void add_place(Json& json, const findings::Place& place) {
   json["offset"] = place.offset;
   json["instruction"] = or_null(place.instruction);
   json["operator"] = or_null(place.framework_operator);
+  json["module_path"] = or_null(place.module_path);
   json["file"] = or_null(place.source.file);
   json["line"] = or_null(place.source.line);
 }
@@ -118,7 +119,7 @@ Json finding_json(const findings::Finding& finding, size_t root) {
   json["ranks"] = finding.ranks;
   json["occurrences"] = list(finding.occurrences, occurrence_json);
   json["regions"] = finding.regions;
-  json["module_path"] = or_null(finding.module_path);
+  json["library_frame"] = finding.library_frame ? frame_json(*finding.library_frame) : Json();
   json["exact"] = finding.exact;
   json["chain"] = list(finding.chain, frame_json);
   json["other_lines"] = list(finding.other_sources, frame_json);

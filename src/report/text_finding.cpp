@@ -57,6 +57,12 @@ std::string at_line(const findings::Frame& source, const findings::Finding& find
                                                   : " at " + file_and_line(source);
 }
 
+// Only where it changes, and without the model's class.
+std::string module_text(const findings::Place& place, const findings::Place& previous) {
+  const std::string& path = place.module_path;
+  return path.empty() || path == previous.module_path ? "" : " in " + path.substr(path.find('.') + 1);
+}
+
 std::string step_text(const findings::Step& step, const findings::Finding& finding, const findings::Place& previous) {
   const findings::Place& place = step.place;
   std::string text = step.text;
@@ -68,7 +74,7 @@ std::string step_text(const findings::Step& step, const findings::Finding& findi
     text += ": the output may be finite but wrong";
   }
   if ((place.launch != previous.launch && !place.kernel.empty()) || !step.ranks.empty())
-    text += fmt::format(" ({})", launch_text(place));
+    text += fmt::format(" ({}{})", launch_text(place), module_text(place, previous));
   // A link by arguments is the usual kind, and is only given in the JSON.
   if (step.inferred && step.basis != findings::Basis::Arguments)
     text += step.what == findings::Step::What::Stored ? " [inferred from the code]" : " [inferred from order]";
@@ -186,8 +192,12 @@ class Diagnostic {
   void add_operator() {
     const findings::Place& place = finding_.place;
     std::string text = place.framework_operator == place.kernel ? "" : place.framework_operator;
-    if (!finding_.module_path.empty()) text += (text.empty() ? "" : " in ") + finding_.module_path;
+    if (!place.module_path.empty()) text += (text.empty() ? "" : " in ") + place.module_path;
     if (!text.empty()) add("operator", text);
+    if (std::optional<findings::Frame> library = finding_.library_frame) {
+      library->file = std::filesystem::path(library->file).filename();
+      add("library", frame_text(*library));
+    }
   }
 
   void add_values() {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "findings/jobs.h"
@@ -13,7 +14,8 @@
 namespace nanscope::report {
 namespace {
 
-constexpr size_t kMostStories = 20;
+constexpr size_t kMostStories = 10;
+constexpr size_t kMostFunctions = 20;
 constexpr size_t kMostKernelsForReason = 10;
 
 std::string story_line(const findings::Finding& finding, const Painter& paint) {
@@ -71,6 +73,35 @@ std::string harmless_line(const findings::Report& report) {
   return fmt::format("nanscope: {} did no harm: {}\n", counted(total, "stored value"), fmt::join(parts, ", "));
 }
 
+// One line for each function, in the order of its worst story.
+std::string grouped_list(const std::vector<const findings::Finding*>& roots, const Painter& paint) {
+  using Function = std::pair<std::string, std::string>;  // Its name and file.
+  std::vector<Function> order;
+  std::map<Function, std::vector<const findings::Finding*>> groups;
+  for (const findings::Finding* root : roots) {
+    const findings::Place& place = root->place;
+    const Function function{bare_name(place.source.function.empty() ? place.kernel : place.source.function),
+                            place.source.file};
+    if (groups[function].empty()) order.push_back(function);
+    groups[function].push_back(root);
+  }
+  std::string text = fmt::format("     ... and {} more, by function (see --all):\n", grouped(roots.size()));
+  for (const Function& function : order | std::views::take(kMostFunctions)) {
+    const std::vector<const findings::Finding*>& group = groups[function];
+    const auto errors =
+        static_cast<size_t>(std::ranges::count(group, findings::Severity::Error, &findings::Finding::severity));
+    std::vector<std::string> counts;
+    if (errors > 0) counts.push_back(counted(errors, "error"));
+    if (errors < group.size()) counts.push_back(counted(group.size() - errors, "warning"));
+    const findings::Frame& first = group.front()->place.source;
+    text += fmt::format("       {}: {}{}\n", printable(function.first), fmt::join(counts, ", "),
+                        first.file.empty() ? "" : ", the first at " + paint.bold(file_and_line(first)));
+  }
+  if (order.size() > kMostFunctions)
+    text += fmt::format("       and {}\n", counted(order.size() - kMostFunctions, "other function"));
+  return text;
+}
+
 std::string ranked_list(const findings::Report& report, const findings::TextStyle& style) {
   const Painter paint(style);
   // A link that is only inferred may be wrong, and its finding another bug: so each consequence gets its line.
@@ -82,9 +113,13 @@ std::string ranked_list(const findings::Report& report, const findings::TextStyl
   }
   std::string text;
   size_t stories = 0;
+  std::vector<const findings::Finding*> rest;
   for (const findings::Finding& finding : report.findings) {
     if (!finding.starts_story() || (finding.severity == findings::Severity::Note && !style.all)) continue;
-    if (++stories > kMostStories && !style.all) continue;
+    if (++stories > kMostStories && !style.all) {
+      rest.push_back(&finding);
+      continue;
+    }
     text += fmt::format("{:>3}. {}\n", stories, story_line(finding, paint)) + source_line_of(finding, paint);
     for (const findings::Finding* later : consequences[finding.id]) {
       text += fmt::format("       {} {}\n", later->follows_by_inference ? "probably led to" : "led to",
@@ -92,9 +127,7 @@ std::string ranked_list(const findings::Report& report, const findings::TextStyl
     }
     text += end_lines_of(finding, paint);
   }
-  if (stories > kMostStories && !style.all)
-    text += fmt::format("     ... and {} more: see --all\n", stories - kMostStories);
-  return text;
+  return rest.empty() ? text : text + grouped_list(rest, paint);
 }
 
 std::string tally(const findings::Report& report, const findings::TextStyle& style) {

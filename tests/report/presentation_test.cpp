@@ -148,6 +148,83 @@ TEST(Suppressions, MatchKindKernelAndAnyFrame) {
   }
 }
 
+findings::Finding bucket() {
+  const findings::Frame library{.file = "/env/site-packages/t5.py", .line = 200, .function = "position_bucket"};
+  return {.severity = findings::Severity::Error,
+          .kind = findings::Kind::Inf,
+          .place = {.kernel = "log_kernel",
+                    .framework_operator = "aten::log",
+                    .source = python("/src/train.py", 40),
+                    .module_path = "T5.block.0.SelfAttention.inner"},
+          .library_frame = library,
+          .device_stack = {{.function = "float ns::helper<int>(float)"}},
+          .host_stack = {library, python("/src/train.py", 40)}};
+}
+
+TEST(Suppressions, MatchOperatorModuleAndFunction) {
+  const auto covers_it = [](const char* rule) { return findings::Suppressions(rule, "rules").cover(bucket()); };
+  for (const char* rule :
+       {"inf:* operator=aten::log module=*.SelfAttention", "inf:*@train.py:40\tmodule=block.0  operator=aten::*",
+        "inf:log function=position_bucket # why", "inf:* function=helper", "inf:* function=ns::helper"}) {
+    EXPECT_TRUE(covers_it(rule)) << rule;
+  }
+  for (const char* rule :
+       {"inf:* operator=aten::lo", "inf:* module=Attention", "inf:* module=block.1", "inf:* function=bucket",
+        "inf:*@train.py:41 operator=aten::log", "inf:*@runs lr=3/train.py"}) {
+    EXPECT_FALSE(covers_it(rule)) << rule;
+  }
+  EXPECT_FALSE(covers("inf:* operator=*"));
+  EXPECT_FALSE(covers("inf:* module=*"));
+}
+
+TEST(Suppressions, AGeneratedRuleIsNarrowerThanTheCallOfAModel) {
+  const std::string text = findings::suppressions_for({.findings = {bucket()}});
+  findings::Finding elsewhere = bucket();
+  elsewhere.place.module_path = "T5.block.1.SelfAttention.inner";
+
+  EXPECT_THAT(text, HasSubstr("\ninf:log_kernel@train.py:40 operator=aten::log module=T5.block.0.SelfAttention.inner "
+                              "function=position_bucket\n"));
+  EXPECT_TRUE(findings::Suppressions(text, "rules").cover(bucket()));
+  EXPECT_FALSE(findings::Suppressions(text, "rules").cover(elsewhere));
+}
+
+TEST(Summary, GroupsALongListByFunction) {
+  findings::Report report;
+  for (uint32_t line = 1; line <= 100; ++line) {
+    report.findings.push_back({.id = line,
+                               .story = line,
+                               .severity = line <= 90 ? findings::Severity::Error : findings::Severity::Warning,
+                               .place = {.kernel = line % 2 == 0 ? "solve(float*)" : "react(float*)",
+                                         .source = python("/src/cell.cu", line)}});
+    report.findings.back().place.source.function.clear();
+  }
+  EXPECT_THAT(summary_text(report, {}),
+              HasSubstr("     ... and 90 more, by function (see --all):\n"
+                        "       react: 40 errors, 5 warnings, the first at /src/cell.cu:11\n"
+                        "       solve: 40 errors, 5 warnings, the first at /src/cell.cu:12\n"));
+}
+
+TEST_F(Diagnosis, NamesTheLibrarysLineAndGivesAHintOfItsField) {
+  KernelSketch loss("nll_loss_forward_reduce", 0, "/env/site-packages/torch/loss.cu");
+  const uint32_t divide = loss.birth(Operation::Divide, 2, 2);
+  const uint32_t store = loss.store(2, {divide});
+  run.write(loss.record);
+  run.launched(1, {.stack = {python("/env/site-packages/torch/nn/functional.py", 9),
+                             python("/env/site-packages/models/bert.py", 271),
+                             python("/env/site-packages/models/trainer.py", 3), python("/src/train.py", 40)},
+                   .framework_operator = "aten::cross_entropy_loss"});
+  const records::EventRecord birth = event(1, divide, ExceptionClass::Nan, {0, 0});
+  run.write({&birth, 1});
+  run.see(1, store, ExceptionClass::Nan);
+  run.end(1);
+
+  const findings::Report report = diagnose();
+  const std::string text = diagnostic_text(report, report.findings.at(0), {});
+  EXPECT_THAT(text, HasSubstr("--> /src/train.py:40"));
+  EXPECT_THAT(text, HasSubstr("= library:  bert.py:271"));
+  EXPECT_THAT(text, HasSubstr("every one is ignore_index"));
+}
+
 TEST(Suppressions, ReadTheSameHoweverTheyWereSaved) {
   for (const std::string& text :
        {"\xef\xbb\xbfinf:gemm@net.py:12\r\n"s, "# why\rinf:gemm@net.py:12\r"s,
@@ -161,6 +238,8 @@ TEST(Suppressions, ErrorsNameFileLineAndCause) {
   EXPECT_THAT([] { covers("inf:*\r\n\r\noverflow:*"); },
               says("rules:3: unknown kind 'overflow': choose from nan, inf"));
   EXPECT_THAT([] { covers("inf gemm"); }, says("rules:1: 'inf gemm' is not a rule"));
+  EXPECT_THAT([] { covers("inf:* module="); }, says("nothing follows 'module='"));
+  EXPECT_THAT([] { covers("inf:* module=a module=b"); }, says("'module' is given twice"));
   EXPECT_THAT([] { covers("inf:@a.py"); }, says("no kernel"));
   EXPECT_THAT([] { covers("inf:*@a.py:1x"); }, says("'1x' is not a line number"));
   EXPECT_THAT([] { findings::Suppressions::read("/"); }, says("cannot read the suppression file '/'"));

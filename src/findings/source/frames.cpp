@@ -100,4 +100,22 @@ const records::HostFrame* users_frame(const records::LaunchContext& context, Ope
   return nullptr;
 }
 
+const records::HostFrame* library_frame(const records::LaunchContext& context) {
+  constexpr auto kFrameworks = std::to_array<std::string_view>(
+      {"torch", "triton", "jax", "jaxlib", "cupy", "cupyx", "numba", "numba_cuda", "nanscope"});
+  constexpr std::string_view kPackages = "-packages/";
+  const auto& stack = !context.forward_stack.empty()   ? context.forward_stack
+                      : !context.capture_stack.empty() ? context.capture_stack
+                                                       : context.stack;
+  for (const records::HostFrame& frame : stack) {
+    if (frame.file.empty()) continue;
+    if (is_users_source(frame.file)) break;
+    const size_t start = frame.file.rfind(kPackages);
+    if (start == std::string::npos) continue;
+    const std::string_view inside = std::string_view(frame.file).substr(start + kPackages.size());
+    if (std::ranges::count(kFrameworks, inside.substr(0, inside.find('/'))) == 0) return &frame;
+  }
+  return nullptr;
+}
+
 }  // namespace nanscope::findings

@@ -23,5 +23,7 @@ std::vector<const records::HostFrame*> fused_frames(const records::LaunchContext
 // The best frame of a launch: a fused operation's own line, then the forward line, then the capture's, then the
 // caller's.
 const records::HostFrame* users_frame(const records::LaunchContext& context, arithmetic::Operation operation);
+// The innermost Python line inside the user's own that is a library's, and not its framework's. Null if there is none.
+const records::HostFrame* library_frame(const records::LaunchContext& context);
 
 }  // namespace nanscope::findings

@@ -88,6 +88,7 @@ function factsView(finding) {
   const facts = [
     ["Kernel", html("code.clip", { title: finding.kernel }, shortName(finding.kernel))],
     ["Operator", [finding.operator, finding.module_path].filter(Boolean).join(" in ")],
+    ["Library", finding.library_frame && `${briefPlace(finding.library_frame)} in ${finding.library_frame.function}`],
     ["Region", finding.regions.join(" › ")],
     ["When", launchText(finding.launch) + owner],
     ["Thread", finding.seen && `(${finding.thread.join(", ")}) of block (${finding.block.join(", ")})`],

@@ -190,7 +190,7 @@ function storyView(finding) {
         event.inferred &&
           html("span.tag", { title: "Inferred, and not observed" }, event.basis ? `by ${event.basis}` : "inferred"),
       ),
-      html("code.faint", { title: placeText(event) }, briefPlace(event) || launchText(event.launch)),
+      html("code.faint", { title: [placeText(event), event.module_path].filter(Boolean).join(" in ") }, briefPlace(event) || launchText(event.launch)),
       html("code.clip", code?.trim() ?? event.instruction),
     );
   };
