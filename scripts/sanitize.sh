@@ -17,13 +17,16 @@ mapfile -t unit_suites < <(sed -n 's/^nanscope_test(\([a-z_]*\).*/\1/p' tests/{,
 GTEST_FILTER=-Ranks.MergesAThousandInUnderTenSeconds run_suites sanitize "${unit_suites[@]}"
 run_suites threads runtime
 
-# The injected library itself, in a program whose 32 threads launch at once on the simulator. The program only links
-# TSan, since nvcc's launch stubs race.
+# The injected library itself, in a program whose 32 threads launch at once on the simulator, and in one that keeps
+# the tracker busy. The programs only link TSan, since nvcc's launch stubs race.
 cmake --build --preset threads --parallel "$jobs" --target nanscope_inject
 nvcc=$(sed -n 's/^NVCC:FILEPATH=//p' build/release/CMakeCache.txt)
-"$nvcc" -arch=sm_90 -cudart=none -Lbuild/release/simulator -ltsan -lcuda \
-  tests/gpu/runtime/load.cu -o build/threads/load
-rm -rf build/threads/records && mkdir build/threads/records
-LD_LIBRARY_PATH=build/release/simulator NANSCOPE_OUT=build/threads/records TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
-  CUDA_INJECTION64_PATH=build/threads/lib/nanscope/libnanscope_inject.so build/threads/load threads
-build/release/bin/nanscope report build/threads/records | grep "checked 1600 of 1600"
+run_with_threads() {
+  "$nvcc" -arch=sm_90 -cudart=none -Lbuild/release/simulator -ltsan -lcuda "tests/gpu/$1" -o build/threads/program
+  rm -rf build/threads/records && mkdir build/threads/records
+  LD_LIBRARY_PATH=build/release/simulator NANSCOPE_OUT=build/threads/records TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
+    CUDA_INJECTION64_PATH=build/threads/lib/nanscope/libnanscope_inject.so build/threads/program "${@:2}"
+  build/release/bin/nanscope report build/threads/records
+}
+run_with_threads runtime/load.cu threads | grep "checked 1600 of 1600"
+WAITS=1 LAUNCHES=2000 run_with_threads programs/flow.cu scaler_recovers flood | grep "reached the host"

@@ -40,7 +40,10 @@ Journal::Journal(records::Writer& writer, bool judges_comparisons, std::function
       thread_(start_without_signals([this] { run(); })) {}
 
 Journal::~Journal() {
-  abandon();
+  std::unique_lock lock(mutex_);
+  is_closed_ = is_destroyed_ = true;
+  wake_locked();
+  lock.unlock();
   thread_.join();
 }
 
@@ -145,7 +148,7 @@ void Journal::follow_what_is_done() {
 void Journal::run() {
   pthread_setname_np(pthread_self(), "nanscope-memory");
   std::unique_lock lock(mutex_);
-  while (!is_closed_) {
+  while (!is_destroyed_) {
     wanted_.wait(lock, [this] { return std::exchange(is_wanted_, false); });
     lock.unlock();
     follow_what_is_done();
@@ -222,12 +225,6 @@ void Journal::note_death() {
     tracker_.note_death();
   });
   abandon();
-}
-
-void Journal::abandon() {
-  const std::scoped_lock lock(mutex_);
-  is_closed_ = true;
-  wake_locked();
 }
 
 void Journal::finish() {

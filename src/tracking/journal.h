@@ -51,7 +51,7 @@ class Journal {
   // Follows the launches that are known to have started, and stops.
   void note_death();
   // Follows nothing more, since launches will never end. Their values stay errors.
-  void abandon();
+  void abandon() { is_closed_ = true; }
   // Reviews all that has been added, and stops.
   void finish();
 
@@ -92,6 +92,7 @@ class Journal {
   std::atomic<uint64_t> added_ = 0;
   std::atomic<bool> is_closed_ = false;
   bool is_wanted_ = false;
+  bool is_destroyed_ = false;
   std::condition_variable wanted_;
   uint64_t done_ = 0;  // The position that the device is known to have reached, and the one before that.
   uint64_t done_before_ = 0;
