@@ -225,6 +225,24 @@ TEST_F(Diagnosis, NamesTheLibrarysLineAndGivesAHintOfItsField) {
   EXPECT_THAT(text, HasSubstr("every one is ignore_index"));
 }
 
+TEST_F(Diagnosis, BlamesAdamsEpsilonOnlyInHalfPrecision) {
+  for (const uint32_t number : {0U, 1U}) {
+    KernelSketch update(number == 0 ? "divides<c10::Half>" : "divides<float>", 2 * number, "/src/train.py");
+    const uint32_t divide = update.birth(Operation::Divide, 2, 2);
+    const uint32_t store = update.store(2, {divide});
+    run.write(update.record);
+    run.launched(1 + number, {.framework_operator = "aten::_foreach_addcdiv_"});
+    const records::EventRecord birth = event(1 + number, divide, ExceptionClass::Nan, {0, 0});
+    run.write({&birth, 1});
+    run.see(1 + number, store, ExceptionClass::Nan);
+  }
+  run.end(2);
+
+  const findings::Report report = diagnose();
+  EXPECT_THAT(report.findings.at(0).hint, HasSubstr("eps"));
+  EXPECT_THAT(report.findings.at(1).hint, HasSubstr("both sides are zero"));
+}
+
 TEST(Suppressions, ReadTheSameHoweverTheyWereSaved) {
   for (const std::string& text :
        {"\xef\xbb\xbfinf:gemm@net.py:12\r\n"s, "# why\rinf:gemm@net.py:12\r"s,
