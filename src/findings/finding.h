@@ -125,6 +125,11 @@ struct Finding {
   std::vector<FlowStep> flow;
 
   bool starts_story() const { return id == story; }
+  // Null unless its source is known, and lies outside its own launch.
+  const Source* earlier_source() const {
+    return source && source->what != records::Source::Unknown && source->place.launch != place.launch ? &*source
+                                                                                                      : nullptr;
+  }
 };
 
 struct Process {

@@ -109,8 +109,7 @@ Json code_flow(const findings::Finding& finding, const findings::Frame& nearest)
         message(details.empty() ? text : fmt::format("{} ({})", text, fmt::join(details, ", ")));
     steps.push_back(std::move(step));
   };
-  if (const auto& source = finding.source;
-      source && source->what != records::Source::Unknown && source->place.launch != finding.place.launch)
+  if (const findings::Source* source = finding.earlier_source())
     add(source->place, std::string(findings::source_words(source->what)), {}, source->basis == findings::Basis::Order);
   add(finding.place, finding.message, finding.ranks, false);
   for (const findings::Step& step : finding.steps) add(step.place, step.text, step.ranks, step.inferred);

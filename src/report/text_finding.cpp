@@ -212,8 +212,8 @@ class Diagnostic {
   }
 
   void add_origin() {
-    const std::optional<findings::Source>& source = finding_.source;
-    if (!source || source->what == records::Source::Unknown || source->place.launch == finding_.place.launch) return;
+    const findings::Source* source = finding_.earlier_source();
+    if (source == nullptr) return;
     const findings::Place& place = source->place;
     add("source", fmt::format("{}{}{}{}", findings::source_words(source->what), at_line(place.source, finding_),
                               place.kernel.empty() ? "" : fmt::format(" ({})", launch_text(place)),

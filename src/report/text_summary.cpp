@@ -31,10 +31,9 @@ std::string at_place(const findings::Place& place, const Painter& paint) {
          (place.kernel.empty() ? "" : " " + paint.faint(fmt::format("({})", launch_text(place))));
 }
 
-// Where the value came from, if not from its own launch.
 std::string source_line_of(const findings::Finding& finding, const Painter& paint) {
-  const std::optional<findings::Source>& source = finding.source;
-  if (!source || source->what == records::Source::Unknown || source->place.launch == finding.place.launch) return "";
+  const findings::Source* source = finding.earlier_source();
+  if (source == nullptr) return "";
   return fmt::format("       {}{}\n", findings::source_words(source->what), at_place(source->place, paint));
 }
 

@@ -15,10 +15,6 @@ bool has_root(const std::vector<const Root*>& roots, const Value& value) {
   return std::ranges::count(roots, value.root.get()) > 0;
 }
 
-void demote(Suspect& suspect) {
-  if (suspect.rank == Suspect::Rank::Unwritten) suspect.rank = Suspect::Rank::PartlyUnwritten;
-}
-
 }  // namespace
 
 void LaunchFlow::run(const Launched& launch, std::shared_ptr<const Events> events, const Strands* strands) {
@@ -358,7 +354,7 @@ void LaunchFlow::name_writers() {
     });
     for (const Pointed& target : targets) {
       Buffer& buffer = *target.buffer;
-      if (!store.accumulates || buffer.suspect.rank != Rank::Unwritten) demote(buffer.suspect);
+      if (!store.accumulates) buffer.suspect.note_write();
       if (buffer.is_slice() && !pointers_.reads(buffer)) buffer.suspect = {};
       if (own.rank >= buffer.suspect.rank && !(kernel.is_opaque() && buffer.is_host_visible)) buffer.suspect = own;
       buffer.writer = store.computes && launch_->is_checked ? stamp_of_store(number) : Stamp{};

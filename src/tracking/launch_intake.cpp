@@ -36,9 +36,7 @@ LaunchFlow::Takings LaunchFlow::held_in(AccessSet loads, Type type, Doubt worst)
       if (const Buffer* buffer = memory_.find(argument)) add(*buffer, nullptr, 0);
     }
   }
-  for (const Taken& taken : found) worst = std::min(worst, std::max(taken.value.doubt, Doubt::Carried));
-  found.erase(std::ranges::remove_if(found, [&](const Taken& taken) { return taken.value.doubt > worst; }).begin(),
-              found.end());
+  keep_surest(found, worst, [](const Taken& taken) { return taken.value.doubt; });
   return found;
 }
 
@@ -197,9 +195,9 @@ LaunchFlow::Taken LaunchFlow::begin(const Strand& strand) {
       root.source = suspect != nullptr ? suspect->source() : Source::Unknown;
     if (suspect != nullptr) root.source_place = suspect->stamp;
     if (suspect != nullptr && suspect->rank == Rank::IntegerCode) {
-      root.key = boost::hash_value(std::pair(suspect->stamp.kernel->name_hash(), suspect->stamp.caller.place()));
+      way = unseen_start(suspect->stamp);
+      root.key = way->place;
       root.unseen_format = strand.format;
-      way = extend(nullptr, {.basis = Basis::Arguments, .stamp = suspect->stamp, .place = root.key});
     }
   }
   return {{.root = verdicts_.begin(std::move(root)), .way = std::move(way), .type = strand.type}, Basis::Arguments};

@@ -30,6 +30,10 @@ struct Suspect {
   Stamp stamp;
   arithmetic::Formats formats;  // Of a Copy: those in which they could.
 
+  // How much was written is not known.
+  void note_write() {
+    if (rank == Rank::Unwritten) rank = Rank::PartlyUnwritten;
+  }
   Source source() const {
     if (rank == Rank::Kernel || rank == Rank::IntegerCode) return Source::Launch;
     return rank == Rank::UnscannedCopy || rank == Rank::Copy ? Source::Host : Source::Unwritten;

@@ -37,7 +37,7 @@ Suspect suspect_for(const Uploaded& upload) {
 // A copy or a fill has brought it this suspect's bytes.
 void note_copy_into(Buffer& buffer, Range range, const Suspect& suspect) {
   buffer.writer = {};
-  if (buffer.suspect.rank == Suspect::Rank::Unwritten) buffer.suspect.rank = Suspect::Rank::PartlyUnwritten;
+  buffer.suspect.note_write();
   if (covers(range, buffer) || suspect.rank >= buffer.suspect.rank) buffer.suspect = suspect;
 }
 
@@ -131,9 +131,7 @@ void Tracker::apply(const Copied& copy) {
 
 // Gives those that it condemned.
 std::vector<Value> Tracker::reach_host(std::vector<Value> values, Outcome outcome, const Stamp& at) {
-  Doubt worst = Doubt::Stale;
-  for (const Value& value : values) worst = std::min(worst, std::max(value.doubt, Doubt::Carried));
-  std::erase_if(values, [&](const Value& value) { return value.doubt > worst; });
+  keep_surest(values, Doubt::Stale, [](const Value& value) { return value.doubt; });
   std::vector<Value> condemned;
   for (const Value& value : verdicts_.likeliest(std::move(values))) {
     // Training loops log the norm of gradients that the scaler is about to skip.
@@ -209,8 +207,8 @@ void Tracker::explain(const Buffer& buffer, const Downloaded& download, Type typ
   const Stamp& writer = buffer.writer;
   const auto* store = writer.kernel ? &writer.kernel->footprint().stores[writer.store] : nullptr;
   if (store == nullptr || !store->format || !is_found(*store->format)) return;
-  Root root{.key = boost::hash_value(std::pair(writer.kernel->name_hash(), writer.caller.place())),
-            .unseen_format = *store->format};
+  const Way way = unseen_start(writer);
+  Root root{.key = way->place, .unseen_format = *store->format};
   if (type == Type::Infinity) {
     // A mask gives no event, and nor does the sum that it makes infinite. But a program wants no loss of +inf.
     if (download.range.size * 8 != static_cast<uint64_t>(arithmetic::bits_of(*store->format))) return;
@@ -221,7 +219,6 @@ void Tracker::explain(const Buffer& buffer, const Downloaded& download, Type typ
     root.source = buffer.suspect.rank == Suspect::Rank::Nobody ? Source::Unknown : buffer.suspect.source();
     root.source_place = buffer.suspect.stamp;
   }
-  const Way way = extend(nullptr, {.basis = Basis::Arguments, .stamp = writer, .place = root.key});
   verdicts_.condemn(Value{verdicts_.begin(std::move(root)), way, type}, Outcome::ReachedHost, stamp);
 }
 

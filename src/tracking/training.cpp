@@ -86,10 +86,8 @@ void Training::check(const Value& value, const Stamp& at) {
 
 void Training::blame(const std::vector<Checked>& checked, Doubt worst, Outcome outcome) {
   std::vector<Value> values;
-  for (const Checked& one : checked) worst = std::min(worst, std::max(one.value.doubt, Doubt::Carried));
-  for (const Checked& one : checked) {
-    if (one.value.doubt <= worst) values.push_back(one.value);
-  }
+  for (const Checked& one : checked) values.push_back(one.value);
+  keep_surest(values, worst, [](const Value& value) { return value.doubt; });
   for (const Value& value : verdicts_.likeliest(std::move(values)))
     verdicts_.condemn(value, outcome, checked.front().at);
 }

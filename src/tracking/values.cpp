@@ -43,6 +43,11 @@ Way extend(const Way& way, Hop hop) {
   return std::make_shared<const Hop>(std::move(hop));
 }
 
+Way unseen_start(const Stamp& writer) {
+  const uint64_t place = boost::hash_value(std::pair(writer.kernel->name_hash(), writer.caller.place()));
+  return extend(nullptr, {.basis = Basis::Arguments, .stamp = writer, .place = place});
+}
+
 const Hop& start_of(const Way& way) {
   const Hop* hop = way.get();
   while (hop->before) hop = hop->before.get();

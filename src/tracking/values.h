@@ -1,6 +1,7 @@
 // An exceptional value in memory: where it began, and the way that it has come.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -39,6 +40,8 @@ struct Hop {
 
 // A long way keeps its first hops, its births and its last hop.
 Way extend(const Way& way, Hop hop);
+// The way of a value that no event saw start, which begins at the store that wrote it.
+Way unseen_start(const Stamp& writer);
 const Hop& start_of(const Way& way);
 
 struct Verdict {
@@ -95,5 +98,13 @@ struct Value {
   arithmetic::Format format = arithmetic::Format::F32;
   Doubt doubt = Doubt::Seen;
 };
+
+// Of values that could each be the one that was found, drops all but the surest to be there, and any past `worst`.
+// A value that was carried is as sure as one that was seen.
+void keep_surest(auto& candidates, Doubt worst, auto doubt_of) {
+  for (const auto& one : candidates) worst = std::min(worst, std::max(doubt_of(one), Doubt::Carried));
+  const auto dropped = std::ranges::remove_if(candidates, [&](const auto& one) { return doubt_of(one) > worst; });
+  candidates.erase(dropped.begin(), dropped.end());
+}
 
 }  // namespace nanscope::tracking
