@@ -21,6 +21,10 @@ _HOOKS = {
     "torch._dynamo.output_graph": ("nanscope._inductor", "hook_dynamo"),
     "torch._inductor.output_code": ("nanscope._inductor", "hook_inductor"),
 }
+if os.environ.get("NANSCOPE_DUMP"):
+    _HOOKS["torch"] = ("nanscope._dump", "hook_torch")
+    _HOOKS["triton.runtime.jit"] = ("nanscope._dump", "hook_triton")
+    _HOOKS["torch._inductor.runtime.triton_heuristics"] = ("nanscope._dump", "hook_inductor")
 
 
 def _hook(module: "ModuleType") -> None:

@@ -13,13 +13,17 @@ class Frame(NamedTuple):
     function: str | None
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source:
     """Where a loaded value came from."""
 
     what: Literal["launch", "host", "unwritten", "rank", "unknown"]
     file: str | None
     line: int | None
     basis: Literal["address", "arguments", "order"]
+    tensor: str | None
+    shape: list[int] | None
+    index: list[int] | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Finding:
     hint: str | None = field(repr=False)
     kernel: str = field(repr=False)
     launch: int | None = field(repr=False)
+    step: int | None = field(repr=False)
+    last_step: int | None = field(repr=False)
     count: int = field(repr=False)
     operator: str | None = field(repr=False)
     module_path: str | None = field(repr=False)
@@ -52,7 +58,7 @@ class Finding:
     def _from_json(cls, json: Mapping[str, Any]) -> Finding:
         values = {f.name: json[f.name] for f in fields(cls) if f.name != "json"}
         values["regions"] = tuple(json["regions"])
-        values["source"] = json["source"] and Source(*(json["source"][name] for name in Source._fields))
+        values["source"] = json["source"] and Source(*(json["source"][f.name] for f in fields(Source)))
         for stack in ("device_stack", "host_stack", "forward_stack"):
             values[stack] = tuple(Frame(frame["file"], frame["line"], frame["function"]) for frame in json[stack])
         return cls(**values, json=json)

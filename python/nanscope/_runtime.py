@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import enum
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 
@@ -72,11 +73,45 @@ def close_region(region: int) -> None:
     library().nanscope_close_region(ctypes.c_uint64(region))
 
 
+def _ask(name: str, *arguments: object) -> bool:
+    function = getattr(library(), name)
+    function.restype = ctypes.c_bool
+    return bool(function(*arguments))
+
+
 def listen() -> bool:
     """From now on, this process hears of those in its run that cannot keep records."""
-    function = library().nanscope_listen
-    function.restype = ctypes.c_bool
-    return bool(function())
+    return _ask("nanscope_listen")
+
+
+def is_users_source(path: str) -> bool:
+    return _ask("nanscope_is_users_source", os.fsencode(path))
+
+
+def hide_dispatch_mode() -> bool:
+    """Keeps the first TorchDispatchMode from changing results and host stacks. False if this PyTorch prevents that."""
+    return _ask("nanscope_hide_dispatch_mode")
+
+
+def launch_count() -> int:
+    function = library().nanscope_launch_count
+    function.restype = ctypes.c_uint64
+    return int(function())
+
+
+def is_at_stake(launches: range) -> bool:
+    """Whether a value that matters, or still may, started in one of these launches."""
+    return bool(launches) and _ask("nanscope_is_at_stake", ctypes.c_uint64(launches[0]), ctypes.c_uint64(launches[-1]))
+
+
+@contextlib.contextmanager
+def own_calls() -> Iterator[None]:
+    """The launches and copies inside are not the program's, so they are neither numbered nor followed."""
+    library().nanscope_set_own_calls(ctypes.c_bool(True))
+    try:
+        yield
+    finally:
+        library().nanscope_set_own_calls(ctypes.c_bool(False))
 
 
 class Extent(enum.IntEnum):
@@ -86,6 +121,7 @@ class Extent(enum.IntEnum):
     EVERYTHING_AT_EXIT = 1
     UNSETTLED = 2
     UNSETTLED_THEN_SETTLE_ALL = 3
+    AT_BREAK = 4
 
 
 def report(extent: Extent, whole_run: bool) -> tuple[bytes | None, str]:

@@ -51,6 +51,10 @@ void print_warning(std::string_view message) {
   std::fputs(report::headline(Severity::Warning, message, {.colour = wants_colour(stderr)}).c_str(), stderr);
 }
 
+void print_note(std::string_view message) {
+  std::fputs(report::headline(Severity::Note, message, {.colour = wants_colour(stderr)}).c_str(), stderr);
+}
+
 Output::Output(const OutputOptions& options, std::initializer_list<std::string> inputs, bool all, std::FILE* stream)
     : error_exit_code_(options.error_exit_code), style_{.colour = wants_colour(stream), .all = all}, stream_(stream) {
   const auto claim = [&](const std::string& path, ReportFile::Content content) -> std::optional<ReportFile> {

@@ -37,6 +37,7 @@ bool wants_colour(std::FILE* stream);
 // Prints an error of the command itself.
 void print_failure(std::string_view message);
 void print_warning(std::string_view message);
+void print_note(std::string_view message);
 
 class Output {
  public:

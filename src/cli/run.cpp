@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "cli/doctor.h"
+#include "cli/dump.h"
 #include "cli/installation.h"
 #include "cli/process/descendants.h"
 #include "findings/suppressions.h"
@@ -88,7 +89,11 @@ class Run {
                             .owns_folder = temporary_.has_value(),
                             .sections = make_sections()}),
         output_(for_this_rank(options_.output), {options_.settings.suppressions, options_.settings.bins},
-                options_.settings.all, stderr) {}
+                options_.settings.all, stderr) {
+    if (options_.settings.dump.empty()) return;
+    options_.settings.dump = dump_.emplace(path_for_rank(options_.settings.dump, launcher_rank())).folder();
+    print_note("--dump waits for each operator, and copies what it may overwrite, so this run is slow");
+  }
 
   Ending go() {
     refusal_ = self_test_failure();
@@ -120,6 +125,7 @@ class Run {
       report.gaps.push_back(fmt::format("the program left {} running, whose later work is not in this report",
                                         counted(left_running, "process", "processes")));
     }
+    if (dump_) report.notices.push_back(dump_->finish(report));
     if (options_.conclude && start_error == 0) options_.conclude(report);
     output_.finish(report, reporter_);
 
@@ -147,7 +153,10 @@ class Run {
       if (!has_news || start < next_report) continue;
 
       const findings::Report report = reporter_.report_so_far();
-      if (options_.stop && report.count(findings::Severity::Error) > 0) return stop(child);
+      if (options_.stop && report.count(findings::Severity::Error) > 0) {
+        if (dump_) dump_->wait_for(report);
+        return stop(child);
+      }
       has_news = output_.print_live(report, records::now_ns() - kSettlingTime.count());
       next_report = start + (Clock::now() - start) * kRestPerReport;
     }
@@ -206,6 +215,7 @@ class Run {
   Descendants descendants_;
   findings::Reporter reporter_;
   Output output_;
+  std::optional<Dump> dump_;
   std::optional<std::string> refusal_;  // Why kernels must not be rewritten here.
   bool stopped_ = false;
 };
@@ -216,6 +226,7 @@ Ending run(RunOptions options) { return Run(std::move(options)).go(); }
 
 void print_environment(const Settings& settings) {
   check_settings(settings);
+  if (!settings.dump.empty()) throw Error("--dump needs `nanscope run`, which picks the first error at the end");
   if (settings.directory.empty()) throw Error("name a folder for the record files with --out");
   if (!settings.suppressions.empty()) findings::Suppressions::read(settings.suppressions);  // To refuse a bad file now.
   if (const auto failure = self_test_failure()) throw Error("{}", *failure);

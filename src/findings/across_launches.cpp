@@ -54,8 +54,7 @@ class DraftFinder {
     for (const auto& [key, launch] : history_.launches()) take(launch);
     for (const Evidence& start : last_sightings_) note_last_seen(start);
     for (const Evidence& repeat : repeats_) {
-      if (const DraftIndex draft = find(repeat))
-        drafts_[*draft].counters.emplace(&repeat.kernel(), repeat.event().counter);
+      if (const DraftIndex draft = find(repeat)) count_in(drafts_[*draft], repeat);
     }
     keep_one_load_of_each_value();
     for (const auto& [key, index] : by_key_) {
@@ -99,6 +98,12 @@ class DraftFinder {
     if (!c.meets_memory || c.supplied || !(is_followed_ || (goes_on_ && history_.has_ways()))) return first != end;
     if (known_repeats_.emplace(&c, history_.context_of(launch)).second) repeats_.push_back({&launch, &c});
     return true;
+  }
+
+  void count_in(FindingDraft& draft, const Evidence& evidence) const {
+    draft.counters.emplace(&evidence.kernel(), evidence.event().counter);
+    if (const auto* steps = history_.steps_of(*evidence.launch, evidence.event().counter))
+      draft.last_step = std::max(draft.last_step, steps->last_step);
   }
 
   DraftIndex find(const Evidence& evidence) {
@@ -214,7 +219,7 @@ class DraftFinder {
           {.id = boost::hash_value(key.tie()), .likeness = likeness_of(key), .is_suppressed = key.suppressed});
     }
     FindingDraft& draft = drafts_[index];
-    draft.counters.emplace(&evidence.kernel(), evidence.event().counter);
+    count_in(draft, evidence);
 
     if (is_new || is_worse(evidence, draft.evidence)) {
       const auto [cause, inferred] = link ? std::pair(DraftIndex(link->cause), link->is_by_order) : cause_of(evidence);

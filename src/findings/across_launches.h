@@ -51,6 +51,7 @@ struct FindingDraft {
   const Launch* start = nullptr;  // The evidence's, or that of the inexact draft which this one replaced.
   uint64_t likeness = 0;          // As Finding has it.
   std::set<std::pair<const Kernel*, uint32_t>> counters;
+  uint64_t last_step = 0;
 
   bool is_suppressed = false;
   bool is_replaced = false;     // Another draft tells its story better.

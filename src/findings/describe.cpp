@@ -179,6 +179,11 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
                   .changed_ns = evidence.launch->changed_ns,
                   .steps = fate_of(evidence, context)};
   finding.is_seen = !c.is_unseen;
+  // Under --fast, the launch that began it may lie before the one that showed it exactly.
+  if (const auto* steps = history_.steps_of(draft.start != nullptr ? *draft.start : *evidence.launch, event.counter)) {
+    finding.step = steps->step;
+    finding.last_step = std::max(draft.last_step, steps->last_step);
+  }
   finding.source = source_of(evidence, finding.place, shown);
   if (evidence.way != nullptr && severity_of(evidence.way->outcome)) finding.outcome = evidence.way->outcome;
   count_executions(draft, finding);
@@ -218,8 +223,17 @@ std::optional<Source> Describer::source_of(const Evidence& evidence, const Place
   }
   if (way->source == records::Source::Unknown) return Source{.basis = Basis::Arguments};
   const bool is_own = way->source_place.launch == own.launch;
-  return Source{way->source, way->hops.front().basis,
+  Source source{way->source, way->hops.front().basis,
                 is_own ? own : place_of_hop(way->source_place, shown, own.kernel)};
+  if (const records::ElementRecord* element = history_.element_of(*way)) {
+    source.element = {place_of_hop(element->allocation, shown).source,
+                      element->allocation_bytes,
+                      element->offset,
+                      element->tensor,
+                      element->shape,
+                      element->index};
+  }
+  return source;
 }
 
 void Describer::add_steps_at(const records::WayRecord& way, size_t hop, bool shown, std::vector<Step>& steps) {

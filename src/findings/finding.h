@@ -60,11 +60,22 @@ struct Step {
   std::optional<Basis> basis;   // Of the link through memory that leads to it, if one does.
 };
 
+// Where in memory a loaded value lay.
+struct Element {
+  Frame allocation;
+  uint64_t allocation_bytes = 0;
+  std::optional<uint64_t> offset;  // In elements.
+  std::string tensor;
+  std::optional<std::vector<uint64_t>> shape;
+  std::optional<std::vector<uint64_t>> index;
+};
+
 // Where a loaded value came from.
 struct Source {
   records::Source what = records::Source::Unknown;
   Basis basis = Basis::Order;
   Place place;
+  Element element;
 };
 
 // One instruction that an exceptional value passed, for --flow.
@@ -101,6 +112,8 @@ struct Finding {
   std::optional<Frame> library_frame;  // Where the user's line only calls into a library's model.
   std::optional<Source> source;
   std::optional<Outcome> outcome;  // If it was followed through memory.
+  std::optional<uint64_t> step;    // Of the program's loop, from 0.
+  uint64_t last_step = 0;          // In which it recurred.
   size_t process = 0;              // Into Report::processes.
   // Both are empty outside a job with ranks. In one, `process` is the first to show the finding.
   std::vector<uint32_t> ranks;

@@ -12,11 +12,13 @@ class FirstError {
  public:
   FirstError(std::string record_file, ReportOptions options) : reporter_(std::move(record_file), std::move(options)) {}
 
-  // True once: when the file first has an error that is not suppressed.
-  bool has_just_come() {
+  // True once: when the file first has an error that is not suppressed. If it `must_matter`, a value that may yet
+  // prove harmless is none.
+  bool has_just_come(bool must_matter = false) {
     if (has_come_) return false;
     reporter_.read_to_end();
-    has_come_ = reporter_.take_news() && reporter_.report().count(Severity::Error) > 0;
+    has_come_ = reporter_.take_news() &&
+                (must_matter ? reporter_.report_so_far() : reporter_.report()).count(Severity::Error) > 0;
     return has_come_;
   }
 

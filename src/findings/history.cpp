@@ -76,6 +76,10 @@ void History::add(records::Record record) {
         } else if constexpr (std::is_same_v<T, records::ProgressRecord>) {
           has_news_ |= !progress_ || progress_->open_ways != value.open_ways || progress_->last_late != value.last_late;
           progress_ = std::move(value);
+        } else if constexpr (std::is_same_v<T, records::StepsRecord>) {
+          for (const auto& entry : value.entries) steps_[{entry.launch, entry.counter}] = entry;
+        } else if constexpr (std::is_same_v<T, records::ElementRecord>) {
+          elements_[value.value] = value;
         } else if constexpr (std::is_same_v<T, records::CoverageRecord>) {
           coverage_ = std::move(value);
         } else if constexpr (std::is_same_v<T, records::ProblemRecord>) {
@@ -155,6 +159,17 @@ const Launch* History::launch_of(const records::Hop& hop) const {
   if (is_seen ? after == kernels_.begin() : hop.what != records::Hop::What::Start) return nullptr;
   const auto found = launches_.find({hop.launch, is_seen ? std::prev(after)->first : kStandInSite});
   return found != launches_.end() && found->second.pattern ? &found->second : nullptr;
+}
+
+const records::StepsRecord::Entry* History::steps_of(const Launch& launch, uint32_t counter) const {
+  auto found = steps_.find({launch.number, counter});
+  if (found == steps_.end()) found = steps_.lower_bound({launch.number, 0});
+  return found != steps_.end() && found->second.launch == launch.number ? &found->second : nullptr;
+}
+
+const records::ElementRecord* History::element_of(const records::WayRecord& way) const {
+  const auto found = elements_.find(way.value);
+  return found != elements_.end() ? &found->second : nullptr;
 }
 
 bool History::is_followed(const Launch& launch) const {

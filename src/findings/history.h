@@ -68,6 +68,9 @@ class History {
   std::vector<const records::WayRecord*> ways(bool with_open) const;
   // The launch of a hop that an event saw, or of a way's unseen start. Null if the file lacks it.
   const Launch* launch_of(const records::Hop& hop) const;
+  // The step of a launch, and the last in which this counter of its had an event. Null outside a loop.
+  const records::StepsRecord::Entry* steps_of(const Launch& launch, uint32_t counter) const;
+  const records::ElementRecord* element_of(const records::WayRecord& way) const;
   bool has_ways() const { return progress_.has_value(); }
   // Whether the ways tell what became of its values.
   bool is_followed(const Launch& launch) const;
@@ -106,6 +109,8 @@ class History {
   std::map<std::vector<Signature>, std::weak_ptr<const Pattern>> patterns_;
   std::deque<records::WayRecord> ways_;
   std::optional<records::ProgressRecord> progress_;
+  std::map<std::pair<uint64_t, uint32_t>, records::StepsRecord::Entry> steps_;  // By launch and counter.
+  std::map<uint64_t, records::ElementRecord> elements_;                         // By value.
   std::deque<Kernel> stand_ins_;  // For each launch that no event saw, a kernel whose one site is its store.
   std::vector<Launch*> stale_;
   std::deque<Launch*> repeats_;  // Launches that showed a known pattern and still hold their own events.

@@ -2,6 +2,10 @@
 
 #include <array>
 
+#include <fmt/ranges.h>
+
+#include "support/phrases.h"
+
 namespace nanscope::findings {
 namespace {
 
@@ -66,6 +70,30 @@ std::string_view source_words(records::Source source) {
                                                            "nobody wrote this memory, which was allocated",
                                                            "stored on another rank", "unknown"});
   return kWords.at(static_cast<size_t>(source));
+}
+
+std::string element_words(const Source& source) {
+  const Element& element = source.element;
+  if (element.shape) {
+    const std::string index = element.index ? fmt::format("[{}]", fmt::join(*element.index, ", ")) : "";
+    const std::string shape = fmt::format("of shape ({})", fmt::join(*element.shape, ", "));
+    if (!element.tensor.empty()) return fmt::format("{}{}, {}", element.tensor, index, shape);
+    return element.index ? fmt::format("element {} of a tensor {}", index, shape) : "a tensor " + shape;
+  }
+  const bool is_allocation_news = !element.allocation.file.empty() && element.allocation != source.place.source;
+  if (!element.offset && !is_allocation_news) return "";
+  const std::string allocation =
+      is_allocation_news ? fmt::format("the {} allocated at {}:{}", counted(element.allocation_bytes, "byte"),
+                                       short_path(element.allocation.file), element.allocation.line)
+                         : "its allocation";
+  return element.offset ? fmt::format("element {} of {}", grouped(*element.offset), allocation) : "in " + allocation;
+}
+
+std::string step_words(const Finding& finding) {
+  if (!finding.step) return "";
+  const std::string first = "step " + grouped(*finding.step);
+  return finding.last_step > *finding.step ? fmt::format("{}, and last in step {}", first, grouped(finding.last_step))
+                                           : first;
 }
 
 std::optional<Step> last_step_for(Outcome outcome) {

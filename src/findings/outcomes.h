@@ -18,6 +18,10 @@ std::optional<Step> last_step_for(Outcome outcome);
 
 std::string_view name_of(Outcome outcome);
 // Such as "sent by the host".
+// Such as "fc.weight[3, 5], of shape (128, 256)". Empty if nothing is known that the source's line does not say.
+std::string element_words(const Source& source);
+// "step 30", or "step 30, and last in step 39". Empty outside a loop.
+std::string step_words(const Finding& finding);
 std::string_view source_words(records::Source source);
 
 }  // namespace nanscope::findings

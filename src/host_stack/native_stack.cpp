@@ -108,13 +108,12 @@ class KnownStacks {
   std::vector<Node> nodes_;
 };
 
-// The return addresses that lie above `floor`, up to the first in `boundary`.
-std::vector<ReturnAddress> unwind(const void* floor, const std::optional<LoadedModule>& boundary = std::nullopt) {
+// The return addresses that lie above `floor`.
+std::vector<ReturnAddress> unwind(const void* floor) {
   struct Walk {
     const void* floor;
-    const LoadedModule* boundary;
     std::vector<ReturnAddress> addresses;
-  } walk{.floor = floor, .boundary = boundary ? &*boundary : nullptr};
+  } walk{.floor = floor};
   walk.addresses.reserve(kMostFrames);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* argument) {
@@ -122,7 +121,6 @@ std::vector<ReturnAddress> unwind(const void* floor, const std::optional<LoadedM
         // On x86-64 a call pushes its return address just below the caller's stack pointer.
         const ReturnAddress address{reinterpret_cast<const uintptr_t*>(_Unwind_GetCFA(context)) - 1,
                                     _Unwind_GetIP(context)};
-        if (state.boundary != nullptr && state.boundary->contains(address.value)) return _URC_END_OF_STACK;
         if (address.slot > state.floor && address.value != 0) state.addresses.push_back(address);
         return state.addresses.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
@@ -190,12 +188,17 @@ std::vector<records::HostFrame> describe(std::span<const ReturnAddress> addresse
   return *stack;
 }
 
-std::vector<uintptr_t> return_addresses_below(const void* boundary) {
-  std::vector<uintptr_t> values;
-  for (const ReturnAddress& address : unwind(nullptr, module_at(reinterpret_cast<uintptr_t>(boundary)))) {
-    values.push_back(address.value);
+std::vector<std::vector<uintptr_t>> return_addresses_between(const void* boundary) {
+  const std::optional<LoadedModule> module = module_at(reinterpret_cast<uintptr_t>(boundary));
+  std::vector<std::vector<uintptr_t>> stretches(1);
+  for (const ReturnAddress& address : unwind(nullptr)) {
+    if (!module || !module->contains(address.value)) {
+      stretches.back().push_back(address.value);
+    } else if (!stretches.back().empty()) {
+      stretches.emplace_back();
+    }
   }
-  return values;
+  return stretches;
 }
 
 }  // namespace nanscope::host_stack

@@ -11,7 +11,7 @@ namespace nanscope::host_stack {
 // `hint` is the same as last time, as a kernel's number is.
 StackId capture_native_stack(uint64_t hint);
 
-// The calling thread's return addresses, innermost first, up to the first in the same module as `boundary`.
-std::vector<uintptr_t> return_addresses_below(const void* boundary);
+// The calling thread's return addresses, innermost first, cut into stretches at those in the module of `boundary`.
+std::vector<std::vector<uintptr_t>> return_addresses_between(const void* boundary);
 
 }  // namespace nanscope::host_stack

@@ -1,5 +1,5 @@
-// --break: the process reads its own record file after each launch, and traps at the first error that is not
-// suppressed.
+// --break: the process reads its own record file after each launch, and stops at the first error that is not
+// suppressed: with an exception in Python, and otherwise with SIGTRAP.
 #pragma once
 
 #include "runtime/extension.h"

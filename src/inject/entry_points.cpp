@@ -3,14 +3,18 @@
 #include <cstdint>
 #include <exception>
 
+#include "findings/source/user_code.h"
 #include "host_stack/ignoring.h"
 #include "host_stack/nvtx.h"
 #include "host_stack/regions.h"
 #include "inject/extensions.h"
 #include "inject/self_report.h"
+#include "runtime/hooks/hooks.h"
 #include "runtime/injection.h"
 #include "runtime/main_program.h"
+#include "runtime/memory/memory_watch.h"
 #include "runtime/pause.h"
+#include "runtime/session.h"
 #include "support/guest.h"
 
 using namespace nanscope;
@@ -44,6 +48,25 @@ void nanscope_close_region(uint64_t region) noexcept try {
   host_stack::regions().close(region);
 } catch (const std::exception&) {  // The region stays open.
 }
+
+bool nanscope_is_users_source(const char* path) { return findings::is_users_source(path); }
+
+// The next three are for --dump.
+uint64_t nanscope_launch_count() {
+  const runtime::Session* session = runtime::attached_session();
+  return session != nullptr ? session->launcher.launches() : 0;
+}
+
+// Whether a value that matters, or still may, started in a launch from `first` to `last`.
+bool nanscope_is_at_stake(uint64_t first, uint64_t last) noexcept try {
+  runtime::Session* session = runtime::attached_session();
+  return session != nullptr && session->memory != nullptr && session->memory->journal().is_at_stake(first, last);
+} catch (const std::exception&) {
+  return false;
+}
+
+// Meanwhile, this thread's launches and copies are not the program's.
+void nanscope_set_own_calls(bool are_own) { runtime::set_own_calls(are_own); }
 
 bool nanscope_listen() noexcept try {
   runtime::become_main_program();

@@ -3,6 +3,7 @@
 
 #include "inject/break_on_error.h"
 #include "inject/dump_cubins.h"
+#include "inject/lockstep.h"
 #include "tools/audit/runtime/extension.h"
 #include "tools/ranges/runtime/extension.h"
 #include "tools/trace/runtime/extension.h"
@@ -12,7 +13,8 @@ namespace nanscope::inject {
 std::vector<runtime::ExtensionMaker> extension_makers() {
   return {
       make_dump_cubins,    ranges::make_extension, audit::make_extension, trace::make_extension,
-      make_break_on_error,  // Last, since it waits for each launch.
+      make_lockstep,  // After the others, since it waits for each launch.
+      make_break_on_error,
   };
 }
 

@@ -118,7 +118,7 @@ void listen_to_run() { listener = new records::LostRecordsListener(settings_from
 
 SelfReport report_on_self(Extent extent, bool whole_run) {
   static std::mutex mutex;
-  static auto& followers = *new std::map<std::pair<std::string, bool>, Follower>;
+  static auto& followers = *new std::map<std::pair<std::string, Extent>, Follower>;
   static auto& losses = *new std::vector<std::string>;
 
   runtime::Session* own = runtime::attached_session();
@@ -138,7 +138,8 @@ SelfReport report_on_self(Extent extent, bool whole_run) {
                                         .run = whole_run ? settings.run : "",
                                         .allow_unchecked = settings.allow_unchecked};
   const bool everything = extent == Extent::Everything || extent == Extent::EverythingAtExit;
-  Follower& follower = followers.try_emplace({path, everything}, path, options).first->second;
+  const Extent reader = everything ? Extent::Everything : extent == Extent::AtBreak ? extent : Extent::Unsettled;
+  Follower& follower = followers.try_emplace({path, reader}, path, options).first->second;
   if (whole_run && listener != nullptr) {
     std::ranges::move(listener->take(), std::back_inserter(losses));
     follower.hear(losses);

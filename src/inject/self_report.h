@@ -15,6 +15,7 @@ enum class Extent : uint8_t {
   // of the record file, and a program can ask after each of a million steps.
   Unsettled,
   UnsettledThenSettleAll,
+  AtBreak,  // As Unsettled, but apart from those, so that the program's own checks miss nothing.
 };
 
 struct SelfReport {

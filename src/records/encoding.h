@@ -34,7 +34,9 @@ enum class RecordType : uint32_t {
   Exit,
   Extra,
   Way,
-  Progress
+  Progress,
+  Steps,
+  Element
 };
 
 struct RecordHeader {
@@ -107,6 +109,11 @@ void fields(auto& io, Is<WayRecord> auto& r) {
   io.raw(r.store_word);
 }
 void fields(auto& io, Is<ProgressRecord> auto& r) { io(r.through, r.open_ways, r.first_late, r.last_late); }
+void fields(auto& io, Is<StepsRecord::Entry> auto& r) { io(r.launch, r.counter, r.step, r.last_step); }
+void fields(auto& io, Is<StepsRecord> auto& r) { io(r.entries); }
+void fields(auto& io, Is<ElementRecord> auto& r) {
+  io(r.value, r.allocation, r.allocation_bytes, r.offset, r.tensor, r.shape, r.index);
+}
 
 // Numbers are unsigned LEB128: seven bits a byte, the lowest first.
 inline constexpr unsigned kDigitBits = 7;
@@ -137,6 +144,9 @@ class Encoder {
     } else if constexpr (requires { value.size(); }) {
       put(value.size());
       for (const auto& element : value) put(element);
+    } else if constexpr (requires { value.has_value(); }) {
+      put(value.has_value());
+      if (value) put(*value);
     } else {
       fields(*this, value);
     }
@@ -189,6 +199,8 @@ class Decoder {
       if (size > rest_.size() || size > value.max_size()) throw Error("a list claims {} elements", size);
       // Grown as it is read, so that a false size cannot claim memory.
       for (uint64_t i = 0; i < size; ++i) get(value.emplace_back());
+    } else if constexpr (requires { value.has_value(); }) {
+      if (number() != 0) get(value.emplace());
     } else {
       fields(*this, value);
     }

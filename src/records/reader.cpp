@@ -226,6 +226,13 @@ std::optional<Record> Reader::decode(uint32_t type, std::string_view payload) {
       return decode_way(payload);
     case RecordType::Progress:
       return decoded<ProgressRecord>(payload);
+    case RecordType::Steps:
+      return decoded<StepsRecord>(payload);
+    case RecordType::Element: {
+      auto element = decoded<ElementRecord>(payload);
+      element.allocation.context = context_numbered(element.allocation.context_number);
+      return element;
+    }
     default:
       return std::nullopt;
   }

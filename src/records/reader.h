@@ -24,8 +24,9 @@ struct KernelEntry {
   uint32_t size = 0;
 };
 
-using Record = std::variant<ProcessRecord, DeviceRecord, KernelEntry, LaunchRecord, std::vector<EventRecord>,
-                            CoverageRecord, ProblemRecord, ExtraRecord, ExitRecord, WayRecord, ProgressRecord>;
+using Record =
+    std::variant<ProcessRecord, DeviceRecord, KernelEntry, LaunchRecord, std::vector<EventRecord>, CoverageRecord,
+                 ProblemRecord, ExtraRecord, ExitRecord, WayRecord, ProgressRecord, StepsRecord, ElementRecord>;
 
 // Reads a record file, which may still be growing. It holds no descriptor between bursts, so thousands can be open.
 // Throws Error for a file that is unreadable, foreign, damaged or of a newer version.

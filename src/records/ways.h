@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -85,6 +86,28 @@ struct WayRecord {
   sass::Sm sm;
   sass::Word store_word;
   uint32_t store_offset = 0;
+};
+
+// Which step of the program's loop some launches were in. A later entry replaces an earlier one.
+struct StepsRecord {
+  struct Entry {
+    uint64_t launch = 0;
+    uint32_t counter = Hop::kUnseen;
+    uint64_t step = 0;
+    uint64_t last_step = 0;  // The last in which the counter had an event from the same place on the host.
+  };
+  std::vector<Entry> entries;
+};
+
+// Where in memory a loaded value lay. A later one replaces an earlier one.
+struct ElementRecord {
+  uint64_t value = 0;  // As its ways have it.
+  Hop allocation;
+  uint64_t allocation_bytes = 0;
+  std::optional<uint64_t> offset;  // In elements, from the allocation's start.
+  std::string tensor;              // Empty unless a model or an optimiser has a name for it.
+  std::optional<std::vector<uint64_t>> shape;
+  std::optional<std::vector<uint64_t>> index;
 };
 
 // The last one counts. A file without any was written by a release that did not follow values.

@@ -178,6 +178,15 @@ void Writer::write(WayRecord way) {
 
 void Writer::write(const ProgressRecord& progress) { append(framed(RecordType::Progress, encoded(progress))); }
 
+void Writer::write(const StepsRecord& steps) { append(framed(RecordType::Steps, encoded(steps))); }
+
+void Writer::write(ElementRecord element) {
+  std::string bytes;
+  const std::scoped_lock lock(mutex_);
+  element.allocation.context_number = number_locked(element.allocation.context.get(), bytes);
+  append_locked(bytes + framed(RecordType::Element, encoded(element)));
+}
+
 void Writer::write(std::span<const EventRecord> events) {
   while (!events.empty()) {
     const auto batch = events.first(std::min(events.size(), kEventsInRecord));

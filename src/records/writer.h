@@ -42,6 +42,8 @@ class Writer {
   void write(const ExitRecord& exit);
   void write(WayRecord way);
   void write(const ProgressRecord& progress);
+  void write(const StepsRecord& steps);
+  void write(ElementRecord element);
 
   // For a process that learns its rank after it started CUDA. Does nothing if the rank is the same.
   void write(const LauncherRank& place);

@@ -16,6 +16,10 @@ using Json = nlohmann::ordered_json;
 
 Json or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 Json or_null(uint64_t number) { return number == 0 ? Json() : Json(number); }
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 Json list(const auto& items, auto&& convert) {
   Json array = Json::array();
@@ -77,6 +81,14 @@ Json source_json(const findings::Source& source) {
   json["kernel"] = or_null(source.place.kernel);
   json["launch"] = or_null(source.place.launch);
   json["operator"] = or_null(source.place.framework_operator);
+  const findings::Element& element = source.element;
+  json["tensor"] = or_null(element.tensor);
+  json["shape"] = or_null(element.shape);
+  json["index"] = or_null(element.index);
+  json["allocation"] = element.allocation_bytes == 0 ? Json() : frame_json(element.allocation);
+  if (element.allocation_bytes != 0) json["allocation"]["bytes"] = element.allocation_bytes;
+  json["offset"] = or_null(element.offset);
+  json["element"] = or_null(findings::element_words(source));
   return json;
 }
 
@@ -110,6 +122,8 @@ Json finding_json(const findings::Finding& finding, size_t root) {
   json["source"] = finding.source ? source_json(*finding.source) : Json();
   json["seen"] = finding.is_seen;
   add_place(json, finding.place);
+  json["step"] = or_null(finding.step);
+  json["last_step"] = finding.step ? Json(finding.last_step) : Json();
   json["count"] = finding.count;
   json["count_is_lower_bound"] = finding.count_is_lower_bound;
   json["block"] = finding.block;

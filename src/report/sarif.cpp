@@ -148,6 +148,8 @@ Json result_json(const findings::Finding& finding, const findings::Frame& neares
   properties["fate"] = findings::name_of(finding.fate);
   if (finding.outcome) properties["outcome"] = findings::name_of(*finding.outcome);
   if (finding.source) properties["source"] = findings::name_of(finding.source->what);
+  if (finding.source && !finding.source->element.tensor.empty()) properties["tensor"] = finding.source->element.tensor;
+  if (finding.step) properties["step"] = *finding.step;
   properties["ranks"] = finding.ranks;
   properties["regions"] = finding.regions;
   return json;

@@ -184,6 +184,7 @@ class Diagnostic {
     if (f.is_seen)
       where += fmt::format(", block ({}), thread ({})", fmt::join(f.block, ", "), fmt::join(f.thread, ", "));
     add("where", where);
+    if (f.step) add("when", findings::step_words(f));
     if (!f.regions.empty()) add("region", fmt::format("{}", fmt::join(f.regions, " > ")));
     if (f.is_seen)
       add("count", fmt::format("{}{}", f.count_is_lower_bound ? "at least " : "", counted(f.count, "warp execution")));
@@ -218,6 +219,8 @@ class Diagnostic {
     add("source", fmt::format("{}{}{}{}", findings::source_words(source->what), at_line(place.source, finding_),
                               place.kernel.empty() ? "" : fmt::format(" ({})", launch_text(place)),
                               source->basis == findings::Basis::Order ? " [inferred from order]" : ""));
+    if (const std::string element = findings::element_words(*source); !element.empty())
+      add(source->element.shape ? "tensor" : "memory", element);
   }
 
   void add_story() {

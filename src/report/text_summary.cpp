@@ -21,9 +21,11 @@ constexpr size_t kMostKernelsForReason = 10;
 std::string story_line(const findings::Finding& finding, const Painter& paint) {
   const findings::Place& place = finding.place;
   const std::string ranks = finding.ranks.empty() ? "" : ", on " + findings::ranks_text(finding.ranks);
-  return fmt::format("{}{} {} {}", place.source.file.empty() ? "" : paint.bold(file_and_line(place.source) + ":") + " ",
-                     paint.by(finding.severity, fmt::format("{}:", findings::name_of(finding.severity))),
-                     printable(finding.message + ranks), paint.faint(fmt::format("({})", launch_text(place))));
+  return fmt::format(
+      "{}{} {} {}", place.source.file.empty() ? "" : paint.bold(file_and_line(place.source) + ":") + " ",
+      paint.by(finding.severity, fmt::format("{}:", findings::name_of(finding.severity))),
+      printable(finding.message + ranks),
+      paint.faint(fmt::format("({}{})", finding.step ? findings::step_words(finding) + "; " : "", launch_text(place))));
 }
 
 std::string at_place(const findings::Place& place, const Painter& paint) {
@@ -34,7 +36,9 @@ std::string at_place(const findings::Place& place, const Painter& paint) {
 std::string source_line_of(const findings::Finding& finding, const Painter& paint) {
   const findings::Source* source = finding.earlier_source();
   if (source == nullptr) return "";
-  return fmt::format("       {}{}\n", findings::source_words(source->what), at_place(source->place, paint));
+  const std::string element = findings::element_words(*source);
+  return fmt::format("       {}{}{}\n", findings::source_words(source->what), at_place(source->place, paint),
+                     element.empty() ? "" : ": " + printable(element));
 }
 
 // How its story ends, and where it was last seen.

@@ -34,8 +34,9 @@ struct Settings {
   bool memory = false;
   bool flow = false;
   bool all = false;  // Show notes; so the probes also publish supplied infinities.
-  // Wait for each launch, and raise SIGTRAP in the launching thread at the first error. See report/tripwire.h.
   bool break_on_error = false;
+  std::string dump;  // A folder, or empty.
+  uint64_t dump_limit_mib = 1024;
   std::string suppressions;  // A file, or empty.
   std::vector<std::string> kernels;
   std::vector<std::string> skip_kernels;

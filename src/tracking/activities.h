@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "host_stack/caller.h"
+#include "host_stack/torch/tensors.h"
 #include "records/records.h"
 #include "tracking/byte_scan.h"
 #include "tracking/kernel_facts.h"
+#include "tracking/step_counter.h"
 
 namespace nanscope::tracking {
 
@@ -30,6 +32,7 @@ struct Stamp {
   uint64_t time_ns = 0;
   std::shared_ptr<const KernelFacts> kernel;
   uint8_t store = 0;  // The one of the kernel's stores that is meant, if any is.
+  Turns turns;        // The tracker fills them in, for a launch.
 };
 
 // The bytes that a copy brought to the host or from it. They may be looked at some time after the copy was asked for.
@@ -99,8 +102,13 @@ struct ScaleUpdated {
 // The host has waited for the device, and so may read its memory in place.
 struct Waited {};
 
+// The tensors that the program has now.
+struct Listed {
+  std::vector<host_stack::Tensor> tensors;
+};
+
 // A fill is an upload of its pattern.
-using Activity = std::variant<Launched, Allocated, Freed, Uploaded, Downloaded, Copied, ScaleUpdated, Waited>;
+using Activity = std::variant<Launched, Allocated, Freed, Uploaded, Downloaded, Copied, ScaleUpdated, Waited, Listed>;
 
 // The first event of each counter in one launch, by counter.
 using Events = std::vector<records::EventRecord>;

@@ -108,8 +108,9 @@ Events Journal::take_events(uint64_t launch) {
 
 void Journal::advance(uint64_t position, uint64_t patient_from) {
   for (take_incoming(); !activities_.empty() && !is_closed_; activities_.pop_front(), ++taken_) {
-    const Activity& activity = activities_.front();
-    const bool is_due = taken_ < position && (taken_ < patient_from || !awaits_bytes(activity));
+    Activity& activity = activities_.front();
+    const bool is_due = (taken_ < position && (taken_ < patient_from || !awaits_bytes(activity))) ||
+                        std::holds_alternative<Listed>(activity);
     if (!is_due && !is_overdue()) break;
     const auto* launch = std::get_if<Launched>(&activity);
     tracker_.take(activity, launch != nullptr ? take_events(launch->stamp.launch) : Events{});
@@ -127,6 +128,7 @@ void Journal::guarded(const std::function<void()>& work) {
   if (is_closed_) return;
   try {
     work();
+    if (tracker_.take_question()) has_question_ = true;
   } catch (const std::exception& error) {
     abandon();
     notice_(std::string("later values are not followed through memory, so their links rest on order: ") + error.what());
@@ -162,16 +164,16 @@ void Journal::note_done(uint64_t position) {
 }
 
 void Journal::note_wait(uint64_t position) {
-  const bool is_at_stake = event_count_ != 0 || has_values_;
-  if (is_at_stake) {
+  const bool has_stakes = event_count_ != 0 || has_values_;
+  if (has_stakes) {
     add(Waited{});
     if (added_ == position + 1) ++position;  // No other thread has come between.
   }
   const uint64_t taken = taken_;
   const uint64_t backlog = added_ - taken;
   // A report would judge by order an event that is in the file before its launch has been followed.
-  if (is_at_stake && (backlog <= kFewActivities || writer_.newest_launch() > taken_launch_)) return catch_up(position);
-  if (is_at_stake || backlog >= kBatch) return catch_up_soon(position);
+  if (has_stakes && (backlog <= kFewActivities || writer_.newest_launch() > taken_launch_)) return catch_up(position);
+  if (has_stakes || backlog >= kBatch) return catch_up_soon(position);
   note_done(position);
 }
 
@@ -204,6 +206,11 @@ void Journal::review(uint64_t position, const DeviceReader& read) {
     advance(position, kNever);
     tracker_.review(read);
   });
+}
+
+bool Journal::is_at_stake(uint64_t first_launch, uint64_t last_launch) {
+  const std::scoped_lock working(tracker_mutex_);
+  return tracker_.is_at_stake(first_launch, last_launch);
 }
 
 void Journal::start_over() {

@@ -48,6 +48,9 @@ class Journal {
   // As catch_up, and then as in Tracker.
   void review(uint64_t position, const DeviceReader& read);
   void start_over();
+  bool is_at_stake(uint64_t first_launch, uint64_t last_launch);
+  // As in Tracker. It takes no lock.
+  bool take_question() { return has_question_.load(std::memory_order_relaxed) && has_question_.exchange(false); }
   // Follows the launches that are known to have started, and stops.
   void note_death();
   // Follows nothing more, since launches will never end. Their values stay errors.
@@ -91,6 +94,7 @@ class Journal {
   std::vector<Activity> incoming_;
   std::atomic<uint64_t> added_ = 0;
   std::atomic<bool> is_closed_ = false;
+  std::atomic<bool> has_question_ = false;
   bool is_wanted_ = false;
   bool is_destroyed_ = false;
   std::condition_variable wanted_;

@@ -349,14 +349,19 @@ void LaunchFlow::name_writers() {
         const bool is_likelier =
             earlier.rank >= own.rank || (own.rank == Rank::IntegerCode && earlier.rank >= Rank::Copy);
         const bool may_be_index = earlier.rank == Rank::IntegerCode && !has_access(store.direct, load);
-        if (earlier.rank > Rank::PartlyUnwritten && is_likelier && !may_be_index) own = earlier;
+        if (earlier.rank > Rank::PartlyUnwritten && is_likelier && !may_be_index) own = from.buffer->moved_suspect();
       }
     });
     for (const Pointed& target : targets) {
       Buffer& buffer = *target.buffer;
       if (!store.accumulates) buffer.suspect.note_write();
       if (buffer.is_slice() && !pointers_.reads(buffer)) buffer.suspect = {};
-      if (own.rank >= buffer.suspect.rank && !(kernel.is_opaque() && buffer.is_host_visible)) buffer.suspect = own;
+      if (own.rank >= buffer.suspect.rank && !(kernel.is_opaque() && buffer.is_host_visible)) {
+        buffer.suspect = own;
+        // A kernel that loads nothing is a fill, which starts at its pointer.
+        if (store.supplies && kernel.footprint().loads.empty())
+          buffer.suspect.home = buffer.home_of(target.pointer, store.format.value_or(arithmetic::Format::F32));
+      }
       buffer.writer = store.computes && launch_->is_checked ? stamp_of_store(number) : Stamp{};
     }
   }

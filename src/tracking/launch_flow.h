@@ -49,7 +49,8 @@ class LaunchFlow {
   bool is_blind_load(size_t load) const;
   std::vector<Held*> within_blind_reach(Type type) const;
   Takings by_order(arithmetic::AccessSet loads, Type type) const;
-  const Suspect* suspect_of(const Strand& strand) const;
+  // The buffer whose suspect is the likeliest to have supplied the strand's NaN.
+  const Buffer* suspected(const Strand& strand) const;
   Takings explain(const Strand& strand) const;
   bool may_read_back(const Strand& strand) const;
   Takings read_back(const Strand& strand) const;

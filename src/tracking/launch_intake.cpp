@@ -82,8 +82,9 @@ LaunchFlow::Takings LaunchFlow::by_order(AccessSet loads, Type type) const {
   return {{{.root = std::move(root), .way = latest.way, .type = type}, Basis::Order}};
 }
 
-const Suspect* LaunchFlow::suspect_of(const Strand& strand) const {
-  const Suspect* best = nullptr;
+const Buffer* LaunchFlow::suspected(const Strand& strand) const {
+  const Buffer* best = nullptr;
+  const auto likelihood = [](const Suspect& suspect) { return std::pair(suspect.rank, suspect.stamp.launch); };
   const auto consider = [&](const Buffer& buffer) {
     const Suspect& suspect = buffer.suspect;
     const bool is_unwritten = suspect.rank == Rank::Unwritten || suspect.rank == Rank::PartlyUnwritten;
@@ -93,8 +94,7 @@ const Suspect* LaunchFlow::suspect_of(const Strand& strand) const {
     const bool is_index =
         suspect.rank == Rank::IntegerCode && !suspect.stamp.kernel->footprint().stores[suspect.stamp.store].computes;
     if (is_index && strand.start != Strand::Start::Load) return;
-    if (best == nullptr || std::pair(suspect.rank, suspect.stamp.launch) > std::pair(best->rank, best->stamp.launch))
-      best = &suspect;
+    if (best == nullptr || likelihood(suspect) > likelihood(best->suspect)) best = &buffer;
   };
   for_each_access(strand.loads, [&](size_t load) {
     for (const Pointed& pointed : pointers_.of_load(load)) consider(*pointed.buffer);
@@ -124,8 +124,8 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
   if (strand.type == Type::Nan && strand.start != Birth) types.push_back(Type::Nan);
   if (strand.type == Type::Infinity || strand.start != Load) types.push_back(Type::Infinity);
   for (const Doubt worst : {Doubt::Carried, Doubt::Gated, Doubt::Stale}) {
-    const Suspect* suspect = worst == Doubt::Stale && strand.start != Birth ? suspect_of(strand) : nullptr;
-    if (suspect != nullptr && suspect->rank >= Rank::Copy && strand.type == Type::Nan) return {};
+    const Buffer* buffer = worst == Doubt::Stale && strand.start != Birth ? suspected(strand) : nullptr;
+    if (buffer != nullptr && buffer->suspect.rank >= Rank::Copy && strand.type == Type::Nan) return {};
     for (const Type type : types) {
       if (Takings found = held_in(strand.loads, type, worst); !found.empty()) return found;
     }
@@ -188,12 +188,16 @@ LaunchFlow::Taken LaunchFlow::begin(const Strand& strand) {
     root.source = strand.start == Literal ? Source::Launch : Source::Host;
     root.source_place = strand.start == Literal ? launch_->stamp : Stamp{.caller = launch_->stamp.caller};
   } else if (strand.type == Type::Nan && strand.start != Birth) {
-    const Suspect* suspect = suspect_of(strand);
+    const Buffer* buffer = suspected(strand);
+    const Suspect* suspect = buffer != nullptr ? &buffer->suspect : nullptr;
     // These may have made the NaN themselves, so it takes good evidence to say otherwise.
     if (suspect != nullptr && strand.start != Load && suspect->rank < Rank::UnscannedCopy) suspect = nullptr;
     if (suspect != nullptr || strand.start != Inexact)
       root.source = suspect != nullptr ? suspect->source() : Source::Unknown;
-    if (suspect != nullptr) root.source_place = suspect->stamp;
+    if (suspect != nullptr) {
+      root.source_place = suspect->stamp;
+      root.homes = {buffer->moved_suspect().home, buffer->home_of(0, strand.format)};
+    }
     if (suspect != nullptr && suspect->rank == Rank::IntegerCode) {
       way = unseen_start(suspect->stamp);
       root.key = way->place;

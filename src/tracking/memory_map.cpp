@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "arithmetic/semantics.h"
+
 namespace nanscope::tracking {
 namespace {
 
@@ -40,6 +42,18 @@ void merge_into(Held& old, Held held) {
 }
 
 }  // namespace
+
+Home Buffer::home_of(uint64_t element, arithmetic::Format format) const {
+  if (is_slice()) return {};
+  const auto bytes = static_cast<uint8_t>(arithmetic::bits_of(format) / 8);
+  return {range, made, made_at, range.contains(element) ? element + bytes - 1 : 0, bytes};
+}
+
+Suspect Buffer::moved_suspect() const {
+  Suspect moved = suspect;
+  if (moved.home.allocation.size == 0) moved.home = home_of(0, arithmetic::Format::F32);
+  return moved;
+}
 
 Buffer* MemoryMap::find(uint64_t address) {
   const auto after = buffers_.upper_bound(address);
@@ -93,6 +107,7 @@ void MemoryMap::allocate(const Allocated& allocation) {
       .kind = kind_of(allocation.kind),
       .is_host_visible = is_host_visible,
       .made = clock_,
+      .made_at = allocation.caller.stack,
       .suspect = {allocation.kind == Allocated::Kind::Arena ? Suspect::Rank::Nobody : rank, {allocation.caller}}};
   Buffer* old = find(range.address);
   if (old != nullptr && old->range.address == range.address && old->range.size == range.size) {

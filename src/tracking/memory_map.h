@@ -29,6 +29,7 @@ struct Suspect {
   Rank rank = Rank::Nobody;
   Stamp stamp;
   arithmetic::Formats formats;  // Of a Copy: those in which they could.
+  Home home;                    // Where it put them. Empty for anywhere in this buffer.
 
   // How much was written is not known.
   void note_write() {
@@ -61,6 +62,7 @@ struct Buffer {
   bool is_host_visible = false;
   bool is_gone = false;  // The driver has it back, so it cannot be looked at.
   uint64_t made = 0;     // MemoryMap::clock at that time.
+  host_stack::HostStackId made_at = host_stack::HostStackId::Unknown;
   Suspect suspect;
   Stamp writer;  // The last kernel to store here, if it may have stored what it computed.
   std::vector<Held> held;
@@ -69,6 +71,10 @@ struct Buffer {
   bool lies_apart(const Held& value, uint64_t pointer) const {
     return kind == Kind::Whole && value.pointer != 0 && value.pointer != pointer;
   }
+  // `element` is its first byte's address, or 0.
+  Home home_of(uint64_t element, arithmetic::Format format) const;
+  // Its suspect, for the buffer that its bytes are moved to.
+  Suspect moved_suspect() const;
   bool is_slice() const { return kind == Kind::InArena || kind == Kind::Spare; }
 };
 

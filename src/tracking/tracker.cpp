@@ -19,13 +19,15 @@ Tracker::Tracker(records::Writer& writer, bool judges_comparisons)
   ways_.write_progress(progress_);
 }
 
-void Tracker::take(const Activity& activity, Events events) {
-  if (!std::holds_alternative<Freed>(activity) && !std::holds_alternative<Waited>(activity)) {
+void Tracker::take(Activity& activity, Events events) {
+  const bool goes_on = !std::holds_alternative<Freed>(activity) && !std::holds_alternative<Waited>(activity) &&
+                       !std::holds_alternative<Listed>(activity);
+  if (goes_on) {
     release_freed();
     memory_.tick();
   }
   std::visit(
-      [&]<class T>(const T& one) {
+      [&]<class T>(T& one) {
         if constexpr (std::is_same_v<T, Launched>) {
           apply(one, std::move(events));
         } else {
@@ -36,9 +38,10 @@ void Tracker::take(const Activity& activity, Events events) {
   verdicts_.close_ended();
 }
 
-void Tracker::apply(const Launched& launch, Events events) {
+void Tracker::apply(Launched& launch, Events events) {
   const KernelFacts& kernel = *launch.stamp.kernel;
-  training_.note_launch(launch.stamp);
+  launch.stamp.turns = training_.count_launch(launch.stamp, !events.empty());
+  for (const records::EventRecord& record : events) step_log_.note_event(launch.stamp, record.event.counter);
   if (const auto& sites = kernel.sites(); sites && !events.empty()) {
     if (!kernel.strands) kernel.strands = std::make_shared<StrandCache>(records::Reader(writer_.path()).load(*sites));
     const Strands& strands = kernel.strands->read(kernel.footprint(), events);
@@ -64,6 +67,8 @@ void Tracker::apply(const ScaleUpdated& update) {
 
 void Tracker::apply(const Allocated& allocation) { memory_.allocate(allocation); }
 
+void Tracker::apply(const Listed& listed) { elements_.take(listed, memory_); }
+
 void Tracker::apply(const Freed& freed) {
   if (!verdicts_.has_roots()) return memory_.free(freed);
   freed_.push_back(freed);
@@ -82,6 +87,13 @@ void Tracker::release_freed() {
 bool Tracker::may_hold_values(Range range) {
   return flow_.strays().front() || flow_.strays().back() ||
          std::ranges::any_of(memory_.overlapping(range), [](const Buffer* buffer) { return !buffer->held.empty(); });
+}
+
+bool Tracker::is_at_stake(uint64_t first_launch, uint64_t last_launch) const {
+  const auto has_one = [&](const std::set<uint64_t>& starts) {
+    return starts.lower_bound(first_launch) != starts.upper_bound(last_launch);
+  };
+  return has_one(ways_.harmful_starts()) || has_one(verdicts_.undecided_starts());
 }
 
 void Tracker::apply(const Waited& /*wait*/) {
@@ -130,6 +142,7 @@ void Tracker::set_open(Outcome outcome) {
 
 void Tracker::record() {
   if (recorded_clock_ != memory_.clock()) set_open(Outcome::Undecided);
+  step_log_.write(false);
   ways_.write_progress(progress_);
 }
 
@@ -140,6 +153,7 @@ void Tracker::review(const DeviceReader& read) {
   }
   set_open(Outcome::Left);
   verdicts_.write_the_rest();
+  step_log_.write(true);
   ways_.write_progress(progress_);
 }
 

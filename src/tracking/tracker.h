@@ -18,11 +18,15 @@ class Tracker {
   // `judges_comparisons` is as for LaunchFlow.
   Tracker(records::Writer& writer, bool judges_comparisons);
 
-  void take(const Activity& activity, Events events = {});
+  void take(Activity& activity, Events events = {});
   // That launch's events came after it was taken.
   void note_late(uint64_t launch);
   bool has_values() const { return verdicts_.has_roots(); }
   bool may_hold_values(Range range);
+  // Whether it has come to need a list of the program's tensors since the last call.
+  bool take_question() { return elements_.take_question(); }
+  // Whether a value that matters, or still may, started in one of these launches.
+  bool is_at_stake(uint64_t first_launch, uint64_t last_launch) const;
 
   // Brings the record file up to date, so that it is right if the process dies now.
   void record();
@@ -34,7 +38,7 @@ class Tracker {
   void start_over();
 
  private:
-  void apply(const Launched& launch, Events events);
+  void apply(Launched& launch, Events events);
   void apply(const Allocated& allocation);
   void apply(const Freed& freed);
   void apply(const Uploaded& upload);
@@ -42,6 +46,7 @@ class Tracker {
   void apply(const Copied& copy);
   void apply(const ScaleUpdated& update);
   void apply(const Waited& wait);
+  void apply(const Listed& listed);
 
   void release_freed();
   void drop(Buffer& buffer, Range range, Outcome reason, const Stamp& at);
@@ -53,10 +58,13 @@ class Tracker {
   void set_open(Outcome outcome);
 
   records::Writer& writer_;
-  WayWriter ways_{writer_};
+  StepCounter steps_;
+  StepLog step_log_{writer_, steps_};
+  ElementLog elements_{writer_};
+  WayWriter ways_{writer_, step_log_, elements_};
   Verdicts verdicts_{ways_};
   MemoryMap memory_;
-  Training training_{verdicts_};
+  Training training_{verdicts_, steps_};
   LaunchFlow flow_;
   // The NaNs of the last copies to the host, which may send them back.
   boost::circular_buffer<std::pair<Range, Value>> at_host_{16};

@@ -24,13 +24,16 @@ bool covers(Range range, const Buffer& buffer) {
 
 bool may_be_in(Range range, const Held& held) { return held.address == 0 || range.contains(held.address); }
 
-Suspect suspect_for(const Uploaded& upload) {
+Suspect suspect_for(const Uploaded& upload, const Buffer& buffer) {
   const ByteScan* scan = scan_of(upload.look);
   Suspect suspect{scan == nullptr ? Suspect::Rank::UnscannedCopy : Suspect::Rank::Nobody, {upload.caller}};
   // Nearly any data looks like NaNs in a 16-bit format.
   if (scan != nullptr && scan->in(Format::F64)->nans) suspect.formats.add({Format::F64});
   if (scan != nullptr && scan->in(Format::F32)->nans) suspect.formats.add({Format::F32, Format::BF16, Format::F16});
-  if (!suspect.formats.empty()) suspect.rank = Suspect::Rank::Copy;
+  if (scan == nullptr || suspect.formats.empty()) return suspect;
+  suspect.rank = Suspect::Rank::Copy;
+  const Format format = scan->in(Format::F64)->nans ? Format::F64 : Format::F32;
+  suspect.home = buffer.home_of(upload.range.address + scan->in(format)->nans.value_or(Extent{}).first, format);
   return suspect;
 }
 
@@ -39,6 +42,12 @@ void note_copy_into(Buffer& buffer, Range range, const Suspect& suspect) {
   buffer.writer = {};
   buffer.suspect.note_write();
   if (covers(range, buffer) || suspect.rank >= buffer.suspect.rank) buffer.suspect = suspect;
+}
+
+void add_home(const Value& value, const Buffer& buffer, uint64_t address) {
+  constexpr size_t kMostHomes = 4;
+  if (!value.way && value.root->homes.size() < kMostHomes)
+    value.root->homes.push_back(buffer.home_of(address, value.format));
 }
 
 }  // namespace
@@ -60,10 +69,9 @@ void Tracker::drop(Buffer& buffer, Range range, Outcome reason, const Stamp& at)
 void Tracker::apply(const Uploaded& upload) {
   memory_.find_to_write(upload.range.address);
   const Stamp stamp{.caller = upload.caller};
-  const Suspect suspect = suspect_for(upload);
   for (Buffer* buffer : memory_.overlapping(upload.range)) {
     if (upload.is_dense) drop(*buffer, upload.range, Outcome::Overwritten, stamp);
-    note_copy_into(*buffer, upload.is_dense ? upload.range : Range{}, suspect);
+    note_copy_into(*buffer, upload.is_dense ? upload.range : Range{}, suspect_for(upload, *buffer));
   }
   const ByteScan* scan = scan_of(upload.look);
   const std::optional<Format> format = scan != nullptr ? scan->format_of_nans() : std::nullopt;
@@ -74,6 +82,7 @@ void Tracker::apply(const Uploaded& upload) {
   if (buffer == nullptr) return;
   Value value = value_in(upload);
   value.format = *format;
+  add_home(value, *buffer, address);
   memory_.put(*buffer, {.value = std::move(value), .address = address});
 }
 
@@ -100,7 +109,8 @@ void Tracker::apply(const Copied& copy) {
   Suspect suspect;
   Stamp writer;
   for (Buffer* buffer : memory_.overlapping(copy.from)) {
-    if (buffer->suspect.rank > std::max(suspect.rank, Suspect::Rank::PartlyUnwritten)) suspect = buffer->suspect;
+    if (buffer->suspect.rank > std::max(suspect.rank, Suspect::Rank::PartlyUnwritten))
+      suspect = buffer->moved_suspect();
     writer = buffer->writer;
     for (Held& held : buffer->held) {
       const bool is_inside = copy.is_dense && copy.from.contains(held.address);
@@ -125,6 +135,7 @@ void Tracker::apply(const Copied& copy) {
   Buffer* target = memory_.find(copy.to.address);
   for (const Held& held : moved) {
     const bool is_kept = target != nullptr && memory_.put(*target, held);
+    if (is_kept && held.address != 0) add_home(held.value, *target, held.address);
     if (!is_kept && held.value.doubt == Doubt::Seen) verdicts_.condemn(held.value, Outcome::Unfollowed, stamp);
   }
 }
@@ -218,6 +229,7 @@ void Tracker::explain(const Buffer& buffer, const Downloaded& download, Type typ
     if (!store->accumulates) return;
     root.source = buffer.suspect.rank == Suspect::Rank::Nobody ? Source::Unknown : buffer.suspect.source();
     root.source_place = buffer.suspect.stamp;
+    root.homes = {buffer.moved_suspect().home};
   }
   verdicts_.condemn(Value{verdicts_.begin(std::move(root)), way, type}, Outcome::ReachedHost, stamp);
 }

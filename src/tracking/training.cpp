@@ -1,6 +1,7 @@
 #include "tracking/training.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include <boost/container_hash/hash.hpp>
@@ -19,11 +20,51 @@ uint64_t hash_of(const std::vector<records::HostFrame>& stack) {
   return hash;
 }
 
+// A compiled function's first call comes through its compiler, and later ones may come through a graph.
+uint64_t hash_past_compilers(const host_stack::Caller& caller) {
+  constexpr auto kCompilers =
+      std::to_array<std::string_view>({"/jax/_src/", "/torch/_dynamo/", "/torch/_inductor/", "/triton/runtime/"});
+  const auto context = caller.context();
+  if (!context || context->framework_operator.starts_with("aten::")) return caller.place();
+  size_t hash = boost::hash_value(std::tie(context->framework_operator, context->module_path));
+  for (const auto* stack : {&context->forward_stack, caller.in_graph ? &context->capture_stack : &context->stack}) {
+    for (const records::HostFrame& frame : *stack) {
+      const auto holds_it = [&](std::string_view folder) { return frame.file.find(folder) != std::string::npos; };
+      if (std::ranges::none_of(kCompilers, holds_it))
+        boost::hash_combine(hash, std::tie(frame.file, frame.line, frame.offset));
+    }
+  }
+  return hash;
+}
+
 }  // namespace
 
-void Training::note_launch(const Stamp& stamp) {
-  has_scaler_ |= stamp.kernel->purpose() == Purpose::ChecksGradients;
-  if (!has_scaler_ && places_.try_emplace(stamp.caller.place()).second) unread_callers_.push_back(stamp.caller);
+Training::Spot Training::spot_of(const Stamp& stamp) {
+  const auto with_kernel = [&](uint64_t place) {
+    return boost::hash_value(std::pair(place, stamp.kernel->name_hash()));
+  };
+  const uint64_t key = with_kernel(stamp.caller.place());
+  if (const auto known = spots_.find(key); known != spots_.end()) return known->second;
+  const auto [entry, is_new] = spot_numbers_.try_emplace(with_kernel(hash_past_compilers(stamp.caller)));
+  if (is_new) entry->second = steps_.add_spot();
+  const Spot spot{entry->second, phase_of(stamp.caller)};
+  if (spot.number != Turns::kNoSpot) return spots_[key] = spot;
+  spot_numbers_.erase(entry);
+  return spot;
+}
+
+Turns Training::count_launch(const Stamp& stamp, bool has_events) {
+  using Mark = StepCounter::Mark;
+  const auto [number, phase] = spot_of(stamp);
+  const Purpose purpose = stamp.kernel->purpose();
+  has_scaler_ |= purpose == Purpose::ChecksGradients || phase == Phase::Scaler;
+  // A scaler ends every step, also those in which it lets no optimiser run.
+  const bool is_update = purpose == Purpose::UpdatesScale || (phase == Phase::Optimiser && !awaits_new_scale_);
+  if (purpose == Purpose::ChecksGradients || purpose == Purpose::UpdatesScale) awaits_new_scale_ = !is_update;
+  const Mark mark = is_update ? Mark::Update : phase == Phase::Backward ? Mark::Backward : Mark::None;
+  const Turns turns = steps_.count(number, mark, stamp.launch);
+  if (has_events) steps_.note_exception();
+  return turns;
 }
 
 Training::Place Training::place_of(const host_stack::Caller& caller) {
@@ -51,13 +92,6 @@ std::optional<Value> Training::forward_nan(const host_stack::Caller& caller) {
   const auto birth = forward_nans_.find(place_of(caller).forward_line);
   std::shared_ptr<Root> root = birth != forward_nans_.end() ? birth->second.root.lock() : nullptr;
   return root ? std::optional(Value{std::move(root), birth->second.way}) : std::nullopt;
-}
-
-bool Training::has_scaler() {
-  for (const host_stack::Caller& caller : std::exchange(unread_callers_, {})) {
-    has_scaler_ = has_scaler_ || phase_of(caller) == Phase::Scaler;
-  }
-  return has_scaler_;
 }
 
 bool Training::is_scaled_overflow(const Value& value) {

@@ -12,11 +12,11 @@ namespace nanscope::tracking {
 
 class Training {
  public:
-  explicit Training(Verdicts& verdicts) : verdicts_(verdicts) {}
+  Training(Verdicts& verdicts, StepCounter& steps) : verdicts_(verdicts), steps_(steps) {}
 
-  void note_launch(const Stamp& stamp);
+  Turns count_launch(const Stamp& stamp, bool has_events);
   bool is_optimiser(const host_stack::Caller& caller) { return phase_of(caller) == Phase::Optimiser; }
-  bool has_scaler();
+  bool has_scaler() const { return has_scaler_; }
   // An overflow in the backward pass, which is a loss scaler's to deal with.
   bool is_scaled_overflow(const Value& value);
 
@@ -48,15 +48,24 @@ class Training {
     Way way;
   };
 
+  struct Spot {
+    uint32_t number = 0;
+    Phase phase = Phase::Other;
+  };
+
   Place place_of(const host_stack::Caller& caller);
+  Spot spot_of(const Stamp& stamp);
   Phase phase_of(const host_stack::Caller& caller) { return place_of(caller).phase; }
   void blame(const std::vector<Checked>& checked, Doubt worst, Outcome outcome);
 
   Verdicts& verdicts_;
+  StepCounter& steps_;
   std::unordered_map<uint64_t, std::optional<Place>> places_;
-  std::unordered_map<uint64_t, Birth> forward_nans_;  // The latest, by Place::forward_line.
-  std::vector<host_stack::Caller> unread_callers_;    // Those that has_scaler has yet to look at.
+  std::unordered_map<uint64_t, Birth> forward_nans_;     // The latest, by Place::forward_line.
+  std::unordered_map<uint64_t, Spot> spots_;             // By place and kernel.
+  std::unordered_map<uint64_t, uint32_t> spot_numbers_;  // By what a spot's places have in common.
   bool has_scaler_ = false;
+  bool awaits_new_scale_ = false;
   std::vector<Checked> overflows_;  // In this step, as are the next.
   std::vector<Checked> others_;
 };

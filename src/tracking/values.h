@@ -50,12 +50,22 @@ struct Verdict {
   Stamp at;
 };
 
+// Where a value lay before any kernel was seen to meet it.
+struct Home {
+  Range allocation;
+  uint64_t made = 0;  // MemoryMap::clock then. With the address, it tells the allocation from later ones.
+  host_stack::HostStackId made_at = host_stack::HostStackId::Unknown;
+  uint64_t address = 0;  // Of the element's last byte, which is right even if its format is narrower. 0 if unknown.
+  uint8_t element_bytes = 0;
+};
+
 // One birth in one launch, or one copy from the host. It ends when no memory holds a value from it.
 struct Root {
   uint64_t key = 0;    // Equal for roots at one place.
   uint64_t clock = 0;  // MemoryMap::clock when it began.
   Source source = Source::None;
   Stamp source_place;
+  std::vector<Home> homes;  // The source's, and then those that copies gave it.
   bool is_overflow = false;
   bool is_exponential = false;
   bool from_infinity = false;  // It may have been made of one that we did not follow.

@@ -23,6 +23,15 @@ std::shared_ptr<Root> Verdicts::begin(Root root) {
   return made;
 }
 
+std::set<uint64_t> Verdicts::undecided_starts() const {
+  std::set<uint64_t> starts;
+  for (const auto& [number, root] : roots_) {
+    if (root->latest && !root->is_condemned()) starts.insert(start_of(root->latest).stamp.launch);
+    if (root->charge) starts.insert(start_of(root->charge->way).stamp.launch);
+  }
+  return starts;
+}
+
 bool Verdicts::stands(const Root& root) {
   if (!root.charge || root.is_skipped) return false;
   const Outcome outcome = root.charge->outcome;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <unordered_set>
 #include <vector>
@@ -19,6 +20,8 @@ class Verdicts {
 
   std::shared_ptr<Root> begin(Root root);
   bool has_roots() const { return !roots_.empty(); }
+  // The launches at which those roots started that have no verdict yet.
+  std::set<uint64_t> undecided_starts() const;
   // Gives the roots that have ended their verdicts.
   void close_ended();
 

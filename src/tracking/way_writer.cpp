@@ -63,9 +63,12 @@ uint32_t WayWriter::write_once(const Root& root, const Verdict& verdict, bool is
   for (const Hop* hop = verdict.way.get(); hop != nullptr; hop = hop->before.get()) {
     way.hops.push_back(stored_form(*hop));
     if (hop->events) write_events(*hop);
+    if (hop->events || !hop->before) steps_.note_named(hop->stamp, hop->counter);
     if (!hop->events && !hop->before) describe_unseen_start(root, hop->stamp, way);
   }
   std::ranges::reverse(way.hops);
+  if (!is_open && verdict.outcome >= Outcome::Unfollowed) harmful_starts_.insert(way.hops.front().launch);
+  elements_.note(root, verdict.outcome);
   writer_.write(std::move(way));
   return number;
 }

@@ -8,6 +8,7 @@ function(python_test name python)
 endfunction()
 
 python_test(python_torch ${installed}/torch/bin/python test_torch.py)
+python_test(python_torch_dump ${installed}/torch/bin/python torch_dump_test.py)
 
 # Frames are laid out differently in each CPython, so the other tests run on every one.
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)

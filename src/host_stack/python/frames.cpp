@@ -55,6 +55,7 @@ constexpr uintptr_t kReferenceTags = 3;  // From 3.14 a frame's references carry
 constexpr size_t kSampledBytes = 16;
 
 std::atomic<const Python*> found_python = nullptr;
+std::atomic<bool> hides_dump_frames = false;
 
 PythonObject* reference_at(const void* base, size_t offset) {
   return reinterpret_cast<PythonObject*>(field_at<uintptr_t>(base, offset) & ~kReferenceTags);
@@ -111,7 +112,7 @@ void Python::look_again() {
   }
 }
 
-const PythonFrame* Python::current_frame() const {
+const PythonFrame* Python::innermost_frame() const {
   // Once Python starts to shut down, it frees the frames of daemon threads under their feet.
   if (is_initialized_() == 0) return nullptr;
   const void* thread = this_thread_state_();
@@ -141,6 +142,27 @@ void Python::walk(const PythonFrame* innermost, size_t most, Visitor visit) cons
     visit(frame, code, static_cast<int>(offset));
   }
 }
+
+void Python::hide_dump_frames() { hides_dump_frames = true; }
+
+const PythonFrame* Python::current_frame() const {
+  const PythonFrame* innermost = innermost_frame();
+  if (!hides_dump_frames.load(std::memory_order_relaxed)) return innermost;
+  constexpr auto kHidden = std::to_array<std::string_view>(
+      {"/nanscope/_dump.py", "/torch/_ops.py", "/torch/_compile.py", "/torch/_dynamo/eval_frame.py"});
+  constexpr size_t kMostHiddenFrames = 16;
+  const PythonFrame* shown = nullptr;
+  bool has_hidden = false;
+  walk(innermost, kMostHiddenFrames, [&](const PythonFrame* frame, const PythonObject* code, int) {
+    if (shown != nullptr) return;
+    const std::string file = utf8(reference_at(code, layout_->file));
+    has_hidden |= file.ends_with(kHidden.front());
+    if (std::ranges::none_of(kHidden, [&](std::string_view name) { return file.ends_with(name); })) shown = frame;
+  });
+  return has_hidden ? shown : innermost;
+}
+
+bool Python::is_in_hidden_frames() const { return current_frame() != innermost_frame(); }
 
 // Empty unless the string is plain ASCII.
 std::string_view Python::ascii(const PythonObject* text) const {

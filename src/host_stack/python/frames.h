@@ -35,6 +35,9 @@ class Python {
 
   // Null if this thread is not running Python code.
   const PythonFrame* current_frame() const;
+  // From now on, the frames that --dump puts between the program and its operators are passed over.
+  static void hide_dump_frames();
+  bool is_in_hidden_frames() const;
 
   static constexpr size_t kMostFrames = 256;
   PythonStackSummary summarise(const PythonFrame* innermost, size_t most = kMostFrames) const;
@@ -42,6 +45,7 @@ class Python {
 
  private:
   Python() = default;
+  const PythonFrame* innermost_frame() const;
   template <class Visitor>
   void walk(const PythonFrame* innermost, size_t most, Visitor visit) const;
   uint64_t identity(const PythonObject* code) const;

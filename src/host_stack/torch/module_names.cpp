@@ -4,15 +4,13 @@
 // tells, with no GIL, whether its address still means the same module.
 #include "host_stack/torch/module_names.h"
 
-#include <pthread.h>
-
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <set>
 #include <utility>
 
 #include "host_stack/foreign_symbols.h"
+#include "host_stack/python/api.h"
 #include "host_stack/table.h"
 
 namespace nanscope::host_stack {
@@ -27,42 +25,15 @@ constexpr int kWaitShare = 100;
 constexpr size_t kMostModules = 1U << 18U;
 constexpr size_t kWeakReferent = 16;  // offsetof(PyWeakReference, wr_object)
 
-// None of these runs Python code.
-struct PythonApi {
-  int (*holds_gil)();
-  int (*take_gil)();
-  void (*release_gil)(int);
-  void (*incref)(PythonObject*);
-  void (*decref)(PythonObject*);
-  void (*clear_error)();
-  PythonObject* (*attributes)(PythonObject*, void*);
-  PythonObject* (*dict_item)(PythonObject*, const char*);
-  int (*dict_next)(PythonObject*, ptrdiff_t*, PythonObject**, PythonObject**);
-  const char* (*utf8)(PythonObject*);
-  PythonObject* (*weak_reference)(PythonObject*, PythonObject*);
-  int (*disable_gc)();  // From 3.10.
-  int (*enable_gc)();
-
-  bool bind() {
-    bind_symbol(disable_gc, "PyGC_Disable");
-    bind_symbol(enable_gc, "PyGC_Enable");
-    return bind_symbol(holds_gil, "PyGILState_Check") && bind_symbol(take_gil, "PyGILState_Ensure") &&
-           bind_symbol(release_gil, "PyGILState_Release") && bind_symbol(incref, "Py_IncRef") &&
-           bind_symbol(decref, "Py_DecRef") && bind_symbol(clear_error, "PyErr_Clear") &&
-           bind_symbol(attributes, "PyObject_GenericGetDict") && bind_symbol(dict_item, "PyDict_GetItemString") &&
-           bind_symbol(dict_next, "PyDict_Next") && bind_symbol(utf8, "PyUnicode_AsUTF8") &&
-           bind_symbol(weak_reference, "PyWeakref_NewRef");
-  }
-};
-
+// It runs no Python code.
 class ModuleNames {
  public:
-  ModuleNames() : usable_(python_.bind()) {}
+  explicit ModuleNames(const PythonApi& python) : python_(python) {}
 
   ModulePath path(std::span<PythonObject* const> calls) {
     std::unique_lock lock(mutex_);
     ModulePath path = nearest(calls);
-    if (calls.size() == 1 || !usable_) return path;
+    if (calls.size() == 1) return path;
     const bool new_model = !name_of(calls.back());
     // A module that is made anew for each call will never be in the tree, so one look for it is enough.
     if (!new_model && (path.unlisted.empty() || searched_.contains(search_key(path)))) return path;
@@ -104,7 +75,12 @@ class ModuleNames {
   bool ask_helper(std::unique_lock<std::mutex>& lock, PythonObject* model) {
     const Clock::time_point start = Clock::now();
     if (helper_running_ || python_.holds_gil() != 0 || names_.size() >= kMostModules) return false;
-    if (waited_ > kFreeWaiting + (start - first_use_) / kWaitShare || !start_helper()) return false;
+    if (waited_ > kFreeWaiting + (start - first_use_) / kWaitShare) return false;
+    const auto work = [](void* self) -> void* {
+      static_cast<ModuleNames*>(self)->serve();
+      return nullptr;
+    };
+    if (!start_helper(work, this)) return false;
     helper_running_ = true;
     requested_ = model;
     const bool finished = finished_.wait_for(lock, kLongestWait, [&] { return !helper_running_; });
@@ -114,34 +90,13 @@ class ModuleNames {
     return finished;
   }
 
-  // Not a std::thread: when Python shuts down, it ends a thread that wants the GIL by unwinding it.
-  bool start_helper() {
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t helper{};
-    const auto run = [](void* self) -> void* {
-      static_cast<ModuleNames*>(self)->serve();
-      return nullptr;
-    };
-    const bool started = pthread_create(&helper, nullptr, run, this) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    if (started) pthread_detach(helper);
-    return started;
-  }
-
   void serve() {
-    const int gil = python_.take_gil();
-    // A collection would run the program's finalisers on this thread.
-    const bool was_collecting = python_.disable_gc != nullptr && python_.disable_gc() != 0;
+    const HelpersTurn turn(python_);
     try {
       name_requested_model();
     } catch (const std::bad_alloc&) {  // The modules go by their classes.
     }
-    python_.clear_error();
-    if (was_collecting) python_.enable_gc();
-    python_.release_gil(gil);
+    turn.end();
     const std::lock_guard lock(mutex_);
     helper_running_ = false;
     finished_.notify_all();
@@ -188,8 +143,7 @@ class ModuleNames {
     python_.decref(attributes);
   }
 
-  PythonApi python_{};
-  const bool usable_;
+  const PythonApi& python_;
   const Clock::time_point first_use_ = Clock::now();
 
   std::mutex mutex_;  // Never held while waiting for the GIL.
@@ -205,7 +159,9 @@ class ModuleNames {
 
 ModulePath module_path(std::span<PythonObject* const> calls) {
   if (calls.empty()) return {};
-  static auto* const names = new ModuleNames;
+  const PythonApi* python = PythonApi::get();
+  if (python == nullptr) return {.unlisted = class_name(calls.front())};
+  static auto* const names = new ModuleNames(*python);
   return names->path(calls);
 }
 

@@ -8,11 +8,13 @@
 #include <charconv>
 #include <mutex>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "host_stack/foreign_symbols.h"
 #include "host_stack/loaded_modules.h"
 #include "host_stack/native_stack.h"
+#include "host_stack/python/frames.h"
 #include "host_stack/torch/autograd.h"
 
 namespace nanscope::host_stack {
@@ -122,9 +124,19 @@ std::string current_torch_operator() {
   const Operators* known = operators;
   if (known == nullptr) return {};
   static const void* const interpreter = dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault");
+  const Python* python = Python::get();
+  // Under --dump, the operator that the program called lies past a stretch of Python.
+  int stretches = python != nullptr && python->is_in_hidden_frames() ? 2 : 1;
   std::string_view outermost;
-  for (const uintptr_t address : return_addresses_below(interpreter)) {
-    if (const std::string_view name = known->class_at(address); !name.empty()) outermost = name;
+  bool is_first = true;
+  for (const std::vector<uintptr_t>& stretch : return_addresses_between(interpreter)) {
+    bool has_operator = false;
+    for (const uintptr_t address : stretch) {
+      const std::string_view name = known->class_at(address);
+      has_operator |= !name.empty();
+      if (!name.empty()) outermost = name;
+    }
+    if ((std::exchange(is_first, false) || has_operator) && --stretches == 0) break;
   }
   return outermost.empty() ? "" : known->name_of(outermost);
 }

@@ -85,11 +85,14 @@ function factsView(finding) {
       : report.processes.length > 1
         ? ` of process ${process.pid}`
         : "";
+  const lastStep = finding.last_step > finding.step ? `, and last in ${grouped(finding.last_step)}` : "";
   const facts = [
     ["Kernel", html("code.clip", { title: finding.kernel }, shortName(finding.kernel))],
     ["Operator", [finding.operator, finding.module_path].filter(Boolean).join(" in ")],
     ["Library", finding.library_frame && `${briefPlace(finding.library_frame)} in ${finding.library_frame.function}`],
     ["Region", finding.regions.join(" › ")],
+    [finding.source?.shape ? "Tensor" : "Memory", finding.source?.element],
+    ["Step", finding.step !== null && `${grouped(finding.step)}${lastStep}`],
     ["When", launchText(finding.launch) + owner],
     ["Thread", finding.seen && `(${finding.thread.join(", ")}) of block (${finding.block.join(", ")})`],
     ["Count", finding.seen && (finding.count_is_lower_bound ? "at least " : "") + counted(finding.count, "warp execution")],

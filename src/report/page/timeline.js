@@ -10,7 +10,8 @@ const occurrencesOf = (finding) =>
 function sourceEvents({ source, process }) {
   if (source === null || source.what === "unknown" || source.what === "rank") return [];
   const occurrences = [{ process, launch: source.launch }];
-  return [{ ...source, what: "source", inferred: source.basis !== "address", instruction: null, ranks: [], occurrences }];
+  const message = source.element === null ? source.message : `${source.message}: ${source.element}`;
+  return [{ ...source, message, what: "source", inferred: source.basis !== "address", instruction: null, ranks: [], occurrences }];
 }
 
 // A copy or an allocation has no launch, so it gets a column of its own, just after the event before it.

@@ -178,6 +178,7 @@ bool Collector::drain(Feed& feed) {
   }
   if (tail == channel.tail) return false;
   std::atomic_ref(channel.tail).store(tail, std::memory_order_release);
+  event_count_ += arrivals_.size();
   const uint64_t now = records::now_ns();
   write(filter_.take(arrivals_, now));
   for (const auto& [event, from] : arrivals_) {

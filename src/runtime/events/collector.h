@@ -52,6 +52,8 @@ class Collector {
   void remove(const Feed& feed);
 
   const Alerts& alerts() const { return alerts_; }
+  // Of those taken so far, written or not.
+  uint64_t event_count() const { return event_count_; }
 
   // Writes now what has been published so far.
   void collect();
@@ -89,6 +91,7 @@ class Collector {
   std::vector<Arrival> arrivals_;
   EventFilter filter_;
   Alerts alerts_;
+  std::atomic<uint64_t> event_count_ = 0;
   const Clock::time_point start_ = Clock::now();
   Clock::time_point coverage_due_ = start_;
   uint64_t launches_written_ = 0;

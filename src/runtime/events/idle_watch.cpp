@@ -174,6 +174,11 @@ class IdleWatch final : public Extension {
   }
 
   void look() {
+    settle_if_idle();
+    if (session_.memory != nullptr) session_.memory->name_tensors();
+  }
+
+  void settle_if_idle() {
     const std::scoped_lock asking(asking_mutex_);
     while (const std::optional<Work> work = find([](const Work&) { return true; })) {
       if (!drop_if_ended(*work)) return;

@@ -110,6 +110,8 @@ OwnCalls::OwnCalls() : nested_(std::exchange(in_own_calls, true)) {}
 
 OwnCalls::~OwnCalls() { in_own_calls = nested_; }
 
+void set_own_calls(bool are_own) { in_own_calls = are_own; }
+
 void install_hooks(Session& session) {
   Sanitizer_SubscriberHandle subscriber = nullptr;
   check_sanitizer(sanitizerSubscribe(&subscriber, on_callback, &session));

@@ -26,6 +26,9 @@ class OwnCalls {
   bool nested_;
 };
 
+// The same, for a caller that has no C++ scope.
+void set_own_calls(bool are_own);
+
 // Where a loaded module has a device function.
 std::optional<uint64_t> function_address(CUmodule module, std::string_view name);
 

@@ -53,6 +53,8 @@ class Launcher {
   // Those of the launch that this thread is in, for an extension's enter_launch and exit_launch.
   static const GivenArguments& arguments_of_call();
 
+  uint64_t launches() const { return launches_; }
+
   // From now on it hears of every launch.
   void report_to(tracking::Journal& journal) { journal_ = &journal; }
 

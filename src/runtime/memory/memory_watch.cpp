@@ -153,14 +153,16 @@ void MemoryWatch::note_copy(const Transfer& copy) {
   } else {
     journal_.add(tracking::Downloaded{copy.range(copy.from), caller, look, copy.to.address});
   }
-  if (can_look) now.copy = new OpenCopy{copy, look, journal_.position(), std::this_thread::get_id()};
+  if (can_look) now.copy = new OpenCopy{copy, look, journal_.position(), std::this_thread::get_id(), now.stack};
 }
 
 void MemoryWatch::on_copy_call(const ApiCall& call) {
   const std::unique_ptr<OpenCopy> open(std::exchange(copy_call, {}).copy);
   if (call.entering()) copy_call = {.is_open = true, .stack = host_stack::capture_host_stack()};
   if (open && !call.succeeded()) open->look->state = Look::State::Missed;
-  if (open && call.succeeded()) end_copy(std::move(*open), call.data.context);
+  if (!open || !call.succeeded()) return;
+  end_copy(std::move(*open), call.data.context);
+  name_tensors();
 }
 
 void MemoryWatch::end_copy(OpenCopy open, CUcontext context) {
@@ -216,6 +218,7 @@ void MemoryWatch::look_at_host_bytes(const OpenCopy& open) {
   }
   for (uint64_t n = 0; n < copy.rows; ++n) open.look->scan.add(row(n), n * device.pitch);
   open.look->state = Look::State::Taken;
+  if (is_upload && open.look->scan.format_of_nans()) listings_.note_nans_from(open.stack);
   if (is_upload || !is_alarming(*open.look)) return;
   session_.collector.collect();
   journal_.catch_up(open.position);
@@ -233,6 +236,12 @@ void MemoryWatch::note_wait(const void* stream_identity) {
   lock.unlock();
   for (const OpenCopy& open : ended) look_at_host_bytes(open);
 }
+
+void MemoryWatch::name_tensors() {
+  if (listings_.answer_tracker()) journal_.catch_up(0);
+}
+
+void MemoryWatch::enter_launch(Kernel* /*kernel*/, CUstream /*stream*/) { listings_.list_if_due(); }
 
 void MemoryWatch::exit_launch(Kernel* kernel, CUstream stream, bool started) {
   const Twin* twin = kernel != nullptr && started ? kernel->ready_twin() : nullptr;
@@ -272,6 +281,7 @@ void MemoryWatch::review(uint64_t position) {
   const OwnCalls own;
   session_.collector.collect();
   journal_.review(position, [this](tracking::Range range) { return read_device(range); });
+  name_tensors();
 }
 
 void MemoryWatch::finish() { journal_.finish(); }

@@ -13,6 +13,7 @@
 #include "runtime/extension.h"
 #include "runtime/memory/kernel_arguments.h"
 #include "runtime/memory/snapshots.h"
+#include "runtime/memory/tensor_listings.h"
 #include "tracking/journal.h"
 
 namespace nanscope::runtime {
@@ -47,6 +48,7 @@ struct OpenCopy {
   std::shared_ptr<tracking::Look> look;
   uint64_t position = 0;  // In the journal, just after it.
   std::thread::id thread;
+  host_stack::HostStackId stack = host_stack::HostStackId::Unknown;
 };
 
 // The functions that start with `note_` call no driver function.
@@ -66,7 +68,11 @@ class MemoryWatch final : public Extension {
   // Every kernel before the position has ended. What is in memory and unread now counts, unless the program goes on.
   void review(uint64_t position);
 
+  // The tracker has caught up, and may need names. No lock may be held.
+  void name_tensors();
+
   std::vector<ApiHook> hooks() override;
+  void enter_launch(Kernel* kernel, CUstream stream) override;
   void exit_launch(Kernel* kernel, CUstream stream, bool started) override;
   bool collect() override;
   void finish() override;
@@ -81,6 +87,7 @@ class MemoryWatch final : public Extension {
   Session& session_;
   tracking::Journal journal_;
   Snapshots snapshots_;
+  TensorListings listings_{journal_};
   std::optional<uint64_t> alarm_;  // A position before which a snapshot showed a NaN. Only `collect` uses it.
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::atomic<uint64_t> scanned_bytes_ = 0;

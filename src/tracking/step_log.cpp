@@ -1,0 +1,41 @@
+#include "tracking/step_log.h"
+
+#include <algorithm>
+
+namespace nanscope::tracking {
+namespace {
+
+constexpr size_t kMostEntries = 1U << 18U;
+
+}  // namespace
+
+void StepLog::note_event(const Stamp& stamp, uint32_t counter) {
+  if (const auto known = latest_.find({stamp.turns.spot, counter}); known != latest_.end()) {
+    known->second = {stamp.launch, stamp.turns};
+  } else if (latest_.size() < kMostEntries) {
+    note_named(stamp, counter);
+  }
+}
+
+void StepLog::note_named(const Stamp& stamp, uint32_t counter) {
+  const Moment moment{stamp.launch, stamp.turns};
+  Moment& last = latest_[{stamp.turns.spot, counter}];
+  if (last.launch < moment.launch) last = moment;
+  entries_.try_emplace({stamp.launch, counter}, Entry{moment, &last});
+}
+
+void StepLog::write(bool with_recurrences) {
+  const std::pair state(counter_.revision(), entries_.size());
+  if (std::exchange(written_state_, state) == state && !with_recurrences) return;
+  records::StepsRecord record;
+  for (auto& [key, entry] : entries_) {
+    const std::optional<uint64_t> step = counter_.step_of(entry.first.turns, entry.first.launch);
+    if (!step || (entry.written && entry.written->first == *step && !with_recurrences)) continue;
+    const std::pair steps(*step, std::max(*step, counter_.step_of(entry.last->turns, entry.last->launch).value_or(0)));
+    if (std::exchange(entry.written, steps) != steps)
+      record.entries.push_back({key.first, key.second, steps.first, steps.second});
+  }
+  if (!record.entries.empty()) writer_.write(record);
+}
+
+}  // namespace nanscope::tracking
