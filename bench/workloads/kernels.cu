@@ -127,6 +127,14 @@ __global__ void photons(const float* random, float* deposits) {
   deposits[i] = deposit;
 }
 
+// Half of its roots are NaN, and none of those is used.
+__global__ void masked_root(const float* in, float* out) {
+  int i = blockIdx.x * 256 + threadIdx.x;
+  float root;
+  asm volatile("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(in[i] - .5f));
+  out[i] = in[i] > .5f ? root : 0;
+}
+
 __global__ void tiny(float* x) { x[0] = x[0] * .5f + 1; }
 
 int main(int argc, char** argv) {
@@ -150,6 +158,8 @@ int main(int argc, char** argv) {
   b.time("launches", [&] {
     for (int i = 0; i < 1000; i++) tiny<<<1, 1>>>(b.out);
   });
+  b.time_graph("tiny_graph", 500, [&](cudaStream_t stream) { tiny<<<1, 1, 0, stream>>>(b.out); });
+  b.time("masked", [&] { masked_root<<<kFloats / 256, 256>>>(b.in, b.out); });
   // With `flood`, every thread computes on NaN throughout, as happens after a run has diverged.
   if (argc > 2) b.time("flood", [&] { nbody<<<264, 256>>>(in4, out4, 8192, -10.f); });
 }

@@ -71,6 +71,7 @@ void count_executions(const FindingDraft& draft, Finding& finding) {
     const records::SiteRecord& site = kernel->site({.counter = counter});
     uint32_t& count = by_instruction[{kernel, site.function, site.offset}];
     count = std::max({count, kernel->count(counter), 1U});
+    finding.count_is_lower_bound |= kernel->is_flooded({.counter = counter});
   }
   for (const auto& [instruction, count] : by_instruction) {
     finding.count += count;

@@ -61,7 +61,13 @@ Kernel::Kernel(records::KernelRecord kernel)
   }
 }
 
+bool Kernel::is_flooded(const records::Event& start) const {
+  return exception_class_of(start) == records::ExceptionClass::Nan &&
+         std::ranges::binary_search(record.flooded_starts, site_number(start));
+}
+
 uint32_t Kernel::trail_bit(const records::Event& start) const {
+  if (is_flooded(start)) return records::kIsTrail;
   const uint32_t site = site_number(start);
   const auto& bits = record.flow.trail_bits;
   return site < bits.size() ? records::trail_bit(bits[site], exception_class_of(start)) : records::kAnyTrail;

@@ -19,6 +19,8 @@ struct Kernel {
     return event.counter / records::kExceptionClasses - record.first_site;
   }
   const records::SiteRecord& site(const records::Event& event) const { return record.sites[site_number(event)]; }
+  // Whether most threads that met this start went by in silence.
+  bool is_flooded(const records::Event& start) const;
   // What the event's start adds to the trails of its threads.
   uint32_t trail_bit(const records::Event& start) const;
   // The largest count that the event's counter has published in any launch.

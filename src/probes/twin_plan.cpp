@@ -25,10 +25,6 @@ bool has_pointer_call(const rewrite::Program& program, bool dispatched) {
   });
 }
 
-size_t site_counter_bytes(uint32_t sites) {
-  return size_t{sites} * records::kExceptionClasses * sizeof(records::SiteCounter);
-}
-
 std::vector<std::string> find_gaps(const rewrite::Program& program) {
   std::vector<std::string> gaps;
   if (has_pointer_call(program, false)) {
@@ -50,6 +46,10 @@ rewrite::ProbeReads reads_of(const rewrite::Program& program, const std::vector<
 }
 
 }  // namespace
+
+size_t site_counter_bytes(uint32_t sites) {
+  return size_t{sites} * records::kExceptionClasses * sizeof(records::SiteCounter);
+}
 
 struct TwinPlan::Analysis {
   const cubin::Cubin& cubin;
@@ -75,6 +75,7 @@ TwinPlan::TwinPlan(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Op
   if (plan.calls_through_pointers && choice.left_out != 0 && !options.reads_missed_calls) {
     plan.gaps.emplace_back("its pointers reach too much code to rewrite at once, so a run adds what it calls");
   }
+  if (plan.calls_through_pointers && options.flooded_sites) throw Error("a flood twin cannot call through pointers");
   plan.reads_constant_data = rewrite::reads_constant_data(program);
   plan.redirects_constant_address = rewrite::takes_constant_address(program) && !cubin.constant_symbols().empty();
   if (plan.redirects_constant_address)
@@ -98,6 +99,8 @@ TwinPlan::TwinPlan(TwinPlan&&) noexcept = default;
 TwinPlan& TwinPlan::operator=(TwinPlan&&) noexcept = default;
 TwinPlan::~TwinPlan() = default;
 
+const Options& TwinPlan::options() const { return analysis_->options; }
+
 bool TwinPlan::inserts_anything() const { return site_count() != 0 || !add_ons().empty() || calls_through_pointers(); }
 
 const std::vector<std::shared_ptr<AddOn>>& TwinPlan::add_ons() const { return analysis_->add_ons; }
@@ -107,6 +110,9 @@ const rewrite::Program& TwinPlan::program() const { return analysis_->code.value
 uint32_t TwinPlan::site_count() const { return static_cast<uint32_t>(analysis_->sites.sites.size()); }
 
 size_t TwinPlan::counter_bytes() const {
+  using records::PublishedSites;
+  if (analysis_->options.flooded_sites)
+    return site_counter_bytes(site_count()) + (site_count() / PublishedSites::kSites + 1) * sizeof(PublishedSites);
   return site_counter_bytes(site_count()) + (calls_through_pointers() ? sizeof(records::MissedCallState) : 0);
 }
 
@@ -120,6 +126,11 @@ records::KernelRecord TwinPlan::describe(const cubin::LineTable& lines, uint32_t
   records::KernelRecord kernel =
       make_site_table(analysis_->code.value().program(), analysis_->sites, lines, first_site);
   kernel.chain_ends = analysis_->options.chain_ends;
+  const Watch watch = watch_for(analysis_->sites, analysis_->options);
+  for (uint32_t number = 0; number < site_count(); ++number) {
+    const Site& site = analysis_->sites.sites[number];
+    if (is_flooded(site, watch) && !follows_fate(site.role)) kernel.flooded_starts.push_back(number);
+  }
   return kernel;
 }
 

@@ -28,6 +28,8 @@ struct Options {
   bool chain_ends = false;  // Watches only where values end: in memory, or in an instruction that swallows a NaN.
   // Skips the checks of a stretch of code whose inputs are too tame for an exception. Tests turn it off to compare.
   bool screen = true;
+  // Set for a flood twin, which sees all that another does, but is fast where NaNs are many. These sites have had many.
+  std::optional<std::set<uint32_t>> flooded_sites;
   bool verify = false;  // Runs the verifier on the result. A failure is an Error.
   // Functions behind pointers: those that the kernel has been seen to call, and the room for the others.
   std::set<cubin::FunctionId> known_callees;
@@ -46,6 +48,9 @@ struct Bindings {
   uint64_t missed_calls = 0;  // records::MissedCalls, if TwinPlan::calls_through_pointers().
 };
 
+// A twin's counters start with those of its sites.
+size_t site_counter_bytes(uint32_t sites);
+
 // A kernel, analysed. The cubin must outlive it. Throws Error, with the reason, for a kernel that cannot be rewritten.
 class TwinPlan {
  public:
@@ -55,6 +60,7 @@ class TwinPlan {
   TwinPlan& operator=(TwinPlan&&) noexcept;
   ~TwinPlan();
 
+  const Options& options() const;
   // If not, the original kernel is as good as a twin.
   bool inserts_anything() const;
   // The add-ons that found something to observe.

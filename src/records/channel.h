@@ -1,11 +1,13 @@
 // What the device publishes, and the memory that it publishes through. One context has one channel.
 //
-// A warp reserves a slot by adding to `head`, fills it, fences, and writes `sequence` last. It reserves only while the
-// ring has room for every resident warp to do the same, so a slot is never overwritten before the host has read it.
+// A warp reserves a slot by adding to `head`, and fills it. It reserves only while the ring has room for every resident
+// warp to do the same, so a slot is never overwritten before the host has read it. A fence would take microseconds, so
+// a checksum tells the host that all of a slot has arrived.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "arithmetic/flow_graph.h"
@@ -29,7 +31,7 @@ inline constexpr uint32_t kExactCounts = 1024;
 inline constexpr uint32_t kLargestCount = 1U << 20U;
 
 struct Event {
-  uint32_t sequence;  // The slot's position since the channel began, plus 1.
+  uint32_t sequence;  // The slot's position since the channel began, plus 1. In the ring, its seal_of.
   uint32_t counter;   // site * kExceptionClasses + class, where sites are numbered across the process.
   uint32_t count;     // Warp executions of this counter so far, over all launches; or a trail, with kIsTrail set.
   uint32_t grid_id;   // The low word of %gridid.
@@ -63,7 +65,23 @@ constexpr uint32_t merged_count(const Event& a, const Event& b) {
 }
 
 inline constexpr uint32_t kRingEvents = 1U << 16U;
-inline constexpr uint32_t kMostResidentWarps = 1U << 14U;
+inline constexpr uint32_t kMostMultiprocessors = 256;
+inline constexpr uint32_t kWarpsInMultiprocessor = 64;  // At most.
+inline constexpr uint32_t kMostResidentWarps = kMostMultiprocessors * kWarpsInMultiprocessor;
+
+inline constexpr uint32_t kSealFactor = 0x9e3779b1;
+inline constexpr uint32_t kLapMask = 0xf;
+
+// In the low bits, so that the host need not read on in a slot from the last time round the ring.
+constexpr uint32_t lap_of(uint32_t position) { return (position / kRingEvents + 1) & kLapMask; }
+
+constexpr uint32_t seal_of(Event event, uint32_t position) {
+  event.sequence = position;
+  uint32_t sum = 0;
+  for (const uint32_t word : std::bit_cast<std::array<uint32_t, sizeof(Event) / sizeof(uint32_t)>>(event))
+    sum = sum * kSealFactor + word;
+  return (sum * kSealFactor & ~kLapMask) | lap_of(position);
+}
 
 // Host pages, mapped into the device. Zero at first.
 struct Channel {
@@ -78,11 +96,20 @@ struct Trail {
   uint32_t owner;  // A hash of the launch and the block. With another's, the trail is empty.
 };
 
+// In a flood twin: some warp of this multiprocessor has taken on the site's NaN, for this launch.
+struct Claim {
+  uint32_t launch;
+  uint32_t site;
+};
+inline constexpr uint32_t kClaimsInMultiprocessor = 64;
+
 // Device memory. Zero at first.
 struct ChannelState {
   uint32_t head;
+  uint32_t known_tail;  // Channel::tail, as last read. Reading the host's memory takes microseconds.
   // Written by the host in stream order before a graph launch, since a graph's nodes keep their grid ids.
-  uint32_t epoch;
+  alignas(128) uint32_t epoch;
+  alignas(128) std::array<std::array<Claim, kClaimsInMultiprocessor>, kMostMultiprocessors> claims;
   // One for each lane of each place that the hardware has for a warp.
   std::array<std::array<Trail, 32>, kMostResidentWarps> trails;
 };
@@ -91,6 +118,13 @@ struct ChannelState {
 struct SiteCounter {
   uint32_t count;  // Or all the trails that were published in the last launch.
   uint32_t last_launch;
+};
+
+// A flood twin has these after its counters: the sites whose NaN has been published in a launch, one bit each.
+struct PublishedSites {
+  static constexpr uint32_t kSites = 32;
+  uint32_t launch;
+  uint32_t sites;
 };
 
 }  // namespace nanscope::records

@@ -99,6 +99,7 @@ void fields(auto& io, Is<KernelRecord> auto& r) {
   io.added(r.flow.crossings);
   io.added(r.flow.guessed_stores);
   io.added(r.flow.trail_bits);
+  io.added(r.flooded_starts);
 }
 void fields(auto& io, Is<Hop> auto& r) {
   io(r.what, r.basis, r.launch, r.counter, r.left_out, r.kernel, r.stack, r.context_number);

@@ -50,6 +50,8 @@ struct KernelRecord {
   std::vector<std::string> functions;                   // Mangled, the kernel first.
   std::vector<std::vector<cubin::SourceFrame>> stacks;  // Innermost frame first; empty without line information.
   bool chain_ends = false;                              // Only the sites at which values end were watched (--fast).
+  // In a flood twin, the starts at which most NaNs are neither counted nor added to trails. Sorted.
+  std::vector<uint32_t> flooded_starts;
 };
 
 }  // namespace nanscope::records

@@ -50,6 +50,8 @@ class Extension {
   virtual void exit_launch(Kernel* /*kernel*/, CUstream /*stream*/, bool /*started*/) {}
   // Between those two, for each grid. `kernel` is null if it is unknown. No driver calls.
   virtual void start(const Grid& /*grid*/, uint64_t /*launch*/, Kernel* /*kernel*/, bool /*runs_twin*/) {}
+  // If not, `start` may come for only one node of a replay, and `reason_to_skip_launch` for none.
+  virtual bool needs_each_node() const { return true; }
 
   // Every few milliseconds, and after the program has waited for the device. One call at a time, and no driver calls.
   // Returns whether there was work.

@@ -14,6 +14,7 @@ class Pause final : public Extension {
     if (is_paused.load(std::memory_order_relaxed)) return "left out by nanscope.pause()";
     return std::nullopt;
   }
+  bool needs_each_node() const override { return is_paused; }
 };
 
 }  // namespace

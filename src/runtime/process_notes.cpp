@@ -35,6 +35,8 @@ class ProcessNotes final : public Extension {
     if (launch < kLaunchesBetweenLooks || launch % kLaunchesBetweenLooks == 0) look_for_rank();
   }
 
+  bool needs_each_node() const override { return false; }
+
   void before_exit() override { look_for_rank(); }
 
  private:

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "pipeline/columns.h"
+#include "pipeline/flood_twins.h"
 
 namespace nanscope::pipeline {
 namespace {
@@ -74,6 +75,7 @@ TEST_P(Floods, HideNoEvent) {
   constexpr int kTrials = 120;
   Rig screened("pipeline_floods", GetParam().kernel);
   Rig careful("pipeline_floods", GetParam().kernel, {.screen = false});
+  Rig flood_twin("pipeline_floods", GetParam().kernel, for_any_flood(careful));
   std::set<std::multiset<uint32_t>> outcomes;
   for (int trial = 0; trial < kTrials; ++trial) {
     const Input input = surprising_input(GetParam(), trial);
@@ -81,6 +83,8 @@ TEST_P(Floods, HideNoEvent) {
     const Outcome outcome = screened.run(input);
     EXPECT_EQ(published(outcome), published(expected)) << "trial " << trial;
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
+    SCOPED_TRACE(trial);
+    expect_nothing_lost(flood_twin.run(input), expected);
     outcomes.insert(expected.counters());
   }
   EXPECT_GE(outcomes.size(), 5U);
@@ -106,14 +110,34 @@ TEST_P(CheapFloods, CostLittleMoreThanHealthyData) {
   EXPECT_LT(flood.instructions, 3 * healthy.instructions);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Floods,
-                         testing::Values(Flood{"inverse_root", -4}, Flood{"inverse_root", NAN}, Flood{"gravity", -4},
-                                         Flood{"gravity", NAN}, Flood{"softened", -4}, Flood{"root", -4},
-                                         Flood{"logarithm", -4}, Flood{"logarithm", NAN}, Flood{"root_of_root", -4},
-                                         Flood{"quotient", -4}, Flood{"products", NAN}, Flood{"clamped", -4},
-                                         Flood{"root_f64", -4, interpreter::kF64},
-                                         Flood{"root_f64", NAN, interpreter::kF64}),
+class FloodTwins : public testing::TestWithParam<Flood> {};
+
+TEST_P(FloodTwins, RunAFloodInFewInstructions) {
+  const Flood& flood = GetParam();
+  Rig rig("pipeline_floods", flood.kernel, for_any_flood(Rig("pipeline_floods", flood.kernel)));
+  Input input = input_of(flood, flooded(flood.value), 512);
+  const Outcome outcome = rig.run(input);
+  EXPECT_GT(outcome.report.count(findings::Severity::Error), 0U);
+  EXPECT_LT(outcome.instructions, 3 * outcome.original_instructions);
+  EXPECT_TRUE(outcome.report.findings.front().count_is_lower_bound);
+}
+
+INSTANTIATE_TEST_SUITE_P(, FloodTwins,
+                         testing::Values(Flood{"gravity", -4}, Flood{"products", NAN}, Flood{"softened", NAN},
+                                         Flood{"logarithm", -4}, Flood{"products_f64", NAN, interpreter::kF64},
+                                         Flood{"products_f16", NAN, interpreter::kF16},
+                                         Flood{"products_bf16", NAN, interpreter::kBf16}),
                          testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(
+    , Floods,
+    testing::Values(Flood{"inverse_root", -4}, Flood{"inverse_root", NAN}, Flood{"gravity", -4}, Flood{"gravity", NAN},
+                    Flood{"softened", -4}, Flood{"root", -4}, Flood{"logarithm", -4}, Flood{"logarithm", NAN},
+                    Flood{"root_of_root", -4}, Flood{"quotient", -4}, Flood{"products", NAN}, Flood{"clamped", -4},
+                    Flood{"root_f64", -4, interpreter::kF64}, Flood{"root_f64", NAN, interpreter::kF64},
+                    Flood{"products_f64", NAN, interpreter::kF64}, Flood{"products_f16", NAN, interpreter::kF16},
+                    Flood{"products_bf16", NAN, interpreter::kBf16}),
+    testing::PrintToStringParamName());
 
 INSTANTIATE_TEST_SUITE_P(, CheapFloods,
                          testing::Values(Flood{"gravity", -4}, Flood{"softened", -4}, Flood{"inverse_root", -4},

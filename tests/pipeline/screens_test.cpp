@@ -9,6 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "pipeline/columns.h"
+#include "pipeline/flood_twins.h"
 
 namespace nanscope::pipeline {
 namespace {
@@ -83,6 +84,22 @@ TEST_P(Screens, HideNoEvent) {
   EXPECT_LT(eventful, kTrials);
 }
 
+// The first warp publishes the flood, so that the others let it pass.
+TEST_P(Screens, AFloodHidesNoEvent) {
+  Rig careful("pipeline_screens", GetParam().name, {.screen = false});
+  Rig flood_twin("pipeline_screens", GetParam().name, for_any_flood(careful));
+  for (int trial = 0; trial < kTrials; ++trial) {
+    Input input = hostile_input(GetParam().format, trial);
+    const Bytes nans = column(GetParam().format, std::vector<double>(kValues, NAN));
+    const size_t element = nans.size() / kValues;
+    for (size_t at = element * (trial % 2); at < nans.size(); at += 4 * element)
+      std::copy_n(&nans[at], element, &input.buffers.at(trial % 3)[at]);
+    input.blocks = 2;
+    SCOPED_TRACE(trial);
+    expect_nothing_lost(flood_twin.run(input), careful.run(input));
+  }
+}
+
 TEST_P(Screens, ChainEndsMissNoError) {
   Rig exact("pipeline_screens", GetParam().name);
   Rig fast("pipeline_screens", GetParam().name, {.chain_ends = true});
@@ -138,6 +155,7 @@ TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
   Rig screened("pipeline_random", kernel);
   Rig careful("pipeline_random", kernel, {.screen = false});
   Rig fast("pipeline_random", kernel, {.chain_ends = true});
+  Rig flood_twin("pipeline_random", kernel, for_any_flood(careful));
   int faulty = 0;
   for (int trial = 0; trial < kRandomTrials; ++trial) {
     const Input input = hostile_input_of_random_kernel(GetParam() * kRandomTrials + trial);
@@ -145,6 +163,7 @@ TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
     const Outcome outcome = screened.run(input);
     EXPECT_EQ(outcome.counters(), expected.counters()) << "trial " << trial;
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
+    expect_nothing_lost(flood_twin.run(input), expected, true);
     if (expected.report.count(findings::Severity::Error) <= 1U) continue;
     ++faulty;
     const std::set<uint32_t> suspects = lines_suspected(fast.run(input));

@@ -230,7 +230,7 @@ class Collecting : public testing::Test {
     slot.counter = counter;
     slot.count = count;
     slot.grid_id = grid_id;
-    std::atomic_ref(slot.sequence).store(position + 1, std::memory_order_release);
+    std::atomic_ref(slot.sequence).store(records::seal_of(slot, position), std::memory_order_release);
   }
 
   template <class Record>

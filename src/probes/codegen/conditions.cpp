@@ -129,6 +129,13 @@ Condition is_finite(const Value& value) {
 
 double tame_limit(Format format) { return std::ldexp(1.0, limits_of(format).max_exponent * 8 / 25); }
 
+bool is_flooded(const Site& site, const Watch& watch) {
+  if (!watch.flooded_births || site.role == Role::Trap) return false;
+  if (site.role == Role::Swallow) return can_swallow_nan(site.operation);
+  return site.role != Role::Birth ||
+         (is_undefined_below_zero(site.operation) && watch.flooded_births->contains(site.instruction));
+}
+
 bool watches_infinities(const Site& site, const Watch& watch) {
   using arithmetic::Source;
   // Masks meet max all the time, and only a watched birth could tell them from an overflow.

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <set>
 
 #include <boost/container/static_vector.hpp>
 
@@ -17,6 +19,10 @@ struct Watch {
   bool chain_ends = false;
   // The uniform register that says whether the warp has seen a birth or an entry. Without one, every warp may have.
   std::optional<uint8_t> warp_flag;
+  // Set for a flood twin, whose screens let NaNs pass. These are the instructions whose births do so too.
+  std::optional<std::set<rewrite::Index>> flooded_births;
+
+  bool is_for_flood() const { return flooded_births.has_value(); }
 };
 
 // The bits of the warp_flag. The second says that the warp's trails lack some starts.
@@ -30,6 +36,8 @@ struct Condition {
   Value value;
   double limit = 0;
   bool nan_passes = false;  // Otherwise every bound also rules out NaN.
+  // A double's high word cannot tell NaN from a huge number, so `nan_passes` may fail one. This takes the longer way.
+  bool double_nan_passes = false;
 };
 
 // Two for each argument and the result.
@@ -56,6 +64,9 @@ constexpr bool can_swallow_nan(arithmetic::Operation operation) {
   return operation == Compare || operation == MinMax || operation == Saturate || operation == ToInteger ||
          operation == Pow;
 }
+
+// In a flood twin, a NaN at this site is published once a launch, and then goes by without a mark on its warp.
+bool is_flooded(const Site& site, const Watch& watch);
 
 // An infinity that the program supplied is only ever a note. One from shared memory may be another warp's.
 bool watches_infinities(const Site& site, const Watch& watch);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "arithmetic/format_limits.h"
 #include "sass/logic_tables.h"
@@ -80,12 +81,42 @@ void FailureFlag::test(const Condition& condition) {
   if (condition.kind == Kind::NotNan) return compare(Mod::kNAN, x, x);
 
   const bool is_double = condition.value.format == Format::F64;
+  if (is_double && condition.double_nan_passes) return test_double_unless_nan(condition, x);
   const bool upper = condition.kind == Kind::MagnitudeAtMost || condition.kind == Kind::AtMost;
   const bool on_magnitude = condition.kind == Kind::MagnitudeAtMost || condition.kind == Kind::MagnitudeAtLeast;
   const Operand limit =
       is_double ? high_word_immediate(std::min(condition.limit, kLargestTestableDouble))
                 : f32_immediate(static_cast<float>(std::min(condition.limit, limits_of(Format::F32).largest())));
   compare(failing_comparison(upper, is_double, condition.nan_passes), on_magnitude ? sass::absolute(x) : x, limit);
+}
+
+// Arithmetic makes only quiet NaNs, so the others may fail.
+void FailureFlag::test_double_unless_nan(const Condition& condition, Operand high_word) {
+  const auto bits_of = [](double number) { return static_cast<uint32_t>(high_word_immediate(number).value); };
+  const Operand limit = high_word_immediate(std::min(condition.limit, kLargestTestableDouble));
+  if (condition.kind == Kind::MagnitudeAtLeast) return compare(Mod::LE, sass::absolute(high_word), limit);
+  if (condition.kind != Kind::MagnitudeAtMost)
+    compare(condition.kind == Kind::AtMost ? Mod::GE : Mod::LE, high_word, limit);
+  // Doubling drops the sign, and then one unsigned comparison covers the range from the limit up to NaN.
+  const uint32_t from = 2 * (condition.kind == Kind::MagnitudeAtMost ? static_cast<uint32_t>(limit.value)
+                                                                     : bits_of(kLargestTestableDouble));
+  const uint32_t to = 2 * bits_of(std::numeric_limits<double>::quiet_NaN());
+  const Operand key = sass::reg(temporary());
+  const Operand bits = sass::reg(high_word.index);
+  emitter_.emit(Op::IADD3, {}, {key, kTrue, kTrue, bits, sass::imm(-from), bits});
+  emitter_.emit(Op::ISETP, {Mod::LT, Mod::U32, Mod::OR},
+                {sass::pred(predicate_), kTrue, key, sass::imm(to - from), so_far()});
+  started_ = true;
+}
+
+void FailureFlag::test_not_one_nan(const Value& first, const Value& second) {
+  for (const Value* value : {&first, &second}) {
+    const rewrite::Scratch::Loan loan(scratch_);
+    temporary_.reset();
+    const Operand x = in_register(*value);
+    emitter_.emit(Op::FSETP, {Mod::kNAN, Mod::XOR}, {sass::pred(predicate_), kTrue, x, x, so_far()});
+    started_ = true;
+  }
 }
 
 void FailureFlag::test_not_subnormal(const Value& value) {

@@ -26,6 +26,8 @@ class FailureFlag {
   void test(const Condition& condition);
   // Two F32 registers in one instruction.
   void test_not_nan(const Value& first, const Value& second);
+  // Fails where one is NaN and the other is not. It must be the first test.
+  void test_not_one_nan(const Value& first, const Value& second);
   void test_zero(sass::Operand bits);
   void test_nonzero(sass::Operand bits);
   // Fails where both hold.
@@ -41,6 +43,7 @@ class FailureFlag {
   uint8_t temporary();
   void compare(sass::Mod comparison, sass::Operand left, sass::Operand right);
   void compare_with_zero(sass::Mod comparison, sass::Operand bits);
+  void test_double_unless_nan(const Condition& condition, sass::Operand high_word);
   void test_not_subnormal(const Value& value);
   void fail();
 

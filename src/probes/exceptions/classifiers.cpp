@@ -72,7 +72,8 @@ std::string kind_of(const Site& site, const Watch& watch) {
   const bool by_result = site.checked_on == CheckedOn::Result;
   std::string key;
   const auto add = [&](auto... parts) { (key.push_back(static_cast<char>(parts)), ...); };
-  add(site.role, site.checked_on, site.format, site.element, site.flushes, watches_infinities(site, watch));
+  add(site.role, site.checked_on, site.format, site.element, site.flushes, watches_infinities(site, watch),
+      is_flooded(site, watch));
   if (!by_result && site.role != Role::Entry && site.role != Role::Store) add(site.operation);
   for (const Value& argument : site.arguments) {
     add(argument.format, argument.element);
@@ -83,8 +84,13 @@ std::string kind_of(const Site& site, const Watch& watch) {
 
 }  // namespace
 
-Classifiers::Classifiers(const rewrite::SectionContext& context, const Watch& watch, const Bindings& bindings)
-    : context_(context), watch_(watch), bindings_(bindings), registers_(choose_routine_registers(context.analysis)) {}
+Classifiers::Classifiers(const rewrite::SectionContext& context, const Watch& watch, const Bindings& bindings,
+                         uint64_t published)
+    : context_(context),
+      watch_(watch),
+      bindings_(bindings),
+      published_(published),
+      registers_(choose_routine_registers(context.analysis)) {}
 
 void Classifiers::call(rewrite::Emitter& code, const Site& site, SiteName name, sass::Operand lanes) {
   const sass::Operand named = sass::reg(registers_.site());
@@ -101,7 +107,7 @@ rewrite::Label Classifiers::for_site(const Site& site) {
 }
 
 rewrite::Label Classifiers::write_classifier(const Site& site) {
-  if (!publisher_) publisher_ = write_publisher(context_, registers_, bindings_, watch_);
+  if (!publisher_) publisher_ = write_publisher(context_, registers_, bindings_, watch_, published_);
 
   rewrite::Emitter code(context_, rewrite::Stream::Routines);
   const rewrite::Label entry = code.new_label();
@@ -117,7 +123,7 @@ rewrite::Label Classifiers::write_classifier(const Site& site) {
   } else {
     classify_by_class(tests, site, watch_);
   }
-  code.jump(publisher_->entry_for(site.role));
+  code.jump(publisher_->entry_for(site.role, is_flooded(site, watch_)));
   return entry;
 }
 

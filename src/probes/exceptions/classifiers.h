@@ -18,7 +18,8 @@ struct SiteName {
 // For one section, since a branch cannot leave it.
 class Classifiers {
  public:
-  Classifiers(const rewrite::SectionContext& context, const Watch& watch, const Bindings& bindings);
+  // `published` is as for write_publisher.
+  Classifiers(const rewrite::SectionContext& context, const Watch& watch, const Bindings& bindings, uint64_t published);
 
   const RoutineRegisters& registers() const { return registers_; }
   // Classifiers the site in the given lanes. The stack slots must hold the link, which this puts back, the site's
@@ -30,8 +31,9 @@ class Classifiers {
   rewrite::Label write_classifier(const Site& site);
 
   const rewrite::SectionContext& context_;
-  Watch watch_;
+  const Watch& watch_;
   const Bindings& bindings_;
+  uint64_t published_;
   RoutineRegisters registers_;
   std::optional<Publisher> publisher_;
   std::map<std::string, rewrite::Label> classifiers_;

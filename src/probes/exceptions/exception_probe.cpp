@@ -8,7 +8,9 @@
 #include "probes/exceptions/screens/flood_bypass.h"
 #include "probes/exceptions/screens/screen.h"
 #include "probes/exceptions/site_check.h"
+#include "records/channel.h"
 #include "rewrite/control_flow.h"
+#include "support/error.h"
 
 namespace nanscope::probes {
 
@@ -29,16 +31,27 @@ std::vector<uint32_t> watched_sites(const arithmetic::Sites& sites, const Option
 
 }  // namespace
 
+Watch watch_for(const arithmetic::Sites& sites, const Options& options) {
+  Watch watch{.subnormals = options.subnormals,
+              .supplied_infinities = options.supplied_infinities,
+              .chain_ends = options.chain_ends};
+  if (!options.flooded_sites) return watch;
+  auto& births = watch.flooded_births.emplace();
+  for (const uint32_t number : *options.flooded_sites) {
+    const Site& site = sites.sites.at(number);
+    if (site.role == arithmetic::Role::Birth) births.insert(site.instruction);
+  }
+  return watch;
+}
+
 ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, rewrite::SpareUniforms& uniforms,
                                const arithmetic::Sites& sites, const Options& options, const Bindings& bindings)
     : in_loop_(rewrite::find_blocks_in_loops(analysis.program())),
-      watch_{.subnormals = options.subnormals,
-             .supplied_infinities = options.supplied_infinities,
-             .chain_ends = options.chain_ends,
-             .warp_flag = options.chain_ends ? std::nullopt : uniforms.take()},
+      watch_(watch_for(sites, options)),
       // No bound on its inputs keeps a difference from being tiny.
       screens_(options.screen && !options.subnormals && !options.flow),
       bindings_(bindings) {
+  if (!options.chain_ends) watch_.warp_flag = uniforms.take();
   for (const uint32_t number : watched_sites(sites, options)) {
     const SiteName name{number, sites.flow.trail_bits[number]};
     if (is_atomic_sum(sites.sites[number])) {
@@ -46,6 +59,25 @@ ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, rewrite::Spare
     } else {
       sites_.push_back(sites.sites[number]);
       names_.push_back(name);
+    }
+  }
+  if (!watch_.is_for_flood()) return;
+  if (!watch_.warp_flag || !screens_) throw Error("it cannot let a flood of NaNs pass");
+  published_ = {.bindings = &bindings,
+                .address = bindings.counters + site_counter_bytes(static_cast<uint32_t>(sites.sites.size())),
+                .number_of = [this](const Site& site) { return name_of(site).number; }};
+  take_copies_of_published_words(analysis, uniforms);
+}
+
+// Loops come first, since a word without a copy is read at each screen.
+void ExceptionProbe::take_copies_of_published_words(const rewrite::Analysis& analysis,
+                                                    rewrite::SpareUniforms& uniforms) {
+  for (const bool in_loop : {true, false}) {
+    for (const Site& site : sites_) {
+      const uint32_t word = name_of(site).number / records::PublishedSites::kSites;
+      const bool is_due = in_loop_[analysis.program().block_of[site.instruction]] == in_loop;
+      if (!is_due || !is_flooded(site, watch_) || published_.copies.contains(word)) continue;
+      if (const std::optional<uint8_t> uniform = uniforms.take()) published_.copies[word] = *uniform;
     }
   }
 }
@@ -60,6 +92,7 @@ void ExceptionProbe::add_observer(std::vector<rewrite::Observer*>& observers) {
 
 void ExceptionProbe::prologue(rewrite::Emitter& emitter) {
   if (watch_.warp_flag) emitter.emit(sass::Op::UMOV, {}, {sass::ureg(*watch_.warp_flag), sass::imm(0)});
+  for (const auto& [word, copy] : published_.copies) emitter.emit(sass::Op::UMOV, {}, {sass::ureg(copy), sass::imm(0)});
 }
 
 std::span<const Site> ExceptionProbe::sites_in(Index first, Index end) const {
@@ -73,7 +106,10 @@ void ExceptionProbe::instrument(const rewrite::Stretch& stretch) {
   for (Index i = 0; i < runs; ++i) {
     Run run{.first = stretch.first() + length * i / runs, .end = stretch.first() + length * (i + 1) / runs};
     run.sites = sites_in(run.first, i + 1 == runs ? run.end + 1 : run.end);
-    if (screens_) {
+    // A warp that has let a flood's NaN pass is not flagged, and a trap must be published all the same.
+    const bool must_check =
+        watch_.is_for_flood() && std::ranges::count(run.sites, arithmetic::Role::Trap, &Site::role) > 0;
+    if (screens_ && !must_check) {
       write_screened(stretch, run);
     } else {
       write_checked(stretch, run, Stream::Hot);
@@ -97,7 +133,9 @@ void ExceptionProbe::write_screened(const rewrite::Stretch& stretch, const Run& 
     const rewrite::Label checked = assembly.new_label();
     // From the test of the warp flag on, a flagged warp belongs in the checked copy.
     may_bypass = may_bypass && !screens[i].warp_flag;
-    if (may_bypass && can_bypass_flood(stretch, screens[i])) {
+    if (watch_.is_for_flood()) {
+      write_flood_screen(stretch, screens[i], published_, checked);
+    } else if (may_bypass && can_bypass_flood(stretch, screens[i])) {
       write_screen_with_flood_bypass(stretch, screens[i], checked);
     } else {
       write_screen(stretch, screens[i], checked);

@@ -7,10 +7,14 @@
 
 #include "probes/exceptions/atomic_sums.h"
 #include "probes/exceptions/classifiers.h"
+#include "probes/exceptions/screens/new_nans.h"
 #include "probes/exceptions/screens/screen_plan.h"
 #include "rewrite/rewriter.h"
 
 namespace nanscope::probes {
+
+// What a twin with these options watches, but for its warp flag.
+Watch watch_for(const arithmetic::Sites& sites, const Options& options);
 
 class ExceptionProbe : public rewrite::Probe {
  public:
@@ -19,7 +23,7 @@ class ExceptionProbe : public rewrite::Probe {
 
   std::optional<int> stack_bytes() const override { return stack_slots::kBytes; }
   void begin_section(const rewrite::SectionContext& context) override {
-    classifiers_.emplace(context, watch_, bindings_);
+    classifiers_.emplace(context, watch_, bindings_, published_.address);
   }
   void prologue(rewrite::Emitter& emitter) override;
   bool wants(const rewrite::Block& block) const override { return !sites_in(block.first, block.end).empty(); }
@@ -38,6 +42,7 @@ class ExceptionProbe : public rewrite::Probe {
 
   std::span<const Site> sites_in(rewrite::Index first, rewrite::Index end) const;
   SiteName name_of(const Site& site) const { return names_[static_cast<size_t>(&site - sites_.data())]; }
+  void take_copies_of_published_words(const rewrite::Analysis& analysis, rewrite::SpareUniforms& uniforms);
   void write_screen_with_flood_bypass(const rewrite::Stretch& stretch, const Screen& screen, rewrite::Label checked);
   void write_screened(const rewrite::Stretch& stretch, const Run& run);
   void write_checked(const rewrite::Stretch& stretch, const Run& run, rewrite::Stream stream);
@@ -48,6 +53,7 @@ class ExceptionProbe : public rewrite::Probe {
   Watch watch_;
   bool screens_;
   const Bindings& bindings_;
+  PublishedNans published_;  // For a flood twin.
   std::optional<Classifiers> classifiers_;
   AtomicSums atomic_sums_{classifiers_};
 };

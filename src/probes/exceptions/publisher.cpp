@@ -1,6 +1,7 @@
 #include "probes/exceptions/publisher.h"
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <utility>
 
@@ -22,17 +23,18 @@ using sass::pred;
 using sass::reg;
 using sass::SpecialRegister;
 
-constexpr uint32_t kWarpsInMultiprocessor = 64;  // At most.
-
 constexpr uint8_t kAlways = 1;  // The event is published even if it is a repeat.
 constexpr uint8_t kFirst = 2;   // It is news in this launch, and no mere count.
+
+constexpr uint32_t kSiteNumberMask = (1U << kTrailBitShift) - 1;
+constexpr sass::Operand kNan = imm(static_cast<uint32_t>(records::ExceptionClass::Nan));
 
 // An active lane speaks for its warp, and still has something to say.
 class PublisherWriter : RoutineCode {
  public:
   PublisherWriter(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings,
-                  const Watch& watch)
-      : RoutineCode(context, registers), bindings_(bindings), watch_(watch) {}
+                  const Watch& watch, uint64_t published)
+      : RoutineCode(context, registers), bindings_(bindings), watch_(watch), published_(published) {}
 
   Publisher write() {
     const Label start = code_.new_label();
@@ -41,11 +43,14 @@ class PublisherWriter : RoutineCode {
     if (!watch_.chain_ends) {
       entries.fate = code_.new_label();
       entries.trap = code_.new_label();
+      if (watch_.is_for_flood()) write_flooded_fate(entries);
       write_fate(entries);
       code_.jump(publish);
     }
+    const Label flagged = code_.new_label();
+    if (watch_.is_for_flood()) write_flooded_start(entries, flagged);
     code_.bind(start);
-    write_start();
+    write_start(flagged);
 
     code_.bind(publish);
     leave_unless_active();
@@ -56,7 +61,86 @@ class PublisherWriter : RoutineCode {
   }
 
  private:
-  void write_start() {
+  // The winner must not be flagged: one slow warp would hold up its whole launch.
+  void write_flooded_start(Publisher& entries, Label flagged) {
+    code_.bind(entries.flooded_start = code_.new_label());
+    keep_first_nan_of_multiprocessor();
+    leave_unless_exceptional();
+    compare(kWork, Mod::NE, class_, kNan, Mod::AND, pred(kActive));
+    code_.branch_if_none(kWork, flagged, kSpare);
+  }
+
+  // A flagged warp may have a start of its own to tell of. Any other has only NaNs from a flood.
+  void write_flooded_fate(Publisher& entries) {
+    code_.bind(entries.flooded_fate = code_.new_label());
+    compare(kWork, Mod::NE, kZero, sass::ureg(watch_.warp_flag.value()));
+    code_.branch_if_any(kWork, entries.fate, kSpare);
+    compare(kWork, Mod::EQ, class_, kNan);
+    select(class_, kWork, class_, kNoException);
+    keep_first_nan_of_multiprocessor();
+    code_.jump(entries.fate);
+  }
+
+  // Thousands of warps start together, and would queue at one counter.
+  void keep_first_nan_of_multiprocessor() {
+    using records::Claim;
+    static_assert(offsetof(Claim, launch) == 0 && sizeof(Claim) == sizeof(uint64_t));
+    const Label done = code_.new_label();
+    compare(kActive, Mod::NE, counter_, imm(kNoSite));
+    keep_active_if(Mod::EQ, class_, kNan);
+    code_.branch_if_none(kActive, done, kSpare);
+    code_.emit(Op::MOV, {}, {class_, imm(kNoException)}, rewrite::when(kActive));
+    find_peers(y0_, kZero);
+    elect_speakers(y0_, y0_, t1_);
+    load_launch_key();
+
+    bit_and(t1_, counter_, imm(kSiteNumberMask));
+    add(t1_, t1_, imm(bindings_.first_site));
+    point(registers_.x, bindings_.channel_state + offsetof(ChannelState, claims));
+    read_special(y0_, SpecialRegister::VIRTUALSMID);
+    bit_and(y0_, y0_, imm(records::kMostMultiprocessors - 1));
+    advance(registers_.x, y0_, sizeof(ChannelState::claims[0]));
+    bit_and(y0_, t1_, imm(records::kClaimsInMultiprocessor - 1));
+    advance(registers_.x, y0_, sizeof(Claim));
+    atomic(Mod::EXCH, y_, field(registers_.x, 0), t_);
+    compare(kWork, Mod::NE, y1_, t1_);
+    compare(kWork, Mod::NE, y0_, launch_, Mod::OR, pred(kWork));
+    narrow_active(kWork);
+    code_.emit(Op::MOV, {}, {class_, kNan}, rewrite::when(kActive));
+    mark_as_published();
+    code_.bind(done);
+  }
+
+  // It reads by atomics, which also drop this multiprocessor's stale copy of the word.
+  void mark_as_published() {
+    using records::PublishedSites;
+    const Label again = code_.new_label();
+    const Operand word = field(registers_.x, 0);
+    bit_and(y0_, counter_, imm(kSiteNumberMask));
+    shift_right(y0_, y0_, std::countr_zero(PublishedSites::kSites));
+    point(registers_.x, published_);
+    advance(registers_.x, y0_, sizeof(PublishedSites));
+
+    code_.bind(again);
+    code_.move_wide(registers_.y, 0);
+    atomic(Mod::OR, y_, word, y_);
+    code_.emit(Op::SHF, {Mod::L, Mod::W, Mod::U32, Mod::HI}, {t1_, kZero, counter_, imm(1)});
+    compare(kWork, Mod::NE, y0_, launch_);
+    code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, t1_, t1_, y1_, kZero, imm(sass::kEither), sass::negated(kTrue)},
+               rewrite::unless(kWork));
+    compare(kWork, Mod::NE, t1_, y1_, Mod::OR, pred(kWork));
+    narrow_active(kWork);
+    compare_and_swap(word, kActive);
+    code_.branch_if_any(kActive, again, kSpare);
+  }
+
+  // From y to t.
+  void compare_and_swap(Operand address, uint8_t guard) {
+    code_.emit(Op::ATOMG, {Mod::E, Mod::CAS, Mod::k64, Mod::STRONG, Mod::GPU}, {kTrue, y_, address, y_, t_},
+               rewrite::when(guard));
+  }
+
+  void write_start(Label flagged) {
     leave_unless_exceptional();
     if (watch_.warp_flag) {
       const Operand warp_flag = sass::ureg(*watch_.warp_flag);
@@ -64,6 +148,7 @@ class PublisherWriter : RoutineCode {
       code_.emit(Op::ULOP3, {Mod::LUT},
                  {warp_flag, warp_flag, imm(kSawStart), sass::ureg(sass::kURZ), imm(sass::kEither), no});
     }
+    code_.bind(flagged);
     load_launch_key();
     if (!watch_.chain_ends) extend_trail();
     load_counter();
@@ -125,7 +210,7 @@ class PublisherWriter : RoutineCode {
   void load_trail() {
     read_warp_slot(y0_);
     read_special(y1_, SpecialRegister::VIRTUALSMID);
-    multiply_add(y0_, y1_, kWarpsInMultiprocessor, y0_);
+    multiply_add(y0_, y1_, records::kWarpsInMultiprocessor, y0_);
     bit_and(y0_, y0_, imm(records::kMostResidentWarps - 1));
     point(registers_.x, bindings_.channel_state + offsetof(ChannelState, trails));
     advance(registers_.x, y0_, sizeof(ChannelState::trails[0]));
@@ -151,8 +236,7 @@ class PublisherWriter : RoutineCode {
   void extend_trail() {
     load_trail();
     shift_right(y1_, reg(registers_.site()), kTrailBitShift);
-    compare(kWork, Mod::NE, reg(registers_.exception_class()),
-            imm(static_cast<uint32_t>(records::ExceptionClass::Nan)));
+    compare(kWork, Mod::NE, class_, kNan);
     code_.emit(Op::IADD3, {}, {y1_, kTrue, kTrue, sass::negated(y1_), imm(arithmetic::kTrailBits - 1), kZero},
                rewrite::when(kWork));
     code_.emit(Op::SHF, {Mod::L, Mod::W, Mod::U32, Mod::HI}, {y1_, kZero, y1_, imm(1)});
@@ -167,7 +251,7 @@ class PublisherWriter : RoutineCode {
   // time. Cached loads can keep up with that; atomics cannot. A stale value only leads to the atomics.
   void load_counter() {
     static_assert(offsetof(SiteCounter, count) == 0 && sizeof(SiteCounter) == sizeof(uint64_t));
-    bit_and(counter_, reg(registers_.site()), imm((1U << kTrailBitShift) - 1));
+    bit_and(counter_, reg(registers_.site()), imm(kSiteNumberMask));
     multiply_add(counter_, counter_, records::kExceptionClasses, reg(registers_.exception_class()));
     point(registers_.x, bindings_.counters);
     advance(registers_.x, counter_, sizeof(SiteCounter));
@@ -194,8 +278,7 @@ class PublisherWriter : RoutineCode {
     code_.move(key.index, launch_);
     code_.move(t0_.index, kZero);
     compare(kWork, Mod::NE, y1_, key, Mod::AND, pred(kActive));
-    code_.emit(Op::ATOMG, {Mod::E, Mod::CAS, Mod::k64, Mod::STRONG, Mod::GPU},
-               {kTrue, y_, counter, y_, reg(registers_.t, 2)}, rewrite::when(kWork));
+    compare_and_swap(counter, kWork);
     code_.move(y0_.index, count_);
     code_.move(y1_.index, kZero);
     atomic(Mod::OR, y_, counter, y_);
@@ -226,10 +309,18 @@ class PublisherWriter : RoutineCode {
 
   // Leaves the slot's position in t0. Mere counts may fill only half the ring, so that they never crowd out a sighting.
   void reserve_slot() {
+    static_assert(offsetof(ChannelState, head) == 0 && offsetof(ChannelState, known_tail) == sizeof(uint32_t));
+    const Label has_room = code_.new_label();
     point(registers_.x, bindings_.channel);
     point(registers_.y, bindings_.channel_state);
+    load(t_, field(registers_.y, 0), Mod::GPU);
+    add(t0_, t0_, sass::negated(t1_));
+    compare(kWork, Mod::GE, t0_, imm(records::kRingEvents / 4), Mod::AND, pred(kActive));
+    code_.branch_if_none(kWork, has_room, kSpare);
+
     // The tail first: read the other way round, it could have passed the head.
     load(t1_, field(registers_.x, offsetof(Channel, tail)), Mod::SYS);
+    store(field(registers_.y, offsetof(ChannelState, known_tail)), t1_);
     code_.finish();
     load(t0_, field(registers_.y, offsetof(ChannelState, head)), Mod::GPU);
     add(t0_, t0_, sass::negated(t1_));
@@ -242,6 +333,9 @@ class PublisherWriter : RoutineCode {
     store(field(registers_.x, offsetof(Channel, lost_counts)), t1_, kWork);
     combine(kWork, kWork, kFirst, sass::kPT, sass::kBoth);
     store(field(registers_.x, offsetof(Channel, lost_events)), t1_, kWork);
+
+    code_.bind(has_room);
+    code_.move(t1_.index, imm(1));
     atomic(Mod::ADD, t0_, field(registers_.y, offsetof(ChannelState, head)), t1_);
   }
 
@@ -249,10 +343,16 @@ class PublisherWriter : RoutineCode {
     bit_and(t1_, t0_, imm(records::kRingEvents - 1));
     point(registers_.x, bindings_.channel + offsetof(Channel, ring));
     advance(registers_.x, t1_, sizeof(Event));
-    const auto put = [&](size_t offset, Operand data) { store(field(registers_.x, offset), data); };
-
-    add(counter_, counter_, imm(bindings_.first_site * records::kExceptionClasses));
-    put(offsetof(Event, counter), counter_);
+    // As records::seal_of has it, so the fields must go in their order. The sum takes the counter's register.
+    const Operand sum = counter_;
+    const auto put = [&](size_t offset, Operand data) {
+      store(field(registers_.x, offset), data);
+      for (int word = 0; word < data.count; ++word)
+        multiply_add(sum, sum, records::kSealFactor, reg(data.index + word));
+    };
+    add(t1_, counter_, imm(bindings_.first_site * records::kExceptionClasses));
+    code_.move(sum.index, t0_);
+    put(offsetof(Event, counter), t1_);
     put(offsetof(Event, count), count_);
     load_grid_id(t1_);
     put(offsetof(Event, grid_id), t1_);
@@ -284,18 +384,23 @@ class PublisherWriter : RoutineCode {
     }
     forward(stack_slots::kResult, offsetof(Event, result));
 
+    multiply_add(sum, sum, records::kSealFactor, kZero);
+    bit_and(sum, sum, imm(~records::kLapMask));
+    shift_right(t0_, t0_, std::countr_zero(records::kRingEvents));
     add(t0_, t0_, imm(1));
-    code_.finish();
-    code_.emit(Op::MEMBAR, {Mod::ALL, Mod::SYS}, {});
-    code_.emit(Op::ERRBAR, {}, {});
-    put(offsetof(Event, sequence), t0_);
+    bit_and(t0_, t0_, imm(records::kLapMask));
+    bit_or(t0_, t0_, sum);
+    store(field(registers_.x, offsetof(Event, sequence)), t0_);
   }
 
   const Bindings& bindings_;
   const Watch& watch_;
+  uint64_t published_;
   const Operand counter_ = reg(registers_.site());
   const Operand count_ = reg(registers_.exception_class());
+  const Operand class_ = count_;  // Until the counter has been loaded.
   const Operand launch_ = t0_;
+  const Operand t_ = reg(registers_.t, 2);
   const Operand y_ = reg(registers_.y, 2);
   const Operand y0_ = reg(registers_.y);
   const Operand y1_ = reg(registers_.y + 1);
@@ -304,8 +409,8 @@ class PublisherWriter : RoutineCode {
 }  // namespace
 
 Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers,
-                          const Bindings& bindings, const Watch& watch) {
-  return PublisherWriter(context, registers, bindings, watch).write();
+                          const Bindings& bindings, const Watch& watch, uint64_t published) {
+  return PublisherWriter(context, registers, bindings, watch, published).write();
 }
 
 }  // namespace nanscope::probes

@@ -1,4 +1,4 @@
-// The routine that counts a exception_class, drops it if it is a repeat, and otherwise writes it to the host's ring.
+// The routine that counts an exception, drops it if it is a repeat, and otherwise writes it to the host's ring.
 //
 // It is straight-line code under predicates, and its few branches are taken by the whole warp or not at all, so the
 // warp comes back as converged as it went in. One lane speaks for all that saw the same thing.
@@ -16,14 +16,20 @@ struct Publisher {
   rewrite::Label start;  // Flags the warp, adds the site to the thread's trail, and publishes counts.
   rewrite::Label fate;   // Publishes the thread's trail, if that has a start which is new in this launch.
   rewrite::Label trap;   // Always publishes it: another warp's event may never be finished.
+  // In a flood twin, these let one warp of each multiprocessor go on with a NaN, once a launch, and flag no warp for
+  // it.
+  rewrite::Label flooded_start;
+  rewrite::Label flooded_fate;
 
-  rewrite::Label entry_for(arithmetic::Role role) const {
+  rewrite::Label entry_for(arithmetic::Role role, bool is_flooded) const {
+    if (is_flooded) return follows_fate(role) ? flooded_fate : flooded_start;
     return role == arithmetic::Role::Trap ? trap : (follows_fate(role) ? fate : start);
   }
 };
 
-// Under --fast most starts are not watched, so there are no trails, and every site is counted.
+// Under --fast most starts are not watched, so there are no trails, and every site is counted. `published` is the
+// address of a flood twin's records::PublishedSites.
 Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers,
-                          const Bindings& bindings, const Watch& watch);
+                          const Bindings& bindings, const Watch& watch, uint64_t published);
 
 }  // namespace nanscope::probes

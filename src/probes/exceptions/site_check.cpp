@@ -205,7 +205,8 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
     if (site.role == Role::Store && site.space != arithmetic::Space::Shared) add_address(instruction, posted);
     if (!site.ignores_guard) flag.keep_if(instruction.guard);
     flag.keep_if(site.chosen);
-    if (watch.warp_flag && follows_fate(site.role)) flag.keep_if_nonzero(*watch.warp_flag);
+    const bool may_be_unflagged = watch.is_for_flood() && (is_flooded(site, watch) || site.role == Role::Trap);
+    if (watch.warp_flag && follows_fate(site.role) && !may_be_unflagged) flag.keep_if_nonzero(*watch.warp_flag);
 
     const rewrite::Label stub_start = emitter.new_label();
     const rewrite::Label back = emitter.new_label();

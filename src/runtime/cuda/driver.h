@@ -21,7 +21,7 @@ namespace nanscope::runtime {
   X(cuGraphAddDependencies) X(cuGraphAddMemcpyNode) X(cuGraphChildGraphNodeGetGraph) X(cuGraphDestroyNode) \
   X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetDependencies) X(cuGraphNodeGetType) \
   X(cuGraphKernelNodeSetParams) \
-  X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLibraryGetKernel) \
+  X(cuKernelGetFunction) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuLibraryGetKernel) \
   X(cuMemAlloc) X(cuMemHostGetDevicePointer) X(cuMemHostRegister) X(cuMemHostUnregister) \
   X(cuMemcpyDtoDAsync) X(cuMemcpyDtoH) X(cuMemcpyDtoHAsync) X(cuPointerGetAttributes) X(cuMemsetD32Async) \
   X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \

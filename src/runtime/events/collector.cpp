@@ -29,6 +29,15 @@ bool take_flag(uint32_t& shared) {
   return true;
 }
 
+std::optional<records::Event> read_slot(records::Channel& channel, uint32_t position) {
+  records::Event& slot = channel.ring[position % records::kRingEvents];
+  const uint32_t seal = load(slot.sequence);
+  if ((seal & records::kLapMask) != records::lap_of(position)) return std::nullopt;
+  records::Event event = slot;
+  event.sequence = position + 1;
+  return seal == records::seal_of(event, position) ? std::optional(event) : std::nullopt;
+}
+
 }  // namespace
 
 Collector::Collector(records::Writer& writer, const Coverage& coverage)
@@ -54,6 +63,11 @@ void Collector::add(Extension& extension) {
 void Collector::add(tracking::Journal& journal) {
   const std::scoped_lock lock(mutex_);
   journal_ = &journal;
+}
+
+Flood& Collector::add_flood() {
+  const std::scoped_lock lock(floods_mutex_);
+  return floods_.emplace_back();
 }
 
 void Collector::remove(const Feed& feed) {
@@ -157,18 +171,18 @@ bool Collector::drain(Feed& feed) {
   uint32_t tail = channel.tail;
   const bool skips_holes = feed.has_holes.exchange(false);
   for (uint32_t taken = 0; taken < records::kRingEvents; ++taken, ++tail) {
-    records::Event& slot = channel.ring[tail % records::kRingEvents];
-    if (load(slot.sequence) != tail + 1) {
-      if (skips_holes) continue;
-      break;
-    }
-    const records::Event event = slot;
+    const std::optional<records::Event> whole = read_slot(channel, tail);
+    if (!whole && skips_holes) continue;
+    if (!whole) break;
+    const records::Event& event = *whole;
     if (!launch || launch->grid_id != event.grid_id || launch_epoch != event.epoch) {
       launch = feed.launches.find(event.grid_id, event.epoch).value_or(Launch{.grid_id = event.grid_id});
       launch_epoch = event.epoch;
       if (launch->number != 0 && !launch->left_out) alerts_.add(launch->first_site);
     }
-    if (!launch->left_out) arrivals_.push_back({event, *launch});
+    if (launch->left_out) continue;
+    if (launch->flood != nullptr && launch->flood->note(event, launch->first_site, launch->number)) has_floods_ = true;
+    arrivals_.push_back({event, *launch});
   }
   if (take_flag(channel.lost_events)) {
     report(records::Problem::LostEvents, "the device found exceptions faster than they could be collected");

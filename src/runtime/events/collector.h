@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,6 +20,7 @@
 #include "runtime/cuda/pages.h"
 #include "runtime/events/alerts.h"
 #include "runtime/events/event_filter.h"
+#include "runtime/events/floods.h"
 #include "runtime/events/launch_log.h"
 #include "runtime/launch/coverage.h"
 #include "tracking/journal.h"
@@ -52,6 +54,10 @@ class Collector {
   void remove(const Feed& feed);
 
   const Alerts& alerts() const { return alerts_; }
+  // A new kernel's, which lasts as long as the collector.
+  Flood& add_flood();
+  // Until then, a launch need not ask its kernel's.
+  bool has_floods() const { return has_floods_.load(std::memory_order_relaxed); }
   // Of those taken so far, written or not.
   uint64_t event_count() const { return event_count_; }
 
@@ -97,6 +103,10 @@ class Collector {
   uint64_t launches_written_ = 0;
   uint64_t coverage_records_ = 0;
   Coverage::Counts flushed_;
+
+  std::mutex floods_mutex_;
+  std::deque<Flood> floods_;
+  alignas(64) std::atomic<bool> has_floods_ = false;
 
   mutable std::mutex problems_mutex_;
   std::map<records::Problem, std::set<std::string>> problems_;

@@ -101,6 +101,8 @@ class IdleWatch final : public Extension {
     ++unfinished_calls_;
   }
 
+  bool needs_each_node() const override { return false; }
+
   // Only now is the kernel in its stream, where another thread's wait would cover it.
   void exit_launch(Kernel* /*kernel*/, CUstream /*stream*/, bool /*started*/) override {
     WatchedCall& now = watched_call;

@@ -15,6 +15,8 @@
 
 namespace nanscope::runtime {
 
+class Flood;
+
 struct Launch {
   uint64_t number = 0;
   uint64_t time_ns = 0;
@@ -23,6 +25,7 @@ struct Launch {
   uint32_t first_site = 0;  // Names the twin.
   bool left_out = false;    // The options skip it, but its graph runs the twin regardless.
   host_stack::Caller caller;
+  Flood* flood = nullptr;  // Its kernel's, if that can have a flood twin.
 };
 
 class LaunchLog {

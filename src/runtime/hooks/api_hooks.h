@@ -21,6 +21,10 @@ struct ApiCall {
   bool succeeded() const { return !entering() && result() == CUDA_SUCCESS; }
   bool failed() const { return !entering() && result() != CUDA_SUCCESS; }
   CUresult result() const { return *static_cast<const CUresult*>(data.functionReturnValue); }
+  // On exit, this changes what the program gets.
+  void set_result(CUresult result) const {
+    *static_cast<CUresult*>(const_cast<void*>(static_cast<const void*>(data.functionReturnValue))) = result;
+  }
   // The driver's own copy of the arguments: on entry, a change here changes the call.
   template <class Arguments>
   Arguments& arguments() const {
@@ -44,6 +48,15 @@ inline CUstream named(CUstream stream, DefaultStream meaning) {
 
 #define NANSCOPE_DRIVER_CALL(name) SANITIZER_CB_DOMAIN_DRIVER_API, SANITIZER_CBID_DRIVER_API_##name
 #define NANSCOPE_RUNTIME_CALL(name) SANITIZER_CB_DOMAIN_RUNTIME_API, SANITIZER_CBID_RUNTIME_API_##name
+
+// The ids of calls that are newer than the headers that we build with.
+namespace later_calls {
+inline constexpr Sanitizer_CallbackId kStreamBeginRecaptureToGraph = 846;
+inline constexpr Sanitizer_CallbackId kStreamBeginRecaptureToGraphPerThread = 847;
+inline constexpr Sanitizer_CallbackId kGraphAddNodeV3 = 863;
+inline constexpr Sanitizer_CallbackId kGraphNodeSetParamsV2 = 864;
+inline constexpr Sanitizer_CallbackId kEnd = 865;
+}  // namespace later_calls
 
 std::vector<ApiHook> launch_hooks();
 std::vector<ApiHook> graph_hooks();

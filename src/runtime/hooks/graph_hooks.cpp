@@ -138,6 +138,11 @@ void set_any_instance_node(const ApiCall& call) {
   }
 }
 
+// Its first argument is the instance.
+void change_instance(const ApiCall& call) {
+  if (call.succeeded()) call.session.graphs.contents(call.arguments<CUgraphExec>()).known_nodes.forget();
+}
+
 void destroy_graph(const ApiCall& call) {
   if (call.entering()) call.session.graphs.forget(call.arguments<Destroy<CUgraph>>().handle);
 }
@@ -180,6 +185,10 @@ std::vector<ApiHook> graph_hooks() {
       {NANSCOPE_DRIVER_CALL(cuGraphExecKernelNodeSetParams), set_node<GraphExecNodeSetParams<KernelV1>>},
       {NANSCOPE_DRIVER_CALL(cuGraphExecKernelNodeSetParams_v2), set_node<GraphExecNodeSetParams<KernelV2>>},
       {NANSCOPE_DRIVER_CALL(cuGraphExecNodeSetParams), set_any_instance_node},
+      {NANSCOPE_DRIVER_CALL(cuGraphExecNodeSetParams), change_instance},
+      {NANSCOPE_DRIVER_CALL(cuGraphExecMemcpyNodeSetParams), change_instance},
+      {NANSCOPE_DRIVER_CALL(cuGraphExecMemsetNodeSetParams), change_instance},
+      {NANSCOPE_DRIVER_CALL(cuGraphNodeSetEnabled), change_instance},
       {NANSCOPE_DRIVER_CALL(cuGraphExecChildGraphNodeSetParams), set_instance_child},
       {NANSCOPE_DRIVER_CALL(cuGraphKernelNodeGetParams), get_node<GraphNodeParams<KernelV1>>},
       {NANSCOPE_DRIVER_CALL(cuGraphKernelNodeGetParams_v2), get_node<GraphNodeParams<KernelV2>>},
@@ -201,6 +210,10 @@ std::vector<ApiHook> graph_hooks() {
       {NANSCOPE_DRIVER_CALL(cuStreamBeginCapture_v2_ptsz), begin_capture},
       {NANSCOPE_DRIVER_CALL(cuStreamBeginCaptureToGraph), begin_capture},
       {NANSCOPE_DRIVER_CALL(cuStreamBeginCaptureToGraph_ptsz), begin_capture},
+      {SANITIZER_CB_DOMAIN_DRIVER_API, later_calls::kStreamBeginRecaptureToGraph, begin_capture},
+      {SANITIZER_CB_DOMAIN_DRIVER_API, later_calls::kStreamBeginRecaptureToGraphPerThread, begin_capture},
+      {SANITIZER_CB_DOMAIN_DRIVER_API, later_calls::kGraphAddNodeV3, add_node<GraphAddNodeWithEdges>},
+      {SANITIZER_CB_DOMAIN_DRIVER_API, later_calls::kGraphNodeSetParamsV2, set_node<GraphNodeParams<AnyNode>>},
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <ranges>
@@ -22,7 +23,7 @@ bool in_forked_child = false;
 
 using Handlers = std::vector<std::function<void(const ApiCall&)>>;
 // Never destroyed, like the session.
-auto& driver_handlers = *new std::array<Handlers, SANITIZER_CBID_DRIVER_API_SIZE>;
+auto& driver_handlers = *new std::array<Handlers, std::max<size_t>(SANITIZER_CBID_DRIVER_API_SIZE, later_calls::kEnd)>;
 auto& runtime_handlers = *new std::array<Handlers, SANITIZER_CBID_RUNTIME_API_SIZE>;
 
 Handlers& handlers_for(Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id) {
@@ -55,6 +56,7 @@ Grid grid_of(const Sanitizer_LaunchData& launch, CUgraphNode node) {
 }
 
 void dispatch(Session& session, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void* data) {
+  if (domain == SANITIZER_CB_DOMAIN_GRAPHS && Launcher::knows_nodes()) return;
   // A module that we load lazily on the program's behalf brings the program's variables.
   const bool is_programs = !in_own_calls || (domain == SANITIZER_CB_DOMAIN_RESOURCE && !loading_twin());
   if (session.memory != nullptr && is_programs) on_memory_callback(*session.memory, domain, id, data);
@@ -68,6 +70,9 @@ void dispatch(Session& session, Sanitizer_CallbackDomain domain, Sanitizer_Callb
     const auto& node = *static_cast<const Sanitizer_GraphNodeLaunchData*>(data);
     if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL && node.isGraphUpload == 0) {
       session.launcher.start(grid_of(node.launchData, node.node));
+    } else if (session.memory != nullptr && is_memory_node(node)) {
+      Launcher::note_memory_node(
+          [&session, domain, id, node] { on_memory_callback(*session.memory, domain, id, &node); });
     }
   } else if (domain == SANITIZER_CB_DOMAIN_DRIVER_API || domain == SANITIZER_CB_DOMAIN_RUNTIME_API) {
     const OwnCalls own;
@@ -119,6 +124,10 @@ void install_hooks(Session& session) {
   const auto enable = [&](Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id) {
     return sanitizerEnableCallback(1, subscriber, domain, id);
   };
+  session.launcher.node_announcements().use([subscriber](bool is_wanted) {
+    sanitizerEnableCallback(is_wanted ? 1 : 0, subscriber, SANITIZER_CB_DOMAIN_GRAPHS,
+                            SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN);
+  });
   try {
     check_sanitizer(enable(SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_LOADED));
     check_sanitizer(enable(SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING));

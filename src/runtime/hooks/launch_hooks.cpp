@@ -1,4 +1,6 @@
 // Launches, the attributes that they depend on, and the streams that they run in.
+#include <tuple>
+
 #include <fmt/ranges.h>
 
 #include "runtime/hooks/api_hooks.h"
@@ -32,6 +34,38 @@ std::string shape_of(const LaunchKernelEx& launch) {
                                           .shared_bytes = config.sharedMemBytes});
 }
 
+CUresult launch_again(const LaunchKernel& launch, CUfunction function, CUstream stream) {
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  return driver().cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], launch.shared_bytes,
+                                 stream, launch.each, launch.extra);
+}
+
+CUresult launch_again(const LaunchKernelEx& launch, CUfunction function, CUstream stream) {
+  if (launch.config == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  CUlaunchConfig config = *launch.config;
+  config.hStream = stream;
+  return driver().cuLaunchKernelEx(&config, function, launch.each, launch.extra);
+}
+
+CUresult launch_again(const LaunchCooperativeKernel& launch, CUfunction function, CUstream stream) {
+  CUlaunchAttribute cooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}};
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  const CUlaunchConfig config{grid[0], grid[1],      grid[2], block[0], block[1], block[2], launch.shared_bytes,
+                              stream,  &cooperative, 1};
+  return launch_again(LaunchKernelEx{&config, function, launch.each, nullptr}, function, stream);
+}
+
+// A twin must never fail a launch that its original would make.
+template <class Arguments>
+void fall_back(const ApiCall& call, CUstream stream) {
+  Launcher& launcher = call.session.launcher;
+  CUfunction original = launcher.original_of_refused_twin();
+  if (original == nullptr) return;
+  const CUresult refusal = call.result();
+  call.set_result(launch_again(call.arguments<Arguments>(), original, stream));
+  if (call.succeeded()) launcher.note_fallback(refusal);
+}
+
 template <class Arguments, DefaultStream kDefault>
 void launch(const ApiCall& call) {
   if (call.entering()) {
@@ -41,6 +75,7 @@ void launch(const ApiCall& call) {
     arguments.function = call.session.launcher.enter_launch(call.data.context, arguments.function,
                                                             named(stream_of(arguments), kDefault), given);
   } else {
+    if (call.failed()) fall_back<Arguments>(call, named(stream_of(call.arguments<Arguments>()), kDefault));
     const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());
     if (!call.failed()) return;
     const std::string name = kernel != nullptr ? demangle(kernel->name) : "a kernel";

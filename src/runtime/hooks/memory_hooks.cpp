@@ -98,6 +98,12 @@ std::span<const Sanitizer_CallbackId> copy_calls() {
   return kCalls;
 }
 
+bool is_memory_node(const Sanitizer_GraphNodeLaunchData& node) {
+  const CUgraphNodeType type = node.nodeType;
+  return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET ||
+         type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE;
+}
+
 void on_memory_callback(MemoryWatch& memory, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
                         const void* data) {
   if (domain == SANITIZER_CB_DOMAIN_RESOURCE) {

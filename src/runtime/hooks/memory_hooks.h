@@ -18,4 +18,6 @@ std::span<const Sanitizer_CallbackId> copy_calls();
 void on_memory_callback(MemoryWatch& memory, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
                         const void* data);
 
+bool is_memory_node(const Sanitizer_GraphNodeLaunchData& node);
+
 }  // namespace nanscope::runtime

@@ -123,6 +123,7 @@ void Graphs::lend(CUgraph graph, LentGraph& lent) {
   const GraphUse& use = lent.use;
   if (use.child != nullptr) {
     lent.contents = contents(use.updated);
+    lent.contents.known_nodes.forget();
     const auto position = lent.contents.positions.find(use.child);
     lent.position = position != lent.contents.positions.end() ? position->second : lent.contents.copy_nodes.size();
     lent.has_children = true;
@@ -226,6 +227,7 @@ const Twin* Graphs::twin_for(CUgraphExec instance, CUgraphNode node, const Kerne
   const GraphContents& known = contents(instance);
   const Twin* newest = nullptr;
   for (const Twin& twin : kernel.twins()) {
+    if (twin.is_for_flood) continue;
     if (!known.needs_copy_nodes(twin) || twin.constants->copies().empty() || has_copy_nodes(known, node, twin)) {
       newest = &twin;
     }
@@ -236,6 +238,7 @@ const Twin* Graphs::twin_for(CUgraphExec instance, CUgraphNode node, const Kerne
 void Graphs::note_instance_node(CUgraphExec instance, CUgraphNode node, Kernel& kernel, const Twin* twin,
                                 const NodeOrigin& origin) {
   GraphContents& known = contents(instance);
+  known.known_nodes.forget();
   known.origins.set(node, origin);
   if (twin == nullptr) {
     if (kernel.ready_twin() != nullptr) known.short_of_copies.insert(kernel.serial);

@@ -17,6 +17,7 @@
 
 #include "host_stack/host_stack.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/launch/known_nodes.h"
 #include "runtime/launch/node_origins.h"
 #include "runtime/twins/kernel.h"
 #include "runtime/twins/registry.h"
@@ -46,6 +47,7 @@ struct GraphContents {
   std::unordered_map<CUgraphNode, size_t> positions;
 
   NodeOrigins origins;
+  KnownNodes known_nodes;
   std::vector<ConstantReader> constant_readers;
   std::unordered_set<uint64_t> short_of_copies;  // The serials of kernels that run as they were for that reason.
 

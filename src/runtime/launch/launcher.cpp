@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host_stack/host_stack.h"
+#include "runtime/launch/call.h"
 #include "runtime/twins/attributes.h"
 #include "support/error.h"
 
@@ -13,25 +14,14 @@ namespace {
 // A kernel that waits for the host is launched only a few times, and marking every launch would be slow.
 constexpr uint64_t kMarkedLaunches = 16;
 
-// The API call that this thread is in.
-struct Call {
-  CUstream stream = nullptr;
-  host_stack::HostStackId stack = host_stack::HostStackId::Unknown;
-  bool started = false;
-  // A launch, or a node.
-  Kernel* kernel = nullptr;
-  Coverage::Tally* unchecked = nullptr;  // Set if we chose not to swap.
-  const Twin* node_twin = nullptr;
-  GivenArguments given;  // Good until the call returns.
-  // A replay.
-  Context* context = nullptr;
-  GraphContents* graph = nullptr;
-  uint32_t epoch = 0;
-};
-
-constinit thread_local Call call;
-
 constexpr std::string_view kBusy = "its checks could not be loaded while another kernel kept running";
+
+host_stack::Caller caller_of(const KnownNode& node) {
+  return {.stack = launch_call.stack,
+          .node_stack = node.origin != nullptr ? node.origin->stack : host_stack::HostStackId::Unknown,
+          .in_graph = node.grid.node != nullptr,
+          .regions = host_stack::regions().stamp()};
+}
 
 }  // namespace
 
@@ -64,7 +54,7 @@ host_stack::HostStackId Launcher::capture_stack_of(const Kernel* kernel) const {
 
 CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream,
                                   const GivenArguments& arguments) {
-  Call& now = call;
+  LaunchCall& now = launch_call;
   now = {.stream = stream, .given = arguments};
   now.kernel = registry_.resolve(registry_.context_of(stream, current), handle);
   if (now.kernel == nullptr) return handle;
@@ -76,7 +66,7 @@ CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream
 }
 
 CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream stream) {
-  Call& now = call;
+  LaunchCall& now = launch_call;
   // A captured launch has no number yet: its replays are picked one by one.
   if (const auto reason = reason_to_skip(kernel, launches_ + 1, kernel.launches + 1); reason && !is_capturing(stream)) {
     now.unchecked = &coverage_.unchecked(kernel.name, *reason);
@@ -88,6 +78,10 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
   kernel.context().streams().note_launch(stream);
   const Twin* twin = kernel.ready_twin();
   if (now.unchecked != nullptr || twin == nullptr) return handle;
+  // A graph keeps its twins, whatever its data becomes.
+  if (collector_.has_floods() && twin->flood != nullptr && twin->flood->is_on(launches_) && !is_capturing(stream)) {
+    if (const Twin* flooded = builder_.flood_twin(kernel)) twin = flooded;
+  }
   try {
     if (twin->constants) twin->constants->refresh(stream);
     copy_attributes_to_children(*twin);
@@ -95,11 +89,29 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
     now.unchecked = &coverage_.unchecked(kernel.name, error.what());
     return handle;
   }
+  now.twin = twin;
   return twin->function;
 }
 
+CUfunction Launcher::original_of_refused_twin() {
+  return launch_call.twin != nullptr ? launch_call.kernel->function : nullptr;
+}
+
+void Launcher::note_fallback(CUresult refusal) {
+  LaunchCall& now = launch_call;
+  if (!is_capturing(now.stream)) {
+    const std::string reason = fmt::format("the driver refused to launch its twin ({})", error_name(refusal));
+    now.unchecked = &coverage_.unchecked(now.kernel->name, reason);
+    start({.function = now.kernel->function});
+  }
+  try {
+    make_alike(*now.kernel, now.twin->function);  // An attribute may have changed in a way that we do not follow.
+  } catch (const Error&) {                        // Its next launch falls back too.
+  }
+}
+
 const Kernel* Launcher::exit_launch(bool succeeded) {
-  const Call ended = std::exchange(call, {.given = call.given});
+  const LaunchCall ended = std::exchange(launch_call, {.given = launch_call.given});
   if (ended.kernel == nullptr) return nullptr;
   for (const auto& extension : extensions_) extension->exit_launch(ended.kernel, ended.stream, ended.started);
   if (succeeded && !ended.started) note_capture(ended.stream, *ended.kernel, ended.stack);
@@ -111,7 +123,7 @@ const Kernel* Launcher::exit_launch(bool succeeded) {
   return ended.kernel;
 }
 
-const GivenArguments& Launcher::arguments_of_call() { return call.given; }
+const GivenArguments& Launcher::arguments_of_call() { return launch_call.given; }
 
 void Launcher::note_capture(CUstream stream, Kernel& kernel, host_stack::HostStackId stack) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -130,40 +142,8 @@ void Launcher::note_capture(CUstream stream, Kernel& kernel, host_stack::HostSta
   }
 }
 
-void Launcher::enter_replay(CUcontext current, CUgraphExec instance, CUstream stream) {
-  Call& now = call;
-  now = {.stream = stream};
-  if (is_capturing(stream)) return;
-  now.graph = &graphs_.contents(instance);
-  now.stack = capture_stack_of(nullptr);
-  for (const auto& extension : extensions_) extension->enter_launch(nullptr, stream);
-  for (const ConstantReader& reader : now.graph->constant_readers) {
-    const std::shared_ptr<Kernel> kernel = reader.kernel.lock();
-    if (!kernel) continue;
-    reader.twin->constants->refresh(stream);
-    if (!reader.has_copy_nodes && reader.twin->constants->exposed()) {
-      collector_.report(
-          records::Problem::Notice,
-          "the __constant__ data of " + kernel->name +
-              " became writable after its graph was instantiated: it would miss a write from inside that graph");
-    }
-  }
-  now.context = registry_.context(registry_.context_of(stream, current)).get();
-  if (now.context == nullptr) return;
-  now.context->streams().note_launch(stream);
-  if (now.context->has_channel()) now.epoch = now.context->begin_epoch(stream);
-}
-
-void Launcher::exit_replay(bool succeeded) {
-  const Call ended = std::exchange(call, {});
-  if (ended.graph == nullptr) return;
-  for (const auto& extension : extensions_) extension->exit_launch(nullptr, ended.stream, ended.started);
-  if (!succeeded || !ended.started) return;
-  if (ended.stream == CU_STREAM_PER_THREAD && ended.context != nullptr) ended.context->streams().mark_this_thread();
-}
-
 void Launcher::count(const Grid& grid, Kernel& kernel, bool runs_twin, std::optional<std::string_view> left_out) {
-  const Call& now = call;
+  const LaunchCall& now = launch_call;
   if (left_out) {
     ++coverage_.unchecked(kernel.name, *left_out);
   } else if (now.kernel == &kernel && now.unchecked != nullptr) {
@@ -182,13 +162,14 @@ void Launcher::count(const Grid& grid, Kernel& kernel, bool runs_twin, std::opti
 }
 
 void Launcher::start(const Grid& grid) {
-  Call& now = call;
+  LaunchCall& now = launch_call;
   now.started = true;
   const uint64_t number = ++launches_;
   Kernel* kernel = registry_.find(grid.function);
   if (kernel == nullptr) {
     ++coverage_.unchecked(grid.name != nullptr ? grid.name : "", "it was launched in a way that cannot be followed");
     for (const auto& extension : extensions_) extension->start(grid, number, nullptr, false);
+    if (now.graph != nullptr) now.graph->known_nodes.add({grid});
     return;
   }
   const uint64_t launch_of_kernel = ++kernel->launches;
@@ -198,52 +179,60 @@ void Launcher::start(const Grid& grid) {
   count(grid, *kernel, twin != nullptr, left_out);
   for (const auto& extension : extensions_) extension->start(grid, number, kernel, twin != nullptr);
 
-  const NodeOrigin* origin = now.graph != nullptr ? now.graph->origins.find(grid.node, kernel) : nullptr;
-  const uint64_t time_ns = twin != nullptr ? records::now_ns() : 0;
-  const host_stack::Caller caller{.stack = now.stack,
-                                  .node_stack = origin != nullptr ? origin->stack : host_stack::HostStackId::Unknown,
-                                  .in_graph = in_graph,
-                                  .regions = host_stack::regions().stamp()};
-  if (twin != nullptr) {
-    Context& context = kernel->context();
-    context.feed().launches.add({.number = number,
-                                 .time_ns = time_ns,
-                                 .grid_id = grid.id,
-                                 .epoch = now.context == &context ? now.epoch : 0,
-                                 .first_site = twin->first_site,
-                                 .left_out = left_out.has_value(),
-                                 .caller = caller});
-  }
+  const KnownNode node{grid, kernel, twin, now.graph != nullptr ? now.graph->origins.find(grid.node, kernel) : nullptr};
+  now.time_ns = twin != nullptr ? records::now_ns() : 0;
+  log(node, number, left_out.has_value());
+  tell_journal(node, number, left_out.has_value());
+  if (now.graph != nullptr) now.graph->known_nodes.add(node);
+}
+
+void Launcher::log(const KnownNode& node, uint64_t number, bool left_out) {
+  if (node.twin == nullptr) return;
+  const LaunchCall& now = launch_call;
+  Context& context = node.kernel->context();
+  context.feed().launches.add({.number = number,
+                               .time_ns = now.time_ns,
+                               .grid_id = node.grid.id,
+                               .epoch = now.context == &context ? now.epoch : 0,
+                               .first_site = node.twin->first_site,
+                               .left_out = left_out,
+                               .caller = caller_of(node),
+                               .flood = node.twin->flood});
+}
+
+void Launcher::tell_journal(const KnownNode& node, uint64_t number, bool left_out) {
   if (journal_ == nullptr) return;
-  KernelArguments arguments = now.kernel == kernel ? read_arguments(*kernel, twin, now.given)
-                              : origin != nullptr  ? origin->arguments
-                                                   : KernelArguments{};
+  const LaunchCall& now = launch_call;
+  const Twin* twin = node.twin;
+  KernelArguments arguments = now.kernel == node.kernel ? read_arguments(*node.kernel, twin, now.given)
+                              : node.origin != nullptr  ? node.origin->arguments
+                                                        : KernelArguments{};
   // Events are numbered by the twin that runs.
   if (twin != nullptr && arguments.facts != twin->facts) arguments = {twin->facts};
   if (!arguments.facts) return;
-  const bool is_checked = twin != nullptr ? !left_out : kernel->prepared && kernel->facts;
+  const bool is_checked = twin != nullptr ? !left_out : node.kernel->prepared && node.kernel->facts;
   journal_->add(tracking::Launched{
-      {caller, number, time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked});
+      {caller_of(node), number, now.time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked});
 }
 
 CUfunction Launcher::enter_node(CUcontext context, CUfunction handle, const GivenArguments& arguments,
                                 CUgraphExec instance, CUgraphNode node) {
-  call = {};
+  launch_call = {};
   Kernel* kernel = registry_.resolve(context, handle);
   if (kernel == nullptr) return nullptr;
   const Twin* twin = builder_.prepare(*kernel) ? kernel->ready_twin() : nullptr;
   if (twin != nullptr && instance != nullptr) twin = graphs_.twin_for(instance, node, *kernel);
-  call = {.stack = capture_stack_of(kernel), .kernel = kernel, .node_twin = twin, .given = arguments};
+  launch_call = {.stack = capture_stack_of(kernel), .kernel = kernel, .twin = twin, .given = arguments};
   return twin != nullptr ? twin->function : nullptr;
 }
 
 void Launcher::exit_node(CUgraph graph, CUgraphExec instance, CUgraphNode node) {
-  const Call ended = std::exchange(call, {});
+  const LaunchCall ended = std::exchange(launch_call, {});
   if (ended.kernel == nullptr) return;
   NodeOrigin origin{.kernel = ended.kernel, .stack = ended.stack};
   if (instance == nullptr) return graphs_.note_node(graph, node, origin);
-  origin.arguments = read_arguments(*ended.kernel, ended.node_twin, ended.given);
-  graphs_.note_instance_node(instance, node, *ended.kernel, ended.node_twin, origin);
+  origin.arguments = read_arguments(*ended.kernel, ended.twin, ended.given);
+  graphs_.note_instance_node(instance, node, *ended.kernel, ended.twin, origin);
 }
 
 }  // namespace nanscope::runtime

@@ -4,9 +4,9 @@
 // saw coming, or a swap that had no effect, counts as unchecked.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "runtime/events/collector.h"
@@ -18,16 +18,6 @@
 
 namespace nanscope::runtime {
 
-// A kernel that the driver is about to start.
-struct Grid {
-  CUfunction function = nullptr;
-  const char* name = nullptr;
-  uint32_t id = 0;
-  CUgraphNode node = nullptr;  // Null outside a graph.
-  std::array<uint32_t, 3> blocks{};
-  std::array<uint32_t, 3> threads{};
-};
-
 // Streams are never null here: the default ones go by CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
 class Launcher {
  public:
@@ -36,10 +26,19 @@ class Launcher {
 
   // Gives the function to launch instead.
   CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments);
+  // The driver has refused the launch. Null unless that was a twin's.
+  static CUfunction original_of_refused_twin();
+  // The caller has launched that original instead.
+  void note_fallback(CUresult refusal);
   // Gives the kernel, if it is known.
   const Kernel* exit_launch(bool succeeded);
   void enter_replay(CUcontext current, CUgraphExec instance, CUstream stream);
   void exit_replay(bool succeeded);
+  NodeAnnouncements& node_announcements() { return node_announcements_; }
+  // Whether this thread is in a replay whose nodes are known. Another thread may have them announced all the same.
+  static bool knows_nodes();
+  // For a node that is no kernel. `tell` does again what its announcement has just done.
+  static void note_memory_node(std::function<void()> tell);
   // Calls no driver function.
   void start(const Grid& grid);
 
@@ -64,6 +63,11 @@ class Launcher {
   CUfunction choose_function(Kernel& kernel, CUfunction handle, CUstream stream);
   host_stack::HostStackId capture_stack_of(const Kernel* kernel) const;
   void count(const Grid& grid, Kernel& kernel, bool runs_twin, std::optional<std::string_view> left_out);
+  static void log(const KnownNode& node, uint64_t number, bool left_out);
+  void tell_journal(const KnownNode& node, uint64_t number, bool left_out);
+  bool can_replay_unannounced(const KnownNodes& known) const;
+  void begin_known_replay();
+  void end_known_replay();
   void note_capture(CUstream stream, Kernel& kernel, host_stack::HostStackId stack);
 
   const Settings& settings_;
@@ -76,6 +80,7 @@ class Launcher {
   const Extensions& extensions_;
   tracking::Journal* journal_ = nullptr;
   std::atomic<uint64_t> launches_ = 0;
+  NodeAnnouncements node_announcements_;
 };
 
 }  // namespace nanscope::runtime

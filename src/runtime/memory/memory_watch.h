@@ -74,6 +74,7 @@ class MemoryWatch final : public Extension {
   std::vector<ApiHook> hooks() override;
   void enter_launch(Kernel* kernel, CUstream stream) override;
   void exit_launch(Kernel* kernel, CUstream stream, bool started) override;
+  bool needs_each_node() const override { return false; }
   bool collect() override;
   void finish() override;
 

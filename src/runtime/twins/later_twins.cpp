@@ -1,4 +1,5 @@
-// TwinBuilder's second thoughts: an exact twin under --fast, and one that has more of the callees behind pointers.
+// TwinBuilder's second thoughts: an exact twin under --fast, one that has more of the callees behind pointers, and one
+// for a flood of NaNs.
 #include <algorithm>
 #include <set>
 
@@ -51,6 +52,24 @@ void TwinBuilder::learn_missed_callees(Kernel& kernel, CUstream stream) {
         fmt::format("functions that {} calls through pointers stay unchecked: {}", kernel.name, error.what()));
   }
   module.image.value().rest();
+}
+
+const Twin* TwinBuilder::flood_twin(Kernel& kernel) {
+  if (kernel.twins().back().is_for_flood) return &kernel.twins().back();
+  if (kernel.lacks_flood_twin) return nullptr;
+  const std::scoped_lock lock(kernel.context().build_mutex());
+  try {
+    if (!kernel.twins().back().is_for_flood && !kernel.lacks_flood_twin) {
+      const ContextScope scope(kernel.context().handle());
+      probes::Options options = kernel.options;
+      options.flooded_sites = kernel.twins().back().flood->sites();
+      replace_twin(kernel, options);
+    }
+  } catch (const std::exception&) {  // The ordinary twin sees the same, only more slowly.
+    kernel.lacks_flood_twin = true;
+  }
+  kernel.module->image.value().rest();
+  return kernel.twins().back().is_for_flood ? &kernel.twins().back() : nullptr;
 }
 
 void TwinBuilder::turn_exact_if_alerted(Kernel& kernel, CUstream stream) {

@@ -38,6 +38,9 @@ class Registry {
   // Those that a CUfunction or a CUkernel means, in any context.
   std::vector<std::shared_ptr<Kernel>> find_all(const void* handle) const;
 
+  // It changes whenever a kernel goes.
+  uint64_t generation() const { return generation_; }
+
   // Makes the twin the kernel's, or retires it if the kernel has gone meanwhile.
   void add_twin(Kernel& kernel, Twin twin);
 

@@ -223,6 +223,14 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
       twin.constants = std::make_unique<ConstantMirror>(constants, module.handle, twin.module, context, symbols_);
     }
     twin.facts = facts_from(kernel, plan, writer_.write(plan.describe(*module.lines, twin.first_site)));
+    const probes::Options& options = plan.options();
+    const bool has_screens = !options.chain_ends && !options.subnormals && !options.flow;
+    twin.is_for_flood = options.flooded_sites.has_value();
+    if (twin.is_for_flood) {
+      twin.flood = kernel.twins().back().flood;
+    } else if (has_screens && plan.add_ons().empty() && !twin.missed_calls && plan.gaps().empty()) {
+      twin.flood = &collector_.add_flood();
+    }
     if (twin.missed_calls && kernel.tally == &coverage_.checked()) missed_calls_.watch(kernel, twin);
   } catch (...) {
     if (twin.module != nullptr) driver().cuModuleUnload(twin.module);
@@ -235,7 +243,7 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
 void TwinBuilder::attribute_changed(const void* handle, CUfunction_attribute attribute) {
   for (const std::shared_ptr<Kernel>& kernel : registry_.find_all(handle)) {
     // Another thread may be building the twin, and have read the old value.
-    if (!kernel->prepared || kernel->may_turn_exact || kernel->may_learn_callees) {
+    if (!kernel->prepared || kernel->may_turn_exact || kernel->may_learn_callees || collector_.has_floods()) {
       const std::scoped_lock wait(kernel->context().build_mutex());
     }
     for (const Twin& twin : kernel->twins()) copy_attribute(kernel->function, twin.function, attribute);

@@ -38,6 +38,9 @@ class TwinBuilder {
   // Gives the kernel a new twin once its pointers have led to functions that its last one lacks.
   void learn_missed_callees(Kernel& kernel, CUstream stream);
 
+  // Makes it if need be. Null if the kernel cannot have one.
+  const Twin* flood_twin(Kernel& kernel);
+
   // The program has set an attribute, or the cache hint, through a CUfunction or a CUkernel.
   void attribute_changed(const void* handle, CUfunction_attribute attribute);
   void cache_config_changed(const void* handle, CUfunc_cache config);

@@ -1,4 +1,7 @@
 // Loops that a flood of NaNs can fill. x, y and z hold 8 values for each lane, and `turns` may go round them again.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 constexpr int kLanes = 32;
 constexpr int kRows = 8;
 
@@ -30,6 +33,9 @@ KERNEL(root_of_root, float, 1, rsqrtf(rsqrtf(x) + y) * z)
 KERNEL(quotient, float, 1, __fdividef(rsqrtf(x) + z, y))
 KERNEL(products, float, 2, (x * y + z) * x)
 KERNEL(clamped, float, 1, fmaxf(rsqrtf(x) * y, z) * rsqrtf(z))
+KERNEL(products_f64, double, 2, (x * y + z) * x)
+KERNEL(products_f16, __half, 2, (x * y + z) * x)
+KERNEL(products_bf16, __nv_bfloat16, 2, (x * y + z) * x)
 KERNEL(root_f64, double, 1, sqrt(x) * y + z)
 
 extern "C" __global__ void last_block_stores(const float* xs, const float* ys, const float* zs, float* out, int turns) {

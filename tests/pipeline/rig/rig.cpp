@@ -77,7 +77,9 @@ std::vector<records::Event> drain(Loaded& loaded) {
   std::vector<records::Event> events;
   while (channel.tail != head) {
     events.push_back(channel.ring.at(channel.tail % records::kRingEvents));
-    if (events.back().sequence != ++channel.tail) throw Error("slot {} was reserved and never filled", channel.tail);
+    if (events.back().sequence != records::seal_of(events.back(), channel.tail))
+      throw Error("slot {} was reserved and never filled", channel.tail);
+    events.back().sequence = ++channel.tail;
   }
   return events;
 }
@@ -165,6 +167,7 @@ Outcome Rig::run(const Input& input) {
   // Grid numbers start again in each run, so an earlier run's trails would pass for this one's.
   auto& trails = loaded.device.at<records::ChannelState>(loaded.channel_state).trails;
   std::memset(static_cast<void*>(&trails), 0, sizeof trails);
+  loaded.device.at<records::ChannelState>(loaded.channel_state).claims = {};
   const records::SiteCounter counter{.count = input.counts_are_spent ? records::kLargestCount : 0, .last_launch = 0};
   for (size_t at = 0; at < state_->counters.size(); at += sizeof counter)
     std::memcpy(&state_->counters[at], &counter, sizeof counter);

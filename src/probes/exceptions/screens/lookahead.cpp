@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 namespace nanscope::probes {
 namespace {
@@ -41,7 +42,8 @@ struct StandIn {
 
 class RunAhead {
  public:
-  RunAhead(rewrite::Emitter& emitter, rewrite::Scratch& scratch) : emitter_(emitter), scratch_(scratch) {}
+  RunAhead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, bool nans_pass)
+      : emitter_(emitter), scratch_(scratch), nans_pass_(nans_pass) {}
 
   void run(const Instruction& original) {
     const bool is_brain_float = original.has(Mod::BF16_V2);
@@ -49,10 +51,16 @@ class RunAhead {
     for (size_t position = 1; position < original.operands.size(); ++position) {
       Operand operand = original.operands[position];
       const auto stand_in = stand_ins_.find(operand.index);
-      if (operand.kind != sass::OperandKind::Register || stand_in == stand_ins_.end()) continue;
-      const bool reads_both_halves = operand.swizzle == sass::Swizzle::H1H0;
-      if (reads_both_halves && stand_in->second.is_brain_float == is_brain_float) stand_in->second.needs_look = false;
+      if (operand.kind != sass::OperandKind::Register) continue;
+      if (stand_in == stand_ins_.end()) {
+        const bool is_new = inputs_.emplace(operand.index, operand.swizzle, is_brain_float).second;
+        if (nans_pass_ && is_new && operand.index != sass::kRZ) keep_largest(operand, is_brain_float);
+        continue;
+      }
+      const bool has_same_format = stand_in->second.is_brain_float == is_brain_float;
+      if (!nans_pass_ && operand.swizzle == sass::Swizzle::H1H0 && has_same_format) stand_in->second.needs_look = false;
       operand.index = stand_in->second.index;
+      if (nans_pass_ && !has_same_format) keep_largest(operand, is_brain_float);
       copy = replace(emitter_.sm(), copy, position, operand);
     }
 
@@ -68,14 +76,19 @@ class RunAhead {
 
   uint8_t finish() {
     for (const auto& [original, stand_in] : stand_ins_) look_at(stand_in);
+    nans_pass_ = false;
+    for (const auto& [is_brain_float, index] : largest_) {
+      look_at({index, is_brain_float, true}, index);
+    }
     return sum_.value();
   }
 
   // x * 0 + sum stays +0 while x is finite. The NaN that it otherwise becomes is a NaN in both formats.
-  void look_at(const StandIn& stand_in) {
+  void look_at(const StandIn& stand_in, std::optional<uint8_t> spare = std::nullopt) {
     if (!stand_in.needs_look) return;
+    if (nans_pass_) return keep_largest(sass::reg(stand_in.index), stand_in.is_brain_float);
     const Operand before = sass::reg(sum_.value_or(sass::kRZ));
-    if (!sum_) sum_ = scratch_.take_register();
+    if (!sum_) sum_ = spare ? *spare : scratch_.take_register();
     const rewrite::Emitter::Operands operands{sass::reg(*sum_), sass::reg(stand_in.index), sass::reg(sass::kRZ),
                                               before};
     if (stand_in.is_brain_float) return emitter_.emit(Op::HFMA2, {Mod::BF16_V2}, operands);
@@ -83,8 +96,23 @@ class RunAhead {
   }
 
  private:
+  // A maximum drops NaNs, and keeps an infinity.
+  void keep_largest(Operand halves, bool is_brain_float) {
+    const auto [entry, is_new] = largest_.try_emplace(is_brain_float);
+    if (is_new) entry->second = scratch_.take_register();
+    Operand magnitudes = sass::absolute(sass::reg(halves.index));
+    magnitudes.swizzle = halves.swizzle;
+    const rewrite::Emitter::Operands operands{sass::reg(entry->second), magnitudes,
+                                              sass::reg(is_new ? sass::kRZ : entry->second), sass::negated(kTrue)};
+    if (is_brain_float) return emitter_.emit(Op::HMNMX2, {Mod::BF16_V2}, operands);
+    emitter_.emit(Op::HMNMX2, {}, operands);
+  }
+
   rewrite::Emitter& emitter_;
   rewrite::Scratch& scratch_;
+  bool nans_pass_;
+  std::set<std::tuple<uint8_t, sass::Swizzle, bool>> inputs_;
+  std::map<bool, uint8_t> largest_;       // For F16, and for BF16.
   std::map<uint8_t, StandIn> stand_ins_;  // By the register that the program writes.
   std::optional<uint8_t> sum_;
 };
@@ -123,8 +151,8 @@ int count_dead_registers(const rewrite::Stretch& stretch, Index index) {
 }
 
 uint8_t write_run_ahead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
-                        std::span<const Index> instructions, std::span<const Value> words) {
-  RunAhead lookahead(emitter, scratch);
+                        std::span<const Index> instructions, std::span<const Value> words, bool nans_pass) {
+  RunAhead lookahead(emitter, scratch, nans_pass);
   for (const Value& word : words) lookahead.look_at({word.operand.index, word.format == Format::BF16, true});
   for (const Index index : instructions) lookahead.run(stretch.instruction(index));
   return lookahead.finish();

@@ -1,6 +1,7 @@
 #include "probes/exceptions/screens/screen.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "arithmetic/format_limits.h"
@@ -78,7 +79,7 @@ std::vector<Value> take_whole_words(std::vector<Condition>& conditions, sass::Sm
 }
 
 sass::RegisterSet registers_read(const rewrite::Stretch& stretch, const Screen& screen) {
-  sass::RegisterSet read;
+  sass::RegisterSet read = registers_of_flooded_sites(stretch, screen);
   for (const Condition& condition : screen.conditions) read |= registers_of(condition.value);
   for (const Site* site : screen.previews) read |= stretch.instruction(site->instruction).reads;
   for (const Site* site : screen.special_cases)
@@ -94,15 +95,20 @@ sass::RegisterSet registers_read(const rewrite::Stretch& stretch, const Screen& 
 
 class ScreenWriter {
  public:
-  ScreenWriter(const rewrite::Stretch& stretch, const Screen& screen)
+  ScreenWriter(const rewrite::Stretch& stretch, const Screen& screen, Emitter emitter)
       : stretch_(stretch),
         screen_(screen),
-        emitter_(stretch.before(screen.before, rewrite::Stream::Hot)),
+        emitter_(std::move(emitter)),
         scratch_(emitter_, stretch.point(screen.before), registers_read(stretch, screen)),
         chains_(emitter_, scratch_, screen.conditions.size() + screen.previews.size() + screen.lookahead.size()) {}
 
-  void write(rewrite::Label checked) {
+  // With `published` if it has flooded sites. In the stubs, a warp that has passed goes on at `passed`.
+  void write(rewrite::Label checked, const PublishedNans* published = nullptr,
+             std::optional<rewrite::Label> passed = std::nullopt) {
+    is_in_stubs_ = passed.has_value();
     if (!screen_.small_factors.empty()) test_scaled_rows();
+    if (published != nullptr)
+      test_for_new_nans(emitter_, scratch_, chains_.next(), stretch_, screen_, *published, is_in_stubs_);
     if (screen_.warp_flag) chains_.next().test_zero(sass::ureg(*screen_.warp_flag));
     std::vector<Condition> conditions = screen_.conditions;
     const std::vector<Value> words = take_whole_words(conditions, emitter_.sm());
@@ -111,12 +117,14 @@ class ScreenWriter {
     for (const Site* site : screen_.special_cases)
       chains_.next().test_not_both(site->when, stretch_.instruction(site->instruction).guard);
     if (!screen_.run_ahead.empty() || !words.empty()) {
-      chains_.next().test_zero(sass::reg(write_run_ahead(emitter_, scratch_, stretch_, screen_.run_ahead, words)));
+      chains_.next().test_zero(
+          sass::reg(write_run_ahead(emitter_, scratch_, stretch_, screen_.run_ahead, words, screen_.is_for_flood)));
     }
 
     const uint8_t failed = chains_.join();
     const rewrite::Label leave = scratch_.saved_anything() ? emitter_.new_label() : checked;
     emitter_.branch_if_any(failed, leave, failed);
+    if (passed) return leave_stubs(*passed, leave, checked);
     if (scratch_.saved_anything()) {
       Emitter stub = emitter_.fork(rewrite::Stream::Stubs, leave);
       scratch_.restore(stub);
@@ -127,6 +135,15 @@ class ScreenWriter {
   }
 
  private:
+  void leave_stubs(rewrite::Label passed, rewrite::Label failed, rewrite::Label checked) {
+    scratch_.restore(emitter_);
+    emitter_.jump(passed);
+    if (!scratch_.saved_anything()) return;
+    emitter_.bind(failed);
+    scratch_.restore(emitter_);
+    emitter_.jump(checked);
+  }
+
   // The rows are in registers, so the detour needs no scratch of its own.
   void test_scaled_rows() {
     FailureFlag& flag = chains_.next();
@@ -134,13 +151,21 @@ class ScreenWriter {
       flag.test({Condition::Kind::MagnitudeAtMost, factor, 1});
       flag.test({Condition::Kind::MagnitudeAtLeast, factor, arithmetic::limits_of(factor.format).smallest_normal()});
     }
-    const rewrite::Label detour = emitter_.new_label();
     const rewrite::Label back = emitter_.new_label();
-    emitter_.branch_if_any(flag.predicate(), detour, flag.predicate());
-    Emitter stub = emitter_.fork(rewrite::Stream::Stubs, detour);
-    FailureFlag rows(stub, scratch_, flag.predicate());
-    for (const Condition& condition : screen_.unless_factors_are_small) rows.test(condition);
-    stub.jump(back);
+    const auto test_rows = [&](Emitter& code) {
+      FailureFlag rows(code, scratch_, flag.predicate());
+      for (const Condition& condition : screen_.unless_factors_are_small) rows.test(condition);
+    };
+    if (is_in_stubs_) {
+      emitter_.branch_if_none(flag.predicate(), back, flag.predicate());
+      test_rows(emitter_);
+    } else {
+      const rewrite::Label detour = emitter_.new_label();
+      emitter_.branch_if_any(flag.predicate(), detour, flag.predicate());
+      Emitter stub = emitter_.fork(rewrite::Stream::Stubs, detour);
+      test_rows(stub);
+      stub.jump(back);
+    }
     emitter_.bind(back);
   }
 
@@ -161,8 +186,14 @@ class ScreenWriter {
   void test_values_to_come() {
     for (const Site* site : screen_.previews) {
       const rewrite::Scratch::Loan loan(scratch_);
-      chains_.next().test(
-          is_finite(preview_result(emitter_, scratch_, stretch_.instruction(site->instruction), *site)));
+      const auto test_finite = [&](const Value& value) {
+        Condition condition = is_finite(value);
+        condition.nan_passes = condition.double_nan_passes = screen_.is_for_flood;
+        if (!holds(condition, literal_of(value).value_or(INFINITY))) chains_.next().test(condition);
+      };
+      test_finite(preview_result(emitter_, scratch_, stretch_.instruction(site->instruction), *site));
+      // Only an infinity can make a NaN of numbers.
+      if (screen_.is_for_flood) std::ranges::for_each(site->arguments, test_finite);
     }
     for (std::span<const LookaheadCondition> rest = screen_.lookahead; !rest.empty();) {
       const auto group = rest.first(std::min<size_t>(rest.size(), kLookaheadsAtOnce));
@@ -177,12 +208,26 @@ class ScreenWriter {
   Emitter emitter_;
   rewrite::Scratch scratch_;
   Chains chains_;
+  bool is_in_stubs_ = false;
 };
 
 }  // namespace
 
 void write_screen(const rewrite::Stretch& stretch, const Screen& screen, rewrite::Label checked) {
-  ScreenWriter(stretch, screen).write(checked);
+  ScreenWriter(stretch, screen, stretch.before(screen.before, rewrite::Stream::Hot)).write(checked);
+}
+
+void write_flood_screen(const rewrite::Stretch& stretch, const Screen& screen, const PublishedNans& published,
+                        rewrite::Label checked) {
+  if (screen.flooded_sites.empty()) return write_screen(stretch, screen, checked);
+  rewrite::Assembly& assembly = stretch.context().assembly;
+  const rewrite::Label again = assembly.new_label();
+  const rewrite::Label passed = assembly.new_label();
+  ScreenWriter(stretch, screen, stretch.before(screen.before, rewrite::Stream::Hot)).write(again, &published);
+  assembly.bind(passed, rewrite::Stream::Hot);
+  Emitter stub = stretch.before(screen.before, rewrite::Stream::Stubs);
+  stub.bind(again);
+  ScreenWriter(stretch, screen, std::move(stub)).write(checked, &published, passed);
 }
 
 }  // namespace nanscope::probes

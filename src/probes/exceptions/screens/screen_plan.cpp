@@ -36,6 +36,14 @@ void let_harmless_nans_pass(Screen& screen) {
   }
 }
 
+void let_every_nan_pass(Screen& screen) {
+  const auto loosen = [](Condition& condition) { condition.nan_passes = condition.double_nan_passes = true; };
+  screen.is_for_flood = true;
+  std::ranges::for_each(screen.conditions, loosen);
+  std::ranges::for_each(screen.unless_factors_are_small, loosen);
+  for (LookaheadCondition& lookahead : screen.lookahead) loosen(lookahead.condition);
+}
+
 class Planner {
  public:
   Planner(const rewrite::Stretch& stretch, const Watch& watch) : stretch_(stretch), watch_(watch) {}
@@ -65,7 +73,7 @@ class Planner {
       result_ = at_ - first < results.size() ? results[at_ - first] : std::nullopt;
       rule_out(sites[i], arguments[i]);
     }
-    std::ranges::for_each(screens_, let_harmless_nans_pass);
+    std::ranges::for_each(screens_, watch_.is_for_flood() ? let_every_nan_pass : let_harmless_nans_pass);
     return std::move(screens_);
   }
 
@@ -82,7 +90,8 @@ class Planner {
   }
 
   void rule_out(const Site& site, const Terms& terms) {
-    nan_is_harmless_ = site.role == Role::Birth;
+    nan_is_harmless_ = site.role == Role::Birth || watch_.is_for_flood();
+    if (is_flooded(site, watch_)) watch_for_new_nans(site, terms);
     if (arithmetic::is_special_case(site.operation)) {
       open_screen().special_cases.push_back(&site);
       return note_nan_source(site, std::nullopt);
@@ -94,7 +103,12 @@ class Planner {
     if (previewable_.contains(at_) && is_shown_by_run_ahead(site, stretch_.instruction(at_)))
       return run_ahead(site, terms);
     if (site.role == Role::Birth && site.checked_on == CheckedOn::Result) return rule_out_arithmetic(site, terms);
-    for (const Condition& condition : quiet_conditions(site, watch_)) {
+    for (Condition condition : quiet_conditions(site, watch_)) {
+      if (is_flooded(site, watch_)) {
+        // What is left of a birth's domain keeps it from its pole.
+        if (condition.kind == Kind::AtLeast) condition.kind = Kind::MagnitudeAtLeast;
+        if (condition.kind == Kind::NotNan || condition.limit == 0) continue;
+      }
       const auto position = std::ranges::find(site.arguments, condition.value) - site.arguments.begin();
       const Term& term = terms[static_cast<size_t>(position)];
       const std::optional<TestPlace> own_test = require(condition, term);
@@ -104,6 +118,15 @@ class Planner {
         note_nan_source(site, own_test);
       }
     }
+  }
+
+  // A NaN in lanes that the instruction passes over is never published, so there the screen must ask its guard.
+  void watch_for_new_nans(const Site& site, const Terms& terms) {
+    const auto is_number = [](const Term& term) { return !std::isnan(literal_of(term.value).value_or(NAN)); };
+    if (std::ranges::all_of(terms, is_number)) return;
+    const bool is_guarded = !site.chosen.always() || !stretch_.instruction(at_).guard.always();
+    const bool at_hand = !is_guarded && std::ranges::all_of(terms, [&](const Term& term) { return is_at_hand(term); });
+    (at_hand ? screens_.back() : open_screen()).flooded_sites.push_back(&site);
   }
 
   void note_nan_source(const Site& site, std::optional<TestPlace> test) {
@@ -381,8 +404,13 @@ class Planner {
 
   // An instruction joins the last screen's lookahead if its inputs are at hand there, or are made in that lookahead.
   void run_ahead(const Site& site, const Terms& terms) {
-    if (site.role != Role::Birth || (!screens_.empty() && std::ranges::count(screens_.back().run_ahead, at_) > 0))
-      return;
+    if (site.role != Role::Birth) return;
+    // Under a flood a result that is NaN proves nothing, so the inputs count too. Those in registers are run ahead.
+    for (const Term& term : terms) {
+      if (watch_.is_for_flood() && term.value.operand.kind != sass::OperandKind::Register)
+        require(is_finite(term.value), term);
+    }
+    if (!screens_.empty() && std::ranges::count(screens_.back().run_ahead, at_) > 0) return;
     const auto can_be_had = [&](const Term& term) {
       const bool is_made =
           term.node && std::ranges::count(screens_.back().run_ahead, bounds_.node(*term.node).first - 1) > 0;
@@ -439,7 +467,7 @@ class Planner {
   }
 
   const rewrite::Stretch& stretch_;
-  Watch watch_;
+  const Watch& watch_;
   ValueBounds bounds_;
   std::vector<Screen> screens_;
   std::map<NodeId, TestPlace> tests_;  // Those that can be tightened instead of repeated.

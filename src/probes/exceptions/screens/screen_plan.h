@@ -41,6 +41,10 @@ struct Screen {
   std::vector<NanSource> nan_sources;
   // If so, no other site depends on this screen to keep NaNs away: the rest would only pass them on.
   bool lists_every_nan_source = true;
+
+  // In a flood twin every other test lets NaNs pass, and these sites must meet none that is yet to be published.
+  bool is_for_flood = false;
+  std::vector<const Site*> flooded_sites;
 };
 
 // For the sites of `stretch` from instruction `first` on, in order. No screen comes after the last site.

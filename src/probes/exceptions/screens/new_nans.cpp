@@ -1,0 +1,124 @@
+#include "probes/exceptions/screens/new_nans.h"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "probes/codegen/launch_key.h"
+#include "records/channel.h"
+#include "sass/logic_tables.h"
+
+namespace nanscope::probes {
+namespace {
+
+using arithmetic::Role;
+using records::PublishedSites;
+using sass::Mod;
+using sass::Op;
+using sass::Operand;
+
+constexpr Operand kNothing = sass::reg(sass::kRZ);
+
+class NewNanWriter {
+ public:
+  NewNanWriter(rewrite::Emitter& code, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
+               const PublishedNans& published)
+      : code_(code), scratch_(scratch), stretch_(stretch), published_(published), meets_(scratch.take_predicate()) {}
+
+  void write(uint32_t word, std::span<const Site* const> sites, bool reads_memory, FailureFlag& failed) {
+    const rewrite::Scratch::Loan loan(scratch_);
+    const Operand met = sass::reg(scratch_.take_register());
+    for (const Site* site : sites) {
+      test(*site);
+      const Operand bit = sass::imm(1U << published_.number_of(*site) % PublishedSites::kSites);
+      if (site == sites.front()) {
+        code_.emit(Op::SEL, {}, {met, kNothing, bit, sass::negated(sass::pred(meets_))});
+      } else {
+        logic(sass::kEither, met, bit, rewrite::when(meets_));
+      }
+    }
+    const auto copy = published_.copies.find(word);
+    const bool has_copy = copy != published_.copies.end();
+    if (reads_memory) {
+      const Operand known = load(word);
+      if (has_copy) code_.emit(Op::R2UR, {}, {sass::ureg(copy->second), known});
+      logic(sass::kFirstWithoutSecond, met, known);
+    } else if (has_copy) {
+      logic(sass::kFirstWithoutSecond, met, sass::ureg(copy->second));
+    }
+    failed.test_zero(met);
+  }
+
+ private:
+  void logic(uint32_t table, Operand bits, Operand other, sass::Guard guard = {}) {
+    code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, bits, bits, other, kNothing, sass::imm(table), sass::negated(kTrue)},
+               guard);
+  }
+
+  // It may err towards yes, but a site that is never published then keeps its warps in the checked copy.
+  void test(const Site& site) {
+    FailureFlag meets(code_, scratch_, meets_);
+    const auto& arguments = site.arguments;
+    if (site.role == Role::Birth) {
+      meets.test({Condition::Kind::AtLeast, arguments.front(), 0, true, true});
+    } else if (site.operation == arithmetic::Operation::MinMax && site.role == Role::Swallow && arguments.size() == 2 &&
+               std::ranges::none_of(arguments,
+                                    [](const Value& x) { return literal_of(x) || x.format == Format::F64; })) {
+      meets.test_not_one_nan(arguments[0], arguments[1]);
+    } else {
+      for (const Value& argument : arguments) meets.test({Condition::Kind::NotNan, argument});
+    }
+    if (!meets.may_fail()) meets.test_zero(kNothing);
+    if (!site.ignores_guard) meets.keep_if(stretch_.instruction(site.instruction).guard);
+    meets.keep_if(site.chosen);
+  }
+
+  // A stale word only sends the warp to the checked copy.
+  Operand load(uint32_t word) {
+    static_assert(offsetof(PublishedSites, launch) == 0 && offsetof(PublishedSites, sites) == sizeof(uint32_t));
+    const uint8_t pair = scratch_.take_register(2);
+    const Operand key = sass::reg(scratch_.take_register());
+    const Operand first = sass::reg(pair);
+    const Operand second = sass::reg(pair + 1);
+    code_.move(key.index, grid_id(code_.sm()));
+    code_.move_wide(pair, published_.bindings->channel_state + offsetof(records::ChannelState, epoch));
+    code_.emit(Op::LDG, {Mod::E}, {kTrue, first, sass::memory(sass::reg(pair, 2), 0)});
+    make_launch_key(code_, key, first);
+    code_.move_wide(pair, published_.address + word * sizeof(PublishedSites));
+    code_.emit(Op::LDG, {Mod::E, Mod::k64}, {kTrue, sass::reg(pair, 2), sass::memory(sass::reg(pair, 2), 0)});
+    code_.emit(Op::ISETP, {Mod::EQ, Mod::U32, Mod::AND}, {sass::pred(meets_), kTrue, first, key, kTrue});
+    code_.emit(Op::SEL, {}, {second, second, kNothing, sass::pred(meets_)});
+    return second;
+  }
+
+  rewrite::Emitter& code_;
+  rewrite::Scratch& scratch_;
+  const rewrite::Stretch& stretch_;
+  const PublishedNans& published_;
+  uint8_t meets_;
+};
+
+}  // namespace
+
+sass::RegisterSet registers_of_flooded_sites(const rewrite::Stretch& stretch, const Screen& screen) {
+  sass::RegisterSet read;
+  for (const Site* site : screen.flooded_sites) {
+    read |= registers_of(*site);
+    for (const sass::Guard guard : {site->chosen, stretch.instruction(site->instruction).guard}) {
+      if (!guard.uniform && guard.index != sass::kPT) read.insert(sass::predicate_slot(guard.index));
+    }
+  }
+  return read;
+}
+
+void test_for_new_nans(rewrite::Emitter& code, rewrite::Scratch& scratch, FailureFlag& failed,
+                       const rewrite::Stretch& stretch, const Screen& screen, const PublishedNans& published,
+                       bool reads_memory) {
+  std::map<uint32_t, std::vector<const Site*>> by_word;
+  for (const Site* site : screen.flooded_sites)
+    by_word[published.number_of(*site) / PublishedSites::kSites].push_back(site);
+  NewNanWriter writer(code, scratch, stretch, published);
+  for (const auto& [word, sites] : by_word) writer.write(word, sites, reads_memory, failed);
+}
+
+}  // namespace nanscope::probes

@@ -1,0 +1,51 @@
+// Notices the kernels in which NaNs are so many that a flood twin pays for its making.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <set>
+
+#include "records/channel.h"
+
+namespace nanscope::runtime {
+
+// One kernel's. The collector writes it, and launches read it.
+class Flood {
+ public:
+  // So many warp executions of one site's checked copy take about as long as making a twin.
+  static constexpr uint32_t kLeastCount = 1U << 15U;
+  // The host may run a thousand launches ahead, and a model's step may have thousands.
+  static constexpr uint64_t kQuietLaunches = 1U << 13U;
+
+  // Returns whether this begins the flood.
+  bool note(const records::Event& event, uint32_t first_site, uint64_t launch) {
+    const bool is_nan =
+        event.counter % records::kExceptionClasses == static_cast<uint32_t>(records::ExceptionClass::Nan);
+    if (!is_nan || has_trail(event)) return false;
+    if (has_begun()) last_launch_.store(launch, std::memory_order_relaxed);
+    if (event.count < records::kExactCounts) return false;
+    const std::scoped_lock lock(mutex_);
+    sites_.insert(event.counter / records::kExceptionClasses - first_site);
+    return event.count >= kLeastCount && last_launch_.exchange(launch) == 0;
+  }
+
+  // Healthy data is faster in the ordinary twin, so a kernel goes back to that once its NaNs have ended.
+  bool is_on(uint64_t launch) const {
+    return has_begun() && launch < last_launch_.load(std::memory_order_relaxed) + kQuietLaunches;
+  }
+
+  std::set<uint32_t> sites() const {
+    const std::scoped_lock lock(mutex_);
+    return sites_;
+  }
+
+ private:
+  bool has_begun() const { return last_launch_.load(std::memory_order_relaxed) != 0; }
+
+  std::atomic<uint64_t> last_launch_ = 0;  // With a NaN.
+  mutable std::mutex mutex_;
+  std::set<uint32_t> sites_;
+};
+
+}  // namespace nanscope::runtime
