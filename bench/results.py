@@ -33,6 +33,7 @@ class Results:
     rounds: int
     modes: list[str]
     timings: dict[str, dict[str, Timing]] = field(default_factory=dict)
+    each_round: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     startup_seconds: dict[str, float] = field(default_factory=dict)
     memory: dict[str, dict[int, Memory]] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
@@ -45,21 +46,21 @@ class Results:
         return self.timings.get(mode, {}).get(name)
 
     def add_timing(self, mode: str, name: str, timing: Timing) -> None:
-        """Keeps the best of all rounds."""
-        progress(f"{mode:9}{name:16}{timing.milliseconds:9.3f} ms")
+        """Keeps the median of all rounds."""
+        progress(f"{mode:9}{name:22}{timing.milliseconds:9.3f} ms")
         plain = self.timing(PLAIN, name)
         if plain and mode != PLAIN and timing.checksum != plain.checksum:
             self.fail(f"{name}, {mode}: the output differs from the plain run's")
-        best = self.timing(mode, name)
-        if not best or timing.milliseconds < best.milliseconds:
-            self.timings.setdefault(mode, {})[name] = timing
+        rounds = self.each_round.setdefault(mode, {}).setdefault(name, [])
+        rounds.append(timing.milliseconds)
+        self.timings.setdefault(mode, {})[name] = Timing(statistics.median(rounds), timing.checksum)
         self._update_slowdowns()
 
     def add_startup(self, mode: str, seconds: float) -> None:
         self.startup_seconds[mode] = min(seconds, self.startup_seconds.get(mode, seconds))
 
     def print_header(self, titles: Sequence[str]) -> None:
-        print(f"{self.device}. Best of {self.repeats} repeats in each of {self.rounds} rounds.\n")
+        print(f"{self.device}. Median of {self.rounds} processes, each the best of {self.repeats} repeats.\n")
         _print_header(["Workload", "Plain", *titles])
 
     def print_workloads(self, names: Sequence[str]) -> None:

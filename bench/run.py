@@ -2,7 +2,7 @@
 """Times workloads plainly and under nanscope, and prints the slowdowns as Markdown. Progress goes to stderr.
 
 Needs an idle GPU, nvcc, and PyTorch with Triton and transformers. Fails if a run fails, an output differs from the
-plain run's, a launch goes unchecked, a healthy workload gives an error or a warning, or the flood of NaNs gives no
+plain run's, a launch goes unchecked, a healthy workload gives an error or a warning, or a flood of NaNs gives no
 error.
 """
 
@@ -16,16 +16,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from results import FIVE_KERNELS, PEER, PLAIN, Results, progress
-from session import LIBRARIES, OPTIONS, Session
+from session import COMPILED, IN_PYTORCH, LIBRARIES, OPTIONS, Session
 
 TORCH_OPS = ("bf16_gemm", "masked_softmax", "attention", "conv", "fft", "solve", "gradients", "train_step")
+IN_EACH_FORMAT = [f"nan_{kind}_{name}" for kind in ("loop", "elementwise") for name in ("f64", "f32", "f16", "bf16")]
 GROUPS = {
-    "kernels": (*FIVE_KERNELS, "fp64", "half2", "divergent", "launches", "flood"),
+    "kernels": (*FIVE_KERNELS, "fp64", "half2", "divergent", "launches", "tiny_graph", "masked", "flood"),
+    "floods": (*IN_EACH_FORMAT, "nan_stores", "nan_launches", "nan_graph", "diverged_solver"),
+    "first_launches": ("first_500", "first_5000"),
     "torch": (*TORCH_OPS, PEER, "triton", "decode", "graph_replay", "scaler_steps", "t5_step"),
+    "diverged": ("diverged_train_step",),
     "memory": ("memory",),
 }
 FIVE = "five"
@@ -85,14 +89,14 @@ def title_of(mode: str) -> str:
     return f"`{' '.join(OPTIONS[mode])}`" if OPTIONS[mode] else "Default"
 
 
-def time_round(session: Session, modes: Sequence[str], kernels: Sequence[str], torch: Sequence[str]) -> None:
+def time_round(session: Session, modes: Sequence[str], wanted: Mapping[str, Sequence[str]]) -> None:
     # The imports run side by side, and then each process has the machine to itself.
-    torch_runs = [session.start("torch", mode, torch) for mode in modes if torch]
+    torch_runs = [session.start(name, mode, wanted[name]) for name in IN_PYTORCH if wanted[name] for mode in modes]
     for run in torch_runs:
         session.await_imports(run)
-    if kernels:
-        for mode in modes:
-            session.time_workloads(session.start("kernels", mode, kernels))
+    for program in COMPILED:
+        for mode in modes if wanted[program] and program != "memory" else []:
+            session.time_workloads(session.start(program, mode, wanted[program]))
     for run in torch_runs:
         session.time_workloads(run)
 
@@ -102,8 +106,7 @@ def benchmark(session: Session, results: Results, only: Sequence[str], timeout: 
     modes = [PLAIN, *results.modes]
 
     # The compilers and the warm-up run side by side, and all end before the first timing.
-    libraries = {"kernels": ["-lcublas"], "memory": []}
-    compilers = {program: session.compile(program, *flags) for program, flags in libraries.items() if wanted[program]}
+    compilers = {program: session.compile(program) for program in COMPILED if wanted[program]}
     if wanted["torch"]:
         # Fills the file cache and Triton's, or the plain run would pay for that and hide the cost of start-up.
         warm_up = session.start("torch", PLAIN, wanted["torch"], repeats=1).process
@@ -116,10 +119,10 @@ def benchmark(session: Session, results: Results, only: Sequence[str], timeout: 
             wanted[program] = []
 
     for _ in range(results.rounds):
-        time_round(session, modes, wanted["kernels"], wanted["torch"])
+        time_round(session, modes, wanted)
     results.print_header([title_of(mode) for mode in results.modes])
-    results.print_workloads(wanted["kernels"])
-    results.print_workloads(wanted["torch"])
+    for group, names in wanted.items():
+        results.print_workloads(names if group != "memory" else [])
     results.print_startup()
     if wanted["memory"]:
         mode = "default" if "default" in modes else modes[-1]  # One mode only: a million launches take seconds.

@@ -20,6 +20,10 @@ LIBRARIES = {
     "analyzer": "Running #GPU-FPX: kernel",
     "nixnan": "#nixnan: running kernel",
 }
+# The programs: each CUDA file with the libraries that it links, and those that torch_suite.py runs.
+COMPILED = {"kernels": ["-lcublas"], "floods": [], "first_launches": ["-lcuda"], "memory": []}
+IN_PYTORCH = ("torch", "diverged")
+GONE_WRONG = ("floods", "diverged")
 MEGABYTE = 1 << 20
 
 
@@ -45,19 +49,18 @@ class Session:
         for process in self._processes:
             process.kill()
 
-    def compile(self, program: str, *libraries: str) -> Process:
+    def compile(self, program: str) -> Process:
         nvcc = os.environ.get("NVCC") or shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
         files = [str(WORKLOADS / f"{program}.cu"), "-o", str(self._scratch / program)]
-        return self._spawn([nvcc, "-std=c++17", "-O2", "-arch=native", "-lineinfo", *files, *libraries])
+        return self._spawn([nvcc, "-std=c++17", "-O2", "-arch=native", "-lineinfo", *files, *COMPILED[program]])
 
     def start(self, program: str, mode: str, names: Sequence[str] = (), repeats: int | None = None) -> Run:
         names = [name for name in names if name != PEER or mode == PLAIN]
         count = str(repeats or self._results.repeats)
-        command = {
-            "kernels": [str(self._scratch / program), count, "flood"],
-            "memory": [str(self._scratch / program)],
-            "torch": [sys.executable, str(WORKLOADS / "torch_suite.py"), count, *names],
-        }[program]
+        if program in IN_PYTORCH:
+            command = [sys.executable, str(WORKLOADS / "torch_suite.py"), count, *names]
+        else:
+            command = [str(self._scratch / program), *([count, "flood"] if names else [])]
         report = self._scratch / f"{len(self._processes)}.json"
         env = {"BENCH_ONLY": ",".join(names)}
         if mode in OPTIONS:
@@ -94,7 +97,7 @@ class Session:
             return
         if missing:
             self._results.fail(f"{run.program}, {run.mode}: no time for {', '.join(missing)}")
-        if run.seconds_to_load is not None and untimed is not None:
+        if run.program == "torch" and run.seconds_to_load is not None and untimed is not None:
             self._results.add_startup(run.mode, run.seconds_to_load + untimed + seconds_to_exit)
         self._judge_report(run)
 
@@ -144,7 +147,13 @@ class Session:
             self._results.fail(f"{where}: no exponents were counted")
         alarms = [finding for finding in report["findings"] if finding["severity"] != "note"]
         flood = [finding for finding in alarms if "flood" in run.names and "nbody" in (finding["kernel"] or "")]
-        if "flood" in run.names and run.mode != "none" and not any(f["severity"] == "error" for f in flood):
+        if run.program in GONE_WRONG:
+            flood = alarms
+        if (
+            ("flood" in run.names or run.program in GONE_WRONG)
+            and run.mode != "none"
+            and not any(f["severity"] == "error" for f in flood)
+        ):
             self._results.fail(f"{where}: the flood gave no error")
         # The other workloads are healthy.
         for finding in [finding for finding in alarms if finding not in flood][:5]:

@@ -7,12 +7,13 @@ take turns on the GPU.
 import importlib
 import sys
 import time
+from collections.abc import Callable
 
 import gpt
 import harmless
 import torch
 import torch._dynamo  # The optimizer would import it later, which takes seconds.
-from timing import measure, prepare_and_measure, repeat_seconds
+from timing import NAMES, measure, prepare_and_measure, repeat_seconds
 
 print("ready", flush=True)
 sys.stdin.readline()
@@ -33,3 +34,12 @@ prepare_and_measure("decode", gpt.prepare_decode)
 prepare_and_measure("graph_replay", gpt.GraphReplay)
 prepare_and_measure("scaler_steps", harmless.prepare_scaler_steps)
 prepare_and_measure("t5_step", harmless.prepare_t5_step)
+
+
+def prepare_diverged() -> Callable[[], torch.Tensor]:
+    torch_ops.batch[0, 0, 0] = float("nan")  # After one step it is in every weight.
+    return torch_ops.train_step
+
+
+if "diverged_train_step" in NAMES:
+    prepare_and_measure("diverged_train_step", prepare_diverged)

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 #include <set>
-#include <unordered_map>
 
 #include "cubin/attributes.h"
 #include "cubin/elf.h"
 #include "cubin/limits.h"
+#include "cubin/module_index.h"
 #include "cubin/relocation_types.h"
 #include "support/error.h"
 
@@ -46,27 +46,12 @@ void read_code(const Elf& elf, Function& function) {
   std::memcpy(function.code.data(), code.data(), code.size());
 }
 
-// Every Cubin's Elf is one of these. One section lists the needs of all functions, so it is read once.
-class ElfWithNeeds : public Elf {
- public:
-  explicit ElfWithNeeds(Bytes image) : Elf(image) {
-    for (const Attribute& attribute : module_attributes(*this)) {
-      if (attribute.header.id == AttributeId::RegCount) registers_[attribute.word(0)] = attribute.word(1);
-      if (attribute.header.id == AttributeId::FrameSize) frame_bytes_[attribute.word(0)] = attribute.word(1);
-    }
-  }
-
-  void read_needs(Function& function) const {
-    const SymbolIndex self = function_symbol(function.id);
-    const uint32_t in_header = section(function.id).sh_info >> kTextRegistersShift;
-    function.register_count = static_cast<int>(registers_.contains(self) ? registers_.at(self) : in_header);
-    if (frame_bytes_.contains(self)) function.frame_bytes = frame_bytes_.at(self);
-  }
-
- private:
-  std::unordered_map<SymbolIndex, uint32_t> registers_;
-  std::unordered_map<SymbolIndex, uint32_t> frame_bytes_;
-};
+void read_needs(const ModuleIndex& index, Function& function) {
+  const SymbolIndex self = index.elf().function_symbol(function.id);
+  const uint32_t in_header = index.elf().section(function.id).sh_info >> kTextRegistersShift;
+  function.register_count = static_cast<int>(index.need(self, AttributeId::RegCount).value_or(in_header));
+  function.frame_bytes = index.need(self, AttributeId::FrameSize).value_or(0);
+}
 
 void read_own_attributes(const Elf& elf, Function& function) {
   for (const Attribute& attribute : function_attributes(elf, function.id)) {
@@ -118,7 +103,8 @@ void read_relocations(const Elf& elf, Function& function) {
 
 }  // namespace
 
-Cubin::Cubin(std::span<const std::byte> image) : elf_(std::make_shared<const ElfWithNeeds>(image)) {}
+Cubin::Cubin(std::span<const std::byte> image)
+    : index_(std::make_shared<const ModuleIndex>(image)), elf_(&index_->elf()) {}
 
 sass::Sm Cubin::sm() const { return sm_of(elf_->image()); }
 
@@ -130,19 +116,14 @@ std::vector<FunctionId> Cubin::kernels() const {
   return kernels;
 }
 
-std::optional<FunctionId> Cubin::find(std::string_view name) const {
-  for (FunctionId id = 1; id < elf_->section_count(); ++id) {
-    if (elf_->is_text(id) && this->name(id) == name) return id;
-  }
-  return std::nullopt;
-}
+std::optional<FunctionId> Cubin::find(std::string_view name) const { return index_->text_named(name); }
 
 std::string_view Cubin::name(FunctionId id) const { return elf_->name(symbol_of(*elf_, id)); }
 
 Function Cubin::function(FunctionId id) const {
   Function function{.id = id, .name = name(id), .is_kernel = symbol_of(*elf_, id).is_kernel()};
   read_code(*elf_, function);
-  static_cast<const ElfWithNeeds&>(*elf_).read_needs(function);
+  read_needs(*index_, function);
   read_own_attributes(*elf_, function);
   read_subroutines(*elf_, function);
   read_relocations(*elf_, function);
@@ -166,9 +147,10 @@ std::vector<FunctionId> Cubin::call_graph(FunctionId kernel) const {
 std::vector<ConstantSymbol> Cubin::constant_symbols() const {
   std::vector<ConstantSymbol> symbols;
   const std::optional<SectionIndex> bank = elf_->find_module_section(kUserBankName);
-  for (SymbolIndex index = 0; bank && index < elf_->symbol_count(); ++index) {
+  if (!bank) return symbols;
+  for (const SymbolIndex index : elf_->symbols_in(*bank)) {
     const Symbol symbol = elf_->symbol(index);
-    if (symbol.section != *bank || !symbol.is_data()) continue;
+    if (!symbol.is_data()) continue;
     symbols.push_back({.name = elf_->name(symbol),
                        .offset = static_cast<uint32_t>(symbol.raw.st_value),
                        .size = static_cast<uint32_t>(symbol.raw.st_size)});

@@ -15,6 +15,7 @@
 namespace nanscope::cubin {
 
 class Elf;
+class ModuleIndex;
 
 // A function's position in its cubin: the index of its text section.
 using FunctionId = uint32_t;
@@ -78,9 +79,11 @@ class Cubin {
   std::vector<ConstantSymbol> constant_symbols() const;
 
   const Elf& elf() const { return *elf_; }
+  const ModuleIndex& index() const { return *index_; }
 
  private:
-  std::shared_ptr<const Elf> elf_;
+  std::shared_ptr<const ModuleIndex> index_;
+  const Elf* elf_;
 };
 
 }  // namespace nanscope::cubin

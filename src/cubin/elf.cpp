@@ -49,7 +49,7 @@ Elf::Elf(Bytes image) : image_(image) {
   symbols_ = contents(symbol_table_);
   strings_ = contents(section(symbol_table_).sh_link);
   refuse_overlaps();
-  index_functions();
+  index_symbols();
 }
 
 void Elf::read_section_headers() {
@@ -99,11 +99,11 @@ void Elf::refuse_overlaps() const {
   }
 }
 
-void Elf::index_functions() {
-  for (SymbolIndex index = 1; index < symbol_count(); ++index) {
-    if (const Symbol found = symbol(index); found.is_function()) functions_.emplace_back(found.section, index);
+void Elf::index_symbols() {
+  for (SymbolIndex index = 0; index < symbol_count(); ++index) {
+    symbols_by_section_.emplace_back(symbol(index).section, index);
   }
-  std::ranges::sort(functions_);
+  std::ranges::sort(symbols_by_section_);
 }
 
 std::vector<Elf64_Phdr> Elf::segments() const {
@@ -188,10 +188,16 @@ SymbolIndex Elf::function_symbol(SectionIndex text) const {
   throw Error("the section '{}' has no function symbol", section_name(text));
 }
 
-std::vector<SymbolIndex> Elf::functions_in(SectionIndex text) const {
+std::vector<SymbolIndex> Elf::symbols_in(SectionIndex section) const {
   std::vector<SymbolIndex> found;
-  auto next = std::ranges::lower_bound(functions_, std::pair(text, SymbolIndex{0}));
-  for (; next != functions_.end() && next->first == text; ++next) found.push_back(next->second);
+  auto next = std::ranges::lower_bound(symbols_by_section_, std::pair(section, SymbolIndex{0}));
+  for (; next != symbols_by_section_.end() && next->first == section; ++next) found.push_back(next->second);
+  return found;
+}
+
+std::vector<SymbolIndex> Elf::functions_in(SectionIndex text) const {
+  std::vector<SymbolIndex> found = symbols_in(text);
+  std::erase_if(found, [&](SymbolIndex index) { return !symbol(index).is_function(); });
   return found;
 }
 

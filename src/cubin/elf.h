@@ -87,6 +87,8 @@ class Elf {
   std::string_view name(const Symbol& symbol) const { return string(symbol.raw.st_name); }
   std::string_view string(uint32_t offset) const { return string_at(strings_, offset, "the string table"); }
   SymbolIndex function_symbol(SectionIndex text) const;
+  // In the table's order. Section zero has the undefined ones.
+  std::vector<SymbolIndex> symbols_in(SectionIndex section) const;
   // A section's own function and its subroutines, in the table's order.
   std::vector<SymbolIndex> functions_in(SectionIndex text) const;
 
@@ -97,7 +99,7 @@ class Elf {
   void read_section_headers();
   void index_sections();
   void refuse_overlaps() const;
-  void index_functions();
+  void index_symbols();
 
   Bytes image_;
   Elf64_Ehdr header_{};
@@ -111,7 +113,7 @@ class Elf {
   // Each owner's sections, as a linked list.
   std::vector<SectionIndex> first_owned_;
   std::vector<SectionIndex> next_owned_;
-  std::vector<std::pair<SectionIndex, SymbolIndex>> functions_;  // Sorted.
+  std::vector<std::pair<SectionIndex, SymbolIndex>> symbols_by_section_;
 };
 
 }  // namespace nanscope::cubin

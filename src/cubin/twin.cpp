@@ -22,8 +22,8 @@ constexpr uint64_t kBankBytes = 0x10000;
 
 class TwinWriter {
  public:
-  TwinWriter(const Elf& elf, const RewrittenKernel& kernel, TwinParts parts)
-      : elf_(elf), kernel_(kernel), parts_(std::move(parts)) {}
+  TwinWriter(const ModuleIndex& index, const RewrittenKernel& kernel, TwinParts parts)
+      : index_(index), elf_(index.elf()), kernel_(kernel), parts_(std::move(parts)) {}
 
   std::vector<std::byte> write() && {
     number_sections();
@@ -57,15 +57,20 @@ class TwinWriter {
       // The loader looks for some by name, such as .nv.reservedSmem.offset0.
       return index == 0 || symbol.is_data() || parts_.undefined_symbols.contains(index);
     }
-    if (!section_map_.contains(symbol.section)) return false;
     return symbol.type() == STT_SECTION || !holds_variables(elf_, symbol.section) ||
            parts_.private_variables.contains(index);
   }
 
   void number_symbols() {
-    for (SymbolIndex index = 0; index < elf_.symbol_count(); ++index) {
-      if (keeps(index, elf_.symbol(index))) symbol_map_.emplace(index, static_cast<SymbolIndex>(symbol_map_.size()));
-    }
+    const auto keep_from = [&](SectionIndex section) {
+      for (const SymbolIndex index : elf_.symbols_in(section)) {
+        if (keeps(index, elf_.symbol(index))) symbol_map_.emplace(index, 0);
+      }
+    };
+    keep_from(0);
+    for (const auto& [section, new_index] : section_map_) keep_from(section);
+    SymbolIndex next = 0;
+    for (auto& [index, new_index] : symbol_map_) new_index = next++;
   }
 
   SymbolIndex new_symbol(SymbolIndex index) const {
@@ -118,7 +123,7 @@ class TwinWriter {
       case SHT_RELA:
         return relocation_table(index);
       case kInfoSection:
-        if (owner == 0) return twin_module_attributes(elf_, kernel_, symbol_map_);
+        if (owner == 0) return twin_module_attributes(index_, kernel_, symbol_map_);
         return twin_function_attributes(elf_, owner, kernel_, parts_.offsets.at(owner), symbol_map_);
       case kCallGraphSection:
       case kPrototypeSection:
@@ -190,9 +195,10 @@ class TwinWriter {
                                    .sh_type = kInfoSection,
                                    .sh_link = new_section(elf_.symbol_table()),
                                    .sh_addralign = sizeof(uint32_t)},
-                        .contents = twin_module_attributes(elf_, kernel_, symbol_map_)});
+                        .contents = twin_module_attributes(index_, kernel_, symbol_map_)});
   }
 
+  const ModuleIndex& index_;
   const Elf& elf_;
   const RewrittenKernel& kernel_;
   TwinParts parts_;
@@ -225,7 +231,7 @@ std::vector<std::byte> write_twin(const Cubin& original, const RewrittenKernel& 
     bank.resize(offset);
     append(bank, *kernel.appended_constant);
   }
-  return TwinWriter(original.elf(), kernel, std::move(parts)).write();
+  return TwinWriter(original.index(), kernel, std::move(parts)).write();
 }
 
 }  // namespace nanscope::cubin

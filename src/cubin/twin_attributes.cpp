@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 
 #include "cubin/attributes.h"
@@ -190,12 +191,15 @@ bool is_rewritten(const RewrittenKernel& kernel, SectionIndex text) {
   return std::ranges::find(kernel.functions, text, &RewrittenFunction::id) != kernel.functions.end();
 }
 
-std::vector<std::byte> twin_module_attributes(const Elf& elf, const RewrittenKernel& kernel, const SymbolMap& symbols) {
+std::vector<std::byte> twin_module_attributes(const ModuleIndex& module, const RewrittenKernel& kernel,
+                                              const SymbolMap& symbols) {
+  const Elf& elf = module.elf();
+  const auto kept = std::views::keys(symbols);
   const SymbolIndex kernel_symbol = elf.function_symbol(kernel.functions.front().id);
   std::set<AttributeId> missing{AttributeId::FrameSize, AttributeId::MinStackSize};
   std::set<std::pair<AttributeId, uint16_t>> flags;  // Linking repeats these for every function.
   std::vector<std::byte> out;
-  for (const Attribute& attribute : module_attributes(elf)) {
+  for (const Attribute& attribute : module.attributes_for(std::vector(kept.begin(), kept.end()))) {
     const AttributeId id = attribute.header.id;
     const Layout layout = row_of(attribute).layout;
     if (layout == Layout::AboutSymbol) {

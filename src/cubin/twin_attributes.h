@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cubin/elf.h"
+#include "cubin/module_index.h"
 #include "cubin/offset_map.h"
 #include "cubin/twin.h"
 
@@ -16,7 +17,8 @@ using SymbolMap = std::map<SymbolIndex, SymbolIndex>;
 
 bool is_rewritten(const RewrittenKernel& kernel, SectionIndex text);
 
-std::vector<std::byte> twin_module_attributes(const Elf& elf, const RewrittenKernel& kernel, const SymbolMap& symbols);
+std::vector<std::byte> twin_module_attributes(const ModuleIndex& module, const RewrittenKernel& kernel,
+                                              const SymbolMap& symbols);
 
 // Throws Error for an attribute that may hold offsets which we would not move.
 std::vector<std::byte> twin_function_attributes(const Elf& elf, SectionIndex text, const RewrittenKernel& kernel,

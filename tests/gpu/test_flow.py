@@ -56,6 +56,11 @@ def test_a_nan_from_the_host_names_its_load_and_its_copy(gpu, program):
     assert (finding["origin"], finding["line"]) == ("loaded", at("loads a term"))
     assert source_of(finding) == ("host", SOURCE.name, at("sends a NaN"), "arguments")
     assert f"sent by the host at line {at('sends a NaN')}" in run.stderr
+    source = finding["source"]
+    assert (source["offset"], Path(source["allocation"]["file"]).name) == (11, "checked.h")
+    assert source["element"].startswith("element 11 of the 256 bytes allocated at")
+    assert finding["step"] is None, "it is in no loop"
+    assert "cudafe1.stub.c" not in run.stderr
 
 
 @pytest.mark.simulator_only

@@ -58,6 +58,15 @@ def test_a_flood_hides_nothing_else(gpu):
     }
 
 
+@pytest.mark.parametrize(("bug", "kind"), [("overflow", "inf"), ("nan", "nan")])
+def test_a_later_bug_in_a_flooded_kernel_is_found(gpu, bug, kind):
+    source = PROGRAMS / "late_bug.cu"
+    run = gpu.undisturbed([gpu.compile(source), bug])
+
+    births = {(f["kind"], f["line"], f["launch"]) for f in run.errors if f["origin"] != "loaded"}
+    assert births == {("nan", line_of(source, "// root"), 1), (kind, line_of(source, "// product"), 300)}, run
+
+
 def test_no_probe_finds_nothing(gpu):
     plain, checked = gpu.both(gpu.compile(PROGRAMS / "planted.cu"), "--probe", "none")
 

@@ -65,6 +65,15 @@ def test_the_records_of_a_killed_program_say_so_though_it_was_idle(gpu, env, tmp
 
 
 @pytest.mark.simulated
+def test_break_raises_at_the_line_with_its_variables(gpu, env):
+    del env["PYTHONPATH"]
+    program = FOLDER / "breaking.py"
+    run = gpu.run([program], "--break", env=env)
+    assert (run.status, run.stdout) == (0, f"FindingsError {line_of(program, '# guilty')} 3 0\n"), run
+    assert [finding["step"] for finding in run.errors] == [3], run
+
+
+@pytest.mark.simulated
 def test_the_same_under_run(gpu, env):
     del env["PYTHONPATH"]
     run = gpu.run([SCENARIOS, "checks"], env=env)

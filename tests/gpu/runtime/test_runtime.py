@@ -89,6 +89,21 @@ def test_nccl_reduces_through_its_function_table(gpu: Gpu):
     assert all("through a pointer" in entry["reason"] and entry["launches"] <= 2 for entry in run.coverage["unchecked"])
 
 
+@pytest.mark.parametrize("scenario", ["green_streams", "green_and_current"])
+def test_green_contexts_are_checked(gpu: Gpu, scenario: str):
+    source = HERE / "contexts.cu"
+    run = gpu.undisturbed([gpu.compile(source, "-lcuda"), scenario])
+    assert [(f["line"], f["launch"]) for f in run.errors] == [(line_of(source, "// in a green context"), 2)], run
+
+
+def test_a_twin_that_fails_to_launch_gives_way_to_its_original(gpu: Gpu):
+    source = HERE / "contexts.cu"
+    run = same_output(gpu, [gpu.compile(source, "-lcuda"), "unseen_attribute"])
+    assert counts(run) == (2, 3)
+    assert "refused to launch its twin" in unchecked(run)
+    assert [(f["line"], f["launch"]) for f in run.errors] == [(line_of(source, "// after the refusal"), 3)], run
+
+
 def test_a_launch_from_the_device_is_named(gpu: Gpu):
     source = HERE / "dynamic_parallelism.cu"
     run = same_output(gpu, gpu.compile(source, "-rdc=true"))
