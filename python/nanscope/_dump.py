@@ -130,8 +130,8 @@ def hook_torch(torch: ModuleType) -> None:
             kwargs = kwargs or {}
             if not isinstance(operator, torch._ops.OpOverload) or not _can_observe():
                 return operator(*args, **kwargs)
-            if types:  # The subclass goes first, and we see the operators that it calls.
-                return NotImplemented
+            if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
+                return NotImplemented  # The subclass goes first, and we see the operators that it calls.
             written = _written_by(operator, args, kwargs)
             return _observe(lambda: operator(*args, **kwargs), lambda: Call(str(operator), {}), (args, kwargs), written)
 

@@ -181,7 +181,8 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
                   .steps = fate_of(evidence, context)};
   finding.is_seen = !c.is_unseen;
   // Under --fast, the launch that began it may lie before the one that showed it exactly.
-  if (const auto* steps = history_.steps_of(draft.start != nullptr ? *draft.start : *evidence.launch, event.counter)) {
+  const Launch& start = draft.start != nullptr ? *draft.start : *evidence.launch;
+  if (const auto* steps = history_.steps_of(start.number, event.counter)) {
     finding.step = steps->step;
     finding.last_step = std::max(draft.last_step, steps->last_step);
   }
@@ -244,7 +245,7 @@ void Describer::add_steps_at(const records::WayRecord& way, size_t hop, bool sho
             .text = is_copy ? "copied" : "passed on",
             .inferred = stored.basis != Basis::Address,
             .basis = stored.basis};
-  if (stored.left_out > 0) step.text = fmt::format("{} later, {}", counted(stored.left_out, "step"), step.text);
+  if (stored.left_out > 0) step.text = fmt::format("after {} more, {}", grouped(stored.left_out), step.text);
   const std::optional<Evidence> evidence = evidence_at(history_, way, hop);
   if (!evidence) {
     step.place = place_of_hop(stored, shown);
@@ -274,6 +275,10 @@ std::vector<Step> Describer::way_after(const Evidence& evidence, bool shown) {
   const records::WayRecord& way = *evidence.way;
   std::vector<Step> steps;
   for (size_t hop = evidence.hop + 1; hop < way.hops.size(); ++hop) add_steps_at(way, hop, shown, steps);
+  for (Step& step : steps) {
+    const auto* known = step.place.launch != 0 ? history_.steps_of(step.place.launch, 0) : nullptr;
+    if (known != nullptr) step.training_step = known->step;
+  }
   std::optional<Step> last = last_step_for(way.outcome);
   // The launch's own events have told how it ended there.
   const bool ends_in_kernel = last && (last->what == Step::What::Swallowed || last->what == Step::What::Trapped);

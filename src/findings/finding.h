@@ -58,6 +58,7 @@ struct Step {
   Place place;
   std::vector<uint32_t> ranks;  // Empty for a step in the finding's own process.
   std::optional<Basis> basis;   // Of the link through memory that leads to it, if one does.
+  std::optional<uint64_t> training_step;
 };
 
 // Where in memory a loaded value lay.

@@ -161,10 +161,10 @@ const Launch* History::launch_of(const records::Hop& hop) const {
   return found != launches_.end() && found->second.pattern ? &found->second : nullptr;
 }
 
-const records::StepsRecord::Entry* History::steps_of(const Launch& launch, uint32_t counter) const {
-  auto found = steps_.find({launch.number, counter});
-  if (found == steps_.end()) found = steps_.lower_bound({launch.number, 0});
-  return found != steps_.end() && found->second.launch == launch.number ? &found->second : nullptr;
+const records::StepsRecord::Entry* History::steps_of(uint64_t launch, uint32_t counter) const {
+  auto found = steps_.find({launch, counter});
+  if (found == steps_.end()) found = steps_.lower_bound({launch, 0});
+  return found != steps_.end() && found->second.launch == launch ? &found->second : nullptr;
 }
 
 const records::ElementRecord* History::element_of(const records::WayRecord& way) const {

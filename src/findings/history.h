@@ -69,7 +69,7 @@ class History {
   // The launch of a hop that an event saw, or of a way's unseen start. Null if the file lacks it.
   const Launch* launch_of(const records::Hop& hop) const;
   // The step of a launch, and the last in which this counter of its had an event. Null outside a loop.
-  const records::StepsRecord::Entry* steps_of(const Launch& launch, uint32_t counter) const;
+  const records::StepsRecord::Entry* steps_of(uint64_t launch, uint32_t counter) const;
   const records::ElementRecord* element_of(const records::WayRecord& way) const;
   bool has_ways() const { return progress_.has_value(); }
   // Whether the ways tell what became of its values.

@@ -67,6 +67,7 @@ Json step_json(const findings::Step& step) {
   json["inferred"] = step.inferred;
   json["basis"] = step.basis ? Json(findings::name_of(*step.basis)) : Json();
   json["ranks"] = step.ranks;
+  json["step"] = or_null(step.training_step);
   add_place(json, step.place);
   return json;
 }

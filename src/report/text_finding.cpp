@@ -73,8 +73,10 @@ std::string step_text(const findings::Step& step, const findings::Finding& findi
     if (!place.instruction.empty()) text += fmt::format(" ({})", place.instruction);
     text += ": the output may be finite but wrong";
   }
+  const std::string when =
+      step.training_step && step.training_step != finding.step ? "step " + grouped(*step.training_step) + "; " : "";
   if ((place.launch != previous.launch && !place.kernel.empty()) || !step.ranks.empty())
-    text += fmt::format(" ({}{})", launch_text(place), module_text(place, previous));
+    text += fmt::format(" ({}{}{})", when, launch_text(place), module_text(place, previous));
   // A link by arguments is the usual kind, and is only given in the JSON.
   if (step.inferred && step.basis != findings::Basis::Arguments)
     text += step.what == findings::Step::What::Stored ? " [inferred from the code]" : " [inferred from order]";

@@ -46,12 +46,16 @@ std::string end_lines_of(const findings::Finding& finding, const Painter& paint)
   using enum findings::Step::What;
   std::string text;
   bool has_ended = false;
+  std::optional<uint64_t> latest = finding.step;
   for (const findings::Step& step : finding.steps) {
+    if (step.training_step) latest = step.training_step;
     const bool is_end =
         step.what >= ReachedHost || (step.what == Swallowed && step.place.launch != finding.place.launch);
     if (step.what == LastSeen || (is_end && !std::exchange(has_ended, true))) {
       const bool is_guess = step.inferred && step.basis != findings::Basis::Arguments;
-      text += fmt::format("       {}{}{}\n", is_guess ? "probably " : "", step.text, at_place(step.place, paint));
+      const bool took_steps = step.what == ReachedHost && latest > finding.step;
+      text += fmt::format("       {}{}{}{}\n", is_guess ? "probably " : "", step.text, at_place(step.place, paint),
+                          took_steps ? ", from step " + grouped(latest.value_or(0)) : "");
     }
   }
   return text;

@@ -63,7 +63,7 @@ uint32_t WayWriter::write_once(const Root& root, const Verdict& verdict, bool is
   for (const Hop* hop = verdict.way.get(); hop != nullptr; hop = hop->before.get()) {
     way.hops.push_back(stored_form(*hop));
     if (hop->events) write_events(*hop);
-    if (hop->events || !hop->before) steps_.note_named(hop->stamp, hop->counter);
+    steps_.note_named(hop->stamp, hop->counter);
     if (!hop->events && !hop->before) describe_unseen_start(root, hop->stamp, way);
   }
   std::ranges::reverse(way.hops);

@@ -36,6 +36,13 @@ def test_a_source_names_its_tensor(gpu, name, tensor, shape, index):
     assert first["step"] == 5, run
 
 
+def test_a_story_names_the_later_steps_that_it_crosses(gpu):
+    run = gpu.run([PROGRAM, "optimizer_state"])
+
+    assert [step["step"] for step in run.errors[0]["story"] if step["step"] is not None][-1] == 6, run
+    assert ", from step 6" in run.stderr
+
+
 def test_a_batch_names_its_element(gpu):
     run = gpu.run([PROGRAM, "batch"])
 

@@ -3,6 +3,7 @@
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import torch
 import torch.utils.flop_counter
@@ -63,6 +64,14 @@ class Dump(unittest.TestCase):
         nn.functional.linear(x, x, x[0])
         seen = Context(library.probe_latest_allocation())
         self.assertEqual((seen.operator, seen.stack[0][0]), ("aten::linear", __file__))
+
+    def test_observing_lets_autograd_save_outputs(self):
+        runtime = mock.Mock(**{"launch_count.return_value": 0, "is_at_stake.return_value": False})
+        x = nn.Parameter(torch.zeros(3))
+        with mock.patch.multiple(_dump, _can_observe=lambda: True, _runtime=runtime):
+            (x.tanh() + x.detach()).sum().backward()
+        self.assertEqual(x.grad.tolist(), [1, 1, 1])
+        self.assertGreater(runtime.is_at_stake.call_count, 3)
 
     def test_functions_are_still_compiled(self):
         graphs = []

@@ -17,7 +17,6 @@ class Net(nn.Module):
 
 
 def train(loss_of, before=None, steps=12, micro_batches=1, scaled=False):
-    torch.manual_seed(0)
     model = Net().cuda()
     optimizer = torch.optim.Adam(model.parameters())
     scaler = torch.amp.GradScaler(enabled=scaled, init_scale=2.0**24)
@@ -124,4 +123,5 @@ def compiled():
 
 
 if __name__ == "__main__":
+    torch.manual_seed(0)
     globals()[sys.argv[1]]()
