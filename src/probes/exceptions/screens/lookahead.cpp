@@ -30,6 +30,15 @@ bool is_plain_packed(const Instruction& instruction) {
          std::ranges::all_of(instruction.modifiers, keeps_class);
 }
 
+// Arithmetic on single halves gives the same in both.
+bool repeats_one_half(const Instruction& instruction) {
+  return std::all_of(instruction.operands.begin() + 1, instruction.operands.end(), [](const Operand& operand) {
+    const bool is_repeated = operand.swizzle == sass::Swizzle::H0H0 || operand.swizzle == sass::Swizzle::H1H1;
+    const bool is_zero = operand.kind == sass::OperandKind::Register && operand.index == sass::kRZ;
+    return is_repeated || is_zero || operand.kind == sass::OperandKind::Predicate;
+  });
+}
+
 Instruction replace(sass::Sm sm, const Instruction& instruction, size_t position, const Operand& operand) {
   return sass::decode(sass::with_operand(instruction, sm, position, operand), sm);
 }
@@ -126,7 +135,7 @@ std::set<Index> find_previewable(const rewrite::Stretch& stretch, std::span<cons
   }
   std::set<Index> found;
   for (const auto& [index, count] : halves) {
-    if (count == 2) found.insert(index);
+    if (count == 2 || repeats_one_half(stretch.instruction(index))) found.insert(index);
   }
   return found;
 }

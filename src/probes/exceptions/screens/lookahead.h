@@ -12,7 +12,7 @@
 
 namespace nanscope::probes {
 
-// Plain packed arithmetic, of which both halves are sites.
+// Plain packed arithmetic, of which both halves are sites, or are equal.
 std::set<rewrite::Index> find_previewable(const rewrite::Stretch& stretch, std::span<const Site> sites);
 
 // The site cannot fire if this instruction's result is finite.
