@@ -48,6 +48,8 @@ def show(value: Any, label: str) -> None:
             values = tensor.cpu().double()
             finite = values[values.isfinite()]
             text += f", {int(values.isnan().sum())} NaN, {int(values.isinf().sum())} infinite"
+            if 0 < finite.numel() < values.numel():
+                text += f", the first at {values.isfinite().logical_not().nonzero()[0].tolist()}"
             text += f", the others from {finite.min():g} to {finite.max():g}" if finite.numel() > 0 else ""
         print(text)
 

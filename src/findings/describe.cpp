@@ -245,7 +245,7 @@ void Describer::add_steps_at(const records::WayRecord& way, size_t hop, bool sho
             .text = is_copy ? "copied" : "passed on",
             .inferred = stored.basis != Basis::Address,
             .basis = stored.basis};
-  if (stored.left_out > 0) step.text = fmt::format("after {} more, {}", grouped(stored.left_out), step.text);
+  if (stored.left_out > 0) step.text = fmt::format("{} later, {}", counted(stored.left_out, "hop"), step.text);
   const std::optional<Evidence> evidence = evidence_at(history_, way, hop);
   if (!evidence) {
     step.place = place_of_hop(stored, shown);

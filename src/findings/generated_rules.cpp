@@ -40,6 +40,15 @@ std::string condition(std::string_view key, std::string value) {
   return value.empty() ? "" : fmt::format(" {}={}", key, pattern_for(std::move(value)));
 }
 
+// cuBLAS and cuDNN pick another kernel for another batch size or GPU.
+std::string kernel_pattern(const Place& place) {
+  constexpr auto kPicked = std::to_array<std::string_view>({"nvjet_*", "*gemm*", "*xmma*", "cutlass*", "*cudnn*"});
+  const std::string name = bare_name(place.kernel);
+  const bool is_named = !place.framework_operator.empty() && !place.source.file.empty();
+  const bool is_picked = std::ranges::any_of(kPicked, [&](auto form) { return matches(form, place.kernel); });
+  return is_named && is_picked && place.framework_operator != place.kernel ? "*" : pattern_for(name);
+}
+
 // Ends a rule's comment, and stops fitting once either has been changed.
 std::string sealed(std::string_view comment, std::string_view rule) {
   boost::crc_32_type sum;
@@ -68,7 +77,7 @@ std::string suppressions_for(const Report& report) {
   std::set<std::string> written;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::Note) continue;
-    std::string rule = fmt::format("{}:{}", name_of(finding.kind), pattern_for(bare_name(finding.place.kernel)));
+    std::string rule = fmt::format("{}:{}", name_of(finding.kind), kernel_pattern(finding.place));
     if (const Frame& source = finding.place.source; !source.file.empty()) {
       rule += fmt::format("@{}:{}", pattern_for(std::filesystem::path(source.file).filename()),
                           source.line == 0 ? "*" : std::to_string(source.line));

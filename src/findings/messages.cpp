@@ -216,7 +216,8 @@ std::string nan_hint(const Facts& f) {
   }
   if (!std::isfinite(x)) return "";
   if (f.operation == Operation::Sqrt || f.operation == Operation::Rsqrt) {
-    return "a variance or squared distance can cancel to below zero: subtract the mean first, or clamp it at zero";
+    return "if it is a variance or a squared distance, that can cancel to below zero: subtract the mean first, or "
+           "clamp it at zero";
   }
   if (f.operation == Operation::Asin || f.operation == Operation::Acos) {
     return "rounding can take a cosine just outside [-1, 1]: clamp it";

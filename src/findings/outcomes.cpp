@@ -92,8 +92,9 @@ std::string element_words(const Source& source) {
 std::string step_words(const Finding& finding) {
   if (!finding.step) return "";
   const std::string first = "step " + grouped(*finding.step);
-  return finding.last_step > *finding.step ? fmt::format("{}, and last in step {}", first, grouped(finding.last_step))
-                                           : first;
+  return finding.last_step > *finding.step
+             ? fmt::format("{}, and again up to step {}", first, grouped(finding.last_step))
+             : first;
 }
 
 std::optional<Step> last_step_for(Outcome outcome) {

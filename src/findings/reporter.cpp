@@ -296,6 +296,7 @@ Report Reporter::State::report(const Suppressions& rules, bool is_live) {
       for (Finding& finding : story.findings) {
         finding.process = report.processes.size();
         finding.count_is_lower_bound |= lost_counts;
+        if (goes_on) finding.last_step = finding.step.value_or(0);  // It is not known yet.
         finding.id ^= salt;
         finding.story ^= salt;
       }

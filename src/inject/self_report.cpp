@@ -146,6 +146,7 @@ SelfReport report_on_self(Extent extent, bool whole_run) {
   }
   findings::Report report = everything ? follower.read_everything(own)
                                        : follower.read_unsettled(own, extent == Extent::UnsettledThenSettleAll);
+  if (extent == Extent::AtBreak && own != nullptr) report.coverage = own->coverage.totals();
   if (std::string failure = own != nullptr ? own->writer.failure() : ""; !failure.empty()) {
     report.gaps.push_back(std::move(failure));
   }

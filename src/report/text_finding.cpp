@@ -57,10 +57,12 @@ std::string at_line(const findings::Frame& source, const findings::Finding& find
                                                   : " at " + file_and_line(source);
 }
 
-// Only where it changes, and without the model's class.
+// Only where it changes, and without the model's class unless a bare number would be left.
 std::string module_text(const findings::Place& place, const findings::Place& previous) {
   const std::string& path = place.module_path;
-  return path.empty() || path == previous.module_path ? "" : " in " + path.substr(path.find('.') + 1);
+  if (path.empty() || path == previous.module_path) return "";
+  const std::string inner = path.substr(path.find('.') + 1);
+  return " in " + (inner.find_first_not_of("0123456789.") == std::string::npos ? path : inner);
 }
 
 std::string step_text(const findings::Step& step, const findings::Finding& finding, const findings::Place& previous) {

@@ -55,7 +55,7 @@ std::string end_lines_of(const findings::Finding& finding, const Painter& paint)
       const bool is_guess = step.inferred && step.basis != findings::Basis::Arguments;
       const bool took_steps = step.what == ReachedHost && latest > finding.step;
       text += fmt::format("       {}{}{}{}\n", is_guess ? "probably " : "", step.text, at_place(step.place, paint),
-                          took_steps ? ", from step " + grouped(latest.value_or(0)) : "");
+                          took_steps ? ", in step " + grouped(latest.value_or(0)) : "");
     }
   }
   return text;

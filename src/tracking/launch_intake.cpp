@@ -217,6 +217,8 @@ LaunchFlow::Takings LaunchFlow::take_in(const Strand& strand, const std::vector<
   const bool is_birth = is_new && strand.start == Strand::Start::Birth;
   const bool is_pole = is_birth && strand.type == Type::Infinity && !strand.is_overflow;
   if (std::optional<Value> forward = is_pole ? training_.forward_nan(launch_->stamp.caller) : std::nullopt) {
+    // A gradient has come back to the NaN, so the loss was NaN too, whatever the program made of that.
+    verdicts_.condemn(*forward, Outcome::MayBeSwallowed, launch_->stamp);
     takings.push_back({std::move(*forward), Basis::Arguments});
   } else if (is_new) {
     takings.push_back(begin(strand));

@@ -9,9 +9,9 @@ constexpr size_t kMostEntries = 1U << 18U;
 
 }  // namespace
 
-void StepLog::note_event(const Stamp& stamp, uint32_t counter) {
+void StepLog::note_event(const Stamp& stamp, uint32_t counter, bool is_recurrence) {
   if (const auto known = latest_.find({stamp.turns.spot, counter}); known != latest_.end()) {
-    known->second = {stamp.launch, stamp.turns};
+    if (is_recurrence) known->second = {stamp.launch, stamp.turns};
   } else if (latest_.size() < kMostEntries) {
     note_named(stamp, counter);
   }
@@ -20,7 +20,7 @@ void StepLog::note_event(const Stamp& stamp, uint32_t counter) {
 void StepLog::note_named(const Stamp& stamp, uint32_t counter) {
   const Moment moment{stamp.launch, stamp.turns};
   Moment& last = latest_[{stamp.turns.spot, counter}];
-  if (last.launch < moment.launch) last = moment;
+  if (last.launch == 0) last = moment;
   entries_.try_emplace({stamp.launch, counter}, Entry{moment, &last});
 }
 

@@ -18,7 +18,7 @@ class StepLog {
  public:
   StepLog(records::Writer& writer, const StepCounter& counter) : writer_(writer), counter_(counter) {}
 
-  void note_event(const Stamp& stamp, uint32_t counter);
+  void note_event(const Stamp& stamp, uint32_t counter, bool is_recurrence);
   // For a launch on a way, which may not be the first of its like.
   void note_named(const Stamp& stamp, uint32_t counter);
   // Writes the steps that are new or have changed; and `with_recurrences`, the last steps too.

@@ -48,6 +48,12 @@ class StrandFinder {
   Strands run() && {
     add_sightings();
     for (const Class type : {Class::Infinity, Class::Nan}) add_strands(type);
+    const auto loads_nan = [](const Strand& s) { return s.start == Start::Load && s.type == Type::Nan; };
+    if (std::ranges::any_of(found_.strands, loads_nan)) {
+      for (const records::Event& event : events_) {
+        if (kernel_.site(event).role == Role::Birth) found_.consequences.push_back(event.counter);
+      }
+    }
     return std::move(found_);
   }
 

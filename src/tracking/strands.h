@@ -56,6 +56,8 @@ struct Sighting {
 struct Strands {
   std::vector<Strand> strands;  // The infinities first.
   std::vector<Sighting> sightings;
+  // The counters of its births, if it loaded NaNs too. A softmax over NaNs, say, makes one more.
+  std::vector<uint32_t> consequences;
 };
 
 // A kernel shows the same few patterns of events again and again.

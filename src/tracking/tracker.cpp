@@ -41,10 +41,13 @@ void Tracker::take(Activity& activity, Events events) {
 void Tracker::apply(Launched& launch, Events events) {
   const KernelFacts& kernel = *launch.stamp.kernel;
   launch.stamp.turns = training_.count_launch(launch.stamp, !events.empty());
-  for (const records::EventRecord& record : events) step_log_.note_event(launch.stamp, record.event.counter);
   if (const auto& sites = kernel.sites(); sites && !events.empty()) {
     if (!kernel.strands) kernel.strands = std::make_shared<StrandCache>(records::Reader(writer_.path()).load(*sites));
     const Strands& strands = kernel.strands->read(kernel.footprint(), events);
+    for (const records::EventRecord& record : events) {
+      const uint32_t counter = record.event.counter;
+      step_log_.note_event(launch.stamp, counter, std::ranges::count(strands.consequences, counter) == 0);
+    }
     flow_.run(launch, std::make_shared<const Events>(std::move(events)), &strands);
   } else {
     if (!events.empty()) note_late(launch.stamp.launch);

@@ -40,7 +40,21 @@ def test_a_story_names_the_later_steps_that_it_crosses(gpu):
     run = gpu.run([PROGRAM, "optimizer_state"])
 
     assert [step["step"] for step in run.errors[0]["story"] if step["step"] is not None][-1] == 6, run
-    assert ", from step 6" in run.stderr
+    assert ", in step 6" in run.stderr
+
+
+def test_a_consequence_is_no_recurrence(gpu):
+    first = gpu.run([PROGRAM, "masked_row"]).errors[0]
+
+    assert (first["step"], first["last_step"]) == (7, 7)
+
+
+def test_a_nan_loss_that_is_tested_after_backward_is_a_warning(gpu):
+    run = gpu.run([PROGRAM, "tested_loss"])
+
+    assert [(f["severity"], f["line"], f["step"]) for f in run.alarms[:1]] == [
+        ("warning", line_of(PROGRAM, "# tested_loss"), 2)
+    ], run
 
 
 def test_a_batch_names_its_element(gpu):

@@ -75,6 +75,16 @@ def test_rubbish_names_its_allocation(gpu, program, scenario, load, allocation):
     assert source_of(finding) == ("unwritten", SOURCE.name, at(allocation), "arguments")
 
 
+def test_an_allocation_in_an_optimised_main_has_its_line(gpu):
+    source = SOURCE.with_name("in_main.cu")
+    (finding,) = gpu.run(gpu.compile(source, "-O2", "-g")).errors
+
+    assert (finding["source"]["allocation"]["line"], finding["source"]["offset"]) == (
+        line_of(source, "// allocates"),
+        2,
+    )
+
+
 def test_an_argument_comes_from_the_launching_line(gpu, program):
     (finding,) = gpu.undisturbed([program, "passed_as_an_argument"]).alarms
 

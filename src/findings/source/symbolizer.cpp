@@ -80,9 +80,10 @@ Stack Symbolizer::resolve(const Stack& stack) {
       resolved.insert(resolved.end(), found->second.begin(), found->second.end());
     }
   }
-  const auto main =
-      std::ranges::find_if(resolved, [](const Frame& f) { return f.function == "main" && !f.module.empty(); });
-  if (main != resolved.end()) resolved.erase(main + 1, resolved.end());
+  // addr2line may also give that name to a template that is inlined there, such as cudaMalloc.
+  const auto main = std::find_if(resolved.rbegin(), resolved.rend(),
+                                 [](const Frame& f) { return f.function == "main" && !f.module.empty(); });
+  if (main != resolved.rend()) resolved.erase(main.base(), resolved.end());
   // Whatever lies inside the outermost stub is the CUDA runtime's, named or not.
   const auto stub = std::find_if(resolved.rbegin(), resolved.rend(), is_plumbing);
   resolved.erase(resolved.begin(), stub.base());

@@ -59,13 +59,19 @@ function valueText({ value, format }) {
   return Math.abs(short) >= 1e7 ? short.toExponential() : String(short);
 }
 
+// The JSON's value has the sign that the instruction gives it, and its bits have the register's.
+function heldText(operand) {
+  const text = valueText(operand).replace(/^-/, "");
+  return operand.class !== "nan" && parseInt(operand.bits[2], 16) >= 8 ? `-${text}` : text;
+}
+
 function instructionView(finding) {
   const drawOperand = (operand) =>
     html(
       `div.operand.is-${operand.class}`,
       html(
         "div",
-        html("b", valueText(operand)),
+        html("b", heldText(operand)),
         html("span.faint", `${operand.class} ${operand.format} · ${operand.bits}`),
       ),
       bitsView(operand),
@@ -85,7 +91,7 @@ function factsView(finding) {
       : report.processes.length > 1
         ? ` of process ${process.pid}`
         : "";
-  const lastStep = finding.last_step > finding.step ? `, and last in ${grouped(finding.last_step)}` : "";
+  const lastStep = finding.last_step > finding.step ? `, and again up to ${grouped(finding.last_step)}` : "";
   const facts = [
     ["Kernel", html("code.clip", { title: finding.kernel }, shortName(finding.kernel))],
     ["Operator", [finding.operator, finding.module_path].filter(Boolean).join(" in ")],
@@ -93,7 +99,7 @@ function factsView(finding) {
     ["Region", finding.regions.join(" › ")],
     [finding.source?.shape ? "Tensor" : "Memory", finding.source?.element],
     ["Step", finding.step !== null && `${grouped(finding.step)}${lastStep}`],
-    ["When", launchText(finding.launch) + owner],
+    ["Launch", launchText(finding.launch) + owner],
     ["Thread", finding.seen && `(${finding.thread.join(", ")}) of block (${finding.block.join(", ")})`],
     ["Count", finding.seen && (finding.count_is_lower_bound ? "at least " : "") + counted(finding.count, "warp execution")],
   ];

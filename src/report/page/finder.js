@@ -118,7 +118,7 @@ class Finder {
   row(finding, position) {
     const where = [
       briefPlace(finding) || kernelText(finding),
-      finding.ranks.length > 0 ? ranksText(finding.ranks, 3) : launchText(finding.launch),
+      finding.ranks.length > 0 ? ranksText(finding.ranks, 3) : finding.step !== null ? `step ${grouped(finding.step)}` : launchText(finding.launch),
     ];
     const attributes = {
       id: `row-${finding.index}`,

@@ -180,6 +180,8 @@ function storyView(finding) {
     const text =
       event.message +
       (event.ranks.length > 0 ? ` ${event.what === "received" ? "by" : "on"} ${ranksText(event.ranks)}` : "");
+    const laterStep = (event.step ?? root.step) !== root.step && `step ${grouped(event.step)}`;
+    const doer = [laterStep, event.operator, event.module_path?.replace(/^[^.]*\.(?=\D)/, "")].filter(Boolean).join(" · ");
     const leadsElsewhere = event.finding && event.finding !== finding;
     const code = sourceLine(event.file, event.line);
     return html(
@@ -188,6 +190,7 @@ function storyView(finding) {
       html(
         "span",
         leadsElsewhere ? html("a", { href: `#finding-${event.finding.index + 1}` }, text) : text,
+        doer && html("span.faint", ` ${doer}`),
         event.inferred &&
           html("span.tag", { title: "Inferred, and not observed" }, event.basis ? `by ${event.basis}` : "inferred"),
       ),

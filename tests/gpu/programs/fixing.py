@@ -89,6 +89,26 @@ def gradient():
     train(lambda step, out: (out * (step != 7)).square().sum().sqrt())  # gradient
 
 
+def tested_loss():
+    """As Hugging Face's Trainer does, it sums the losses, divides by their number, and logs only finite results."""
+    model = Net().cuda()
+    for step in range(4):
+        labels = torch.full((8,), -100 if step == 2 else 1).cuda()
+        total = nn.functional.cross_entropy(model(torch.randn(8, 16).cuda()), labels, reduction="sum")
+        loss = total / (labels >= 0).sum()  # tested_loss
+        loss.backward()
+        print(step, 0 if loss.isnan() else loss.item())
+
+
+def masked_row():
+    def loss_of(step, out):
+        mask = torch.zeros(8, 4)
+        mask[3] = float("-inf") if step == 7 else 0
+        return (out + mask.cuda()).softmax(-1).square().sum()
+
+    train(loss_of)
+
+
 def inference():
     model = Net().cuda().eval()
     with torch.no_grad():
