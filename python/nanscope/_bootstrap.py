@@ -25,6 +25,8 @@ if os.environ.get("NANSCOPE_DUMP"):
     _HOOKS["torch"] = ("nanscope._dump", "hook_torch")
     _HOOKS["triton.runtime.jit"] = ("nanscope._dump", "hook_triton")
     _HOOKS["torch._inductor.runtime.triton_heuristics"] = ("nanscope._dump", "hook_inductor")
+if any(os.environ.get(f"NANSCOPE_{name}", "0") != "0" for name in ("POISON", "DIGEST")):
+    _HOOKS["cupy.cuda"] = ("nanscope._cupy", "hook_pool")
 
 
 def _hook(module: "ModuleType") -> None:

@@ -104,6 +104,11 @@ def is_at_stake(launches: range) -> bool:
     return bool(launches) and _ask("nanscope_is_at_stake", ctypes.c_uint64(launches[0]), ctypes.c_uint64(launches[-1]))
 
 
+def note_block(address: int, size: int, stream: int) -> None:
+    """A pool has handed out a block for use in the stream or, with a negative size, taken it back."""
+    library().nanscope_note_block(ctypes.c_uint64(address), ctypes.c_int64(size), ctypes.c_void_p(stream))
+
+
 @contextlib.contextmanager
 def own_calls() -> Iterator[None]:
     """The launches and copies inside are not the program's, so they are neither numbered nor followed."""

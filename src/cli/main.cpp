@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 #include <map>
 #include <system_error>
 
@@ -16,6 +17,7 @@
 #include "cli/diff.h"
 #include "cli/doctor.h"
 #include "cli/inspect/inspect.h"
+#include "cli/repeat.h"
 #include "cli/report.h"
 #include "cli/run.h"
 #include "cli/trace.h"
@@ -36,7 +38,8 @@ const std::map<std::string, std::vector<std::string_view>> kExamples{
       "run --json report.json --error-exitcode 1 -- ctest", "run -- torchrun --nproc-per-node 8 train.py"}},
     {"report", {"report records --all", "report records --html report.html --sarif report.sarif"}},
     {"inspect", {"inspect ./solver", "inspect --require fast-math,no-fp64 --arch sm_90 libkernels.so"}},
-    {"diff", {"diff accurate.json fast.json"}},
+    {"repeat", {"repeat python train.py", "repeat --runs 5 --error-exitcode 1 ./solver"}},
+    {"diff", {"diff accurate.json fast.json", "diff records-of-monday records-of-tuesday"}},
     {"trace",
      {"trace --out traces --kernels saxpy --launches 1 ./solver", "trace --out traces --format accel-sim ./solver",
       "trace --counts ./solver"}},
@@ -140,6 +143,25 @@ void add_run(CLI::App& app, std::vector<std::string>& words) {
   });
 }
 
+void add_repeat(CLI::App& app, std::vector<std::string>& words) {
+  constexpr int kMostRuns = 1000;
+  CLI::App& command =
+      *app.add_subcommand("repeat", "Run a program twice, and name the first launch whose results differ");
+  const auto options = std::make_shared<RepeatOptions>();
+  command.add_option("--runs", options->runs, "Run it up to N times, until a run differs from the first [2]")
+      ->type_name("N")
+      ->check(CLI::Range(2, kMostRuns).description(""));
+  add_output_flags(command, options->run.output);
+  const SettingFlags flags(command, {"--all", "--suppressions", "--allow-unchecked", "--skip-kernels", "--out"});
+  command.add_option("program", "The program, and its arguments")->type_name("...");
+  if (!words.empty() && words.front() == "repeat") options->run.command = take_program(command, words);
+  command.callback([options, flags] {
+    if (options->run.command.empty()) throw Error("no program is given: write `nanscope repeat PROGRAM [ARGS]`");
+    options->run.settings = flags.read();
+    end_like(run_repeatedly(*options));
+  });
+}
+
 void add_env(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("env", "Print the variables that check a program which `run` cannot start");
   const SettingFlags flags(command, {});
@@ -176,9 +198,7 @@ void add_report(CLI::App& app, int& status) {
   add_output_flags(command, options->output);
   const SettingFlags flags(command, {"--all", "--suppressions", "--allow-unchecked"});
   command.callback([options, flags, &status] {
-    const Settings settings = flags.read();
-    options->report = {
-        .all = settings.all, .suppressions = settings.suppressions, .allow_unchecked = settings.allow_unchecked};
+    options->report = report_options(flags.read());
     status = replay(*options);
   });
 }
@@ -209,12 +229,24 @@ void add_inspect(CLI::App& app, int& status) {
 void add_diff(CLI::App& app, int& status) {
   CLI::App& command = *app.add_subcommand("diff", "Compare two audits, or two runs");
   const auto options = std::make_shared<DiffOptions>();
-  command.add_option("before", options->before, "What `inspect --json` or `run --json` wrote")
-      ->type_name("FILE")
+  command.add_option("before", options->before, "What `inspect --json`, `run --json` or `run --digest --out` wrote")
+      ->type_name("PATH")
       ->required();
-  command.add_option("after", options->after, "The same, from the other build")->type_name("FILE")->required();
+  command.add_option("after", options->after, "The same, from the other build")->type_name("PATH")->required();
   command.add_flag("--exit-code", options->exit_code, "Exit with 1 if they differ");
-  command.callback([options, &status] { status = diff(*options); });
+  const auto output = std::make_shared<OutputOptions>();
+  add_output_flags(command, *output);
+  const SettingFlags flags(command, {"--all", "--suppressions", "--allow-unchecked"});
+  command.callback([options, output, flags, &status] {
+    if (std::filesystem::is_directory(options->before)) {
+      status =
+          diff_digests({options->before, report_options(flags.read()), *output}, options->after, options->exit_code);
+    } else if (output->paths().empty() && !output->error_exit_code) {
+      status = diff(*options);
+    } else {
+      throw Error("only two folders of records give a report: for two JSON files, use --exit-code");
+    }
+  });
 }
 
 std::vector<CommandOutline> outline_of(const CLI::App& app) {
@@ -246,6 +278,7 @@ int dispatch(std::vector<std::string> words) {
   app.require_subcommand(0, 1);
   int status = 0;
   add_run(app, words);
+  add_repeat(app, words);
   add_report(app, status);
   add_inspect(app, status);
   add_diff(app, status);

@@ -8,9 +8,9 @@ namespace nanscope::cli {
 
 int replay(const ReplayOptions& options) {
   findings::ReportOptions reading = options.report;
-  reading.sections = make_sections();
+  std::ranges::move(make_sections(), std::back_inserter(reading.sections));
   findings::Reporter reporter(options.path, reading);
-  Output output(options.output, {options.path, options.report.suppressions}, options.report.all, stdout);
+  Output output(options.output, {options.path, options.report.suppressions}, options.report.all, options.stream);
   reporter.read_to_end();
   findings::Report report = reporter.report();
   reporter.note_unmatched(report);
@@ -19,6 +19,7 @@ int replay(const ReplayOptions& options) {
     throw Error("'{}' holds no record files (*{}): make some with `nanscope run --out DIR`", options.path,
                 records::kFileExtension);
   }
+  report.gaps.insert(report.gaps.end(), options.gaps.begin(), options.gaps.end());
   output.finish(report, reporter);
   output.require_printed();
   return output.exit_code(report, true).value_or(0);

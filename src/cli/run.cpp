@@ -60,6 +60,8 @@ std::vector<std::string> check_settings(const Settings& settings) {
   if (settings.fast && (settings.flow || settings.memory || settings.checks.subnormal)) {
     throw Error("--fast checks only where values end, so it cannot go with --flow, --memory or --check subnormal");
   }
+  if (settings.probe_none && (settings.poison || settings.digest))
+    throw Error("--probe none follows no memory, so it cannot go with --poison or --digest");
   if (settings.bins.empty()) return {};
   std::vector<std::string> warnings = ranges::read_bin_file(settings.bins).warnings;
   for (const std::string& warning : warnings) print_warning(warning);
@@ -223,6 +225,21 @@ class Run {
 }  // namespace
 
 Ending run(RunOptions options) { return Run(std::move(options)).go(); }
+
+Ending record(const Settings& settings, const std::vector<std::string>& command) {
+  check_settings(settings);
+  if (const auto failure = self_test_failure()) throw Error("{}", *failure);
+  Descendants descendants;
+  Child child(command, variables(settings, writable_folder(settings.directory), new_run_id()), descendants);
+  if (child.start_error() != 0) {
+    throw Error("cannot run '{}': {}", records::program_name(command[0]),
+                std::generic_category().message(child.start_error()));
+  }
+  while (true) {
+    if (const auto ending = child.wait(kPollInterval)) return *ending;
+    descendants.running(child.pid());
+  }
+}
 
 void print_environment(const Settings& settings) {
   check_settings(settings);

@@ -22,6 +22,9 @@ struct RunOptions {
 // `nanscope run`. Throws Error if the program cannot be started for a reason of ours.
 Ending run(RunOptions options);
 
+// Runs the program with its records in `settings.directory`, and reports nothing. Throws Error if it cannot be checked.
+Ending record(const Settings& settings, const std::vector<std::string>& command);
+
 // `nanscope env`: prints, for a shell, the variables that `run` would give a program.
 void print_environment(const Settings& settings);
 

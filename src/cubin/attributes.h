@@ -21,9 +21,11 @@ enum class AttributeId : uint8_t {
   RegCount = 0x2f,
   IndirectBranchTargets = 0x34,
   SyscallOffsets = 0x46,
+  NumBarriers = 0x4c,
 };
 
 struct AttributeHeader {
+  static constexpr uint8_t kWithByte = 2;
   static constexpr uint8_t kWithPayload = 4;
 
   uint8_t format = kWithPayload;

@@ -27,6 +27,9 @@ inline constexpr std::string_view kAddressBankName = ".nv.constant4";  // The ad
 // Marks the sections of Blackwell's second, portable copy of the code: .nv.capmerc.* and .nv.merc.*.
 inline constexpr uint64_t kMercuryFlag = 0x10000000;
 
+// Before CUDA 12.8 or so, a text section's flags held the number of its barriers.
+inline constexpr uint64_t kBarrierCountFlags = 0x7f00000;
+
 // A text section's sh_info: its function's symbol, under the register count (which sm_90 and later leave zero).
 inline constexpr unsigned kTextRegistersShift = 24;
 inline constexpr uint32_t kTextSymbolMask = (1U << kTextRegistersShift) - 1;

@@ -225,6 +225,11 @@ std::vector<std::byte> twin_function_attributes(const Elf& elf, SectionIndex tex
                                                 const OffsetMap& offsets, const SymbolMap& symbols) {
   const std::vector<Attribute> attributes = function_attributes(elf, text);
   std::vector<std::byte> out;
+  const auto counts_barriers = [](const Attribute& one) { return one.header.id == AttributeId::NumBarriers; };
+  if (kernel.uses_barrier && text == kernel.functions.front().id && std::ranges::none_of(attributes, counts_barriers) &&
+      (elf.section(text).sh_flags & kBarrierCountFlags) == 0) {
+    write(out, {{.format = AttributeHeader::kWithByte, .id = AttributeId::NumBarriers, .value = 1}});
+  }
   for (Attribute attribute : attributes) {
     const AttributeId id = attribute.header.id;
     if (id == AttributeId::MaxRegCount && attribute.payload.empty() && is_rewritten(kernel, text)) {

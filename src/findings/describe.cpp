@@ -113,7 +113,44 @@ FlowStep flow_step(const records::SiteRecord& site, const records::Event& event)
   return step;
 }
 
+records::LaunchContext with_names(records::LaunchContext context, std::string_view kernel, Symbolizer& symbolizer) {
+  for (Stack* stack : {&context.stack, &context.forward_stack, &context.capture_stack}) {
+    *stack = symbolizer.resolve(*stack);
+  }
+  // nvcc gives the host function that launches a kernel the kernel's own name and line.
+  for (Stack* stack : {&context.stack, &context.capture_stack}) {
+    if (!stack->empty() && stack->front().function == kernel) stack->erase(stack->begin());
+  }
+  return context;
+}
+
+void add_context(records::LaunchContext context, Finding& finding) {
+  if (const Frame* library = library_frame(context)) finding.library_frame = *library;
+  finding.host_stack = std::move(context.stack);
+  finding.forward_stack = std::move(context.forward_stack);
+  finding.capture_stack = std::move(context.capture_stack);
+  finding.regions = std::move(context.regions);
+}
+
+Place place_in(const records::LaunchContext& context, const std::vector<cubin::SourceFrame>& in_kernel, Place place) {
+  place.framework_operator = context.framework_operator;
+  place.module_path = context.module_path;
+  place.source = best_source(best_frame(in_kernel), arithmetic::Operation::Other, context);
+  // A tensor's allocation knows only its innermost line, which may be a library's.
+  if (place.source.file.empty() && context.stack.size() == 1) place.source = context.stack.front();
+  return place;
+}
+
 }  // namespace
+
+Finding finding_at(const std::string& kernel, uint64_t launch, const records::LaunchContext& recorded,
+                   Symbolizer& symbolizer, const std::vector<cubin::SourceFrame>& in_kernel) {
+  const std::string name = kernel.empty() ? "" : demangle(kernel);
+  records::LaunchContext context = with_names(recorded, name, symbolizer);
+  Finding finding{.place = place_in(context, in_kernel, {.kernel = name, .launch = launch}), .is_seen = false};
+  add_context(std::move(context), finding);
+  return finding;
+}
 
 records::LaunchContext Describer::context_of(const Launch& launch, bool shown) {
   return resolved(history_.context_of(launch), launch.kernel->name, shown);
@@ -121,16 +158,8 @@ records::LaunchContext Describer::context_of(const Launch& launch, bool shown) {
 
 records::LaunchContext Describer::resolved(const records::LaunchContext* recorded, std::string_view kernel,
                                            bool shown) {
-  records::LaunchContext context = recorded == nullptr ? records::LaunchContext{} : *recorded;
-  if (!shown) return context;
-  for (Stack* stack : {&context.stack, &context.forward_stack, &context.capture_stack}) {
-    *stack = symbolizer_.resolve(*stack);
-  }
-  // nvcc gives the host function that launches a kernel the kernel's own name and line.
-  for (Stack* stack : {&context.stack, &context.capture_stack}) {
-    if (!stack->empty() && stack->front().function == kernel) stack->erase(stack->begin());
-  }
-  return context;
+  if (recorded == nullptr) return {};
+  return shown ? with_names(*recorded, kernel, symbolizer_) : *recorded;
 }
 
 std::vector<Step> Describer::fate_of(const Evidence& evidence, const records::LaunchContext& context) const {
@@ -198,11 +227,7 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
   if (!fused.empty() && *fused.front() == finding.place.source) {
     for (size_t i = 1; i < fused.size(); ++i) finding.other_sources.push_back(*fused[i]);
   }
-  if (const Frame* library = library_frame(context)) finding.library_frame = *library;
-  finding.host_stack = std::move(context.stack);
-  finding.forward_stack = std::move(context.forward_stack);
-  finding.capture_stack = std::move(context.capture_stack);
-  finding.regions = std::move(context.regions);
+  add_context(std::move(context), finding);
   return finding;
 }
 
@@ -210,12 +235,7 @@ Place Describer::place_of_hop(const records::Hop& hop, bool shown, std::string_v
   Place place{.kernel = hop.kernel.empty() ? "" : demangle(hop.kernel), .launch = hop.launch};
   const records::LaunchContext context =
       resolved(hop.context.get(), place.kernel.empty() ? launched : place.kernel, shown);
-  place.framework_operator = context.framework_operator;
-  place.module_path = context.module_path;
-  place.source = best_source(best_frame(hop.stack), arithmetic::Operation::Other, context);
-  // A tensor's allocation knows only its innermost line, which may be a library's.
-  if (place.source.file.empty() && context.stack.size() == 1) place.source = context.stack.front();
-  return place;
+  return place_in(context, hop.stack, std::move(place));
 }
 
 std::optional<Source> Describer::source_of(const Evidence& evidence, const Place& own, bool shown) {
@@ -233,7 +253,14 @@ std::optional<Source> Describer::source_of(const Evidence& evidence, const Place
                       element->offset,
                       element->tensor,
                       element->shape,
-                      element->index};
+                      element->index,
+                      element->is_shared};
+    // Under --poison, a look at the bytes may have corrected the guess.
+    if (source.what == records::Source::Unwritten && element->is_shared) source.place = own;
+    if (source.what == records::Source::Unwritten && element->offset) {
+      source.place = place_of_hop(element->allocation, shown);
+      source.basis = Basis::Address;
+    }
   }
   return source;
 }

@@ -7,6 +7,10 @@
 
 namespace nanscope::findings {
 
+// The start of a tool's finding: a launch, or with no kernel a copy or an allocation. `kernel` is mangled.
+Finding finding_at(const std::string& kernel, uint64_t launch, const records::LaunchContext& recorded,
+                   Symbolizer& symbolizer, const std::vector<cubin::SourceFrame>& in_kernel = {});
+
 class Describer {
  public:
   Describer(const History& history, Symbolizer& symbolizer) : history_(history), symbolizer_(symbolizer) {}

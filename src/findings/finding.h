@@ -16,7 +16,7 @@
 namespace nanscope::findings {
 
 enum class Severity : uint8_t { Note, Warning, Error };
-enum class Kind : uint8_t { Nan, Inf, Div0, Subnormal };
+enum class Kind : uint8_t { Nan, Inf, Div0, Subnormal, Differs };
 enum class Origin : uint8_t { Born, Loaded };
 enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored, Trapped };
 
@@ -69,6 +69,7 @@ struct Element {
   std::string tensor;
   std::optional<std::vector<uint64_t>> shape;
   std::optional<std::vector<uint64_t>> index;
+  bool is_shared = false;
 };
 
 // Where a loaded value came from.
@@ -104,6 +105,7 @@ struct Finding {
   Origin origin = Origin::Born;
   Fate fate = Fate::Discarded;
   arithmetic::Format format = arithmetic::Format::F32;
+  std::string_view cause;  // Of a difference between runs.
   std::string message;
   std::string hint;
   std::string_view routine;  // What the instruction is part of, if it stands for a longer operation.
@@ -141,8 +143,8 @@ struct Finding {
   bool starts_story() const { return id == story; }
   // Null unless its source is known, and lies outside its own launch.
   const Source* earlier_source() const {
-    return source && source->what != records::Source::Unknown && source->place.launch != place.launch ? &*source
-                                                                                                      : nullptr;
+    if (!source || source->what == records::Source::Unknown) return nullptr;
+    return source->place.launch != place.launch || source->what == records::Source::Unwritten ? &*source : nullptr;
   }
 };
 

@@ -46,6 +46,7 @@ std::string kernel_pattern(const Place& place) {
   const std::string name = bare_name(place.kernel);
   const bool is_named = !place.framework_operator.empty() && !place.source.file.empty();
   const bool is_picked = std::ranges::any_of(kPicked, [&](auto form) { return matches(form, place.kernel); });
+  if (name.empty()) return "*";  // It is at a copy.
   return is_named && is_picked && place.framework_operator != place.kernel ? "*" : pattern_for(name);
 }
 

@@ -261,6 +261,8 @@ std::string message_for(const Evidence& evidence) {
       return f.is_pole() ? "-inf from " + f.expression() : overflow_message(f);
     case Kind::Subnormal:
       return subnormal_message(f);
+    case Kind::Differs:  // No event has this kind.
+      break;
   }
   return "";
 }

@@ -65,11 +65,13 @@ std::optional<Severity> severity_of(Outcome outcome) { return meaning_of(outcome
 
 std::string_view name_of(Outcome outcome) { return meaning_of(outcome).name; }
 
-std::string_view source_words(records::Source source) {
+std::string_view source_words(const Source& source) {
+  if (source.element.is_shared) return "the block had not written the shared memory that it read";
+  if (source.what == records::Source::Unwritten && source.place.source.file.empty()) return "nobody wrote this memory";
   constexpr auto kWords = std::to_array<std::string_view>({"", "stored by a kernel", "sent by the host",
                                                            "nobody wrote this memory, which was allocated",
                                                            "stored on another rank", "unknown"});
-  return kWords.at(static_cast<size_t>(source));
+  return kWords.at(static_cast<size_t>(source.what));
 }
 
 std::string element_words(const Source& source) {

@@ -22,6 +22,6 @@ std::string_view name_of(Outcome outcome);
 std::string element_words(const Source& source);
 // "step 30", or "step 30, and last in step 39". Empty outside a loop.
 std::string step_words(const Finding& finding);
-std::string_view source_words(records::Source source);
+std::string_view source_words(const Source& source);
 
 }  // namespace nanscope::findings

@@ -68,6 +68,10 @@ bool nanscope_is_at_stake(uint64_t first, uint64_t last) noexcept try {
 // Meanwhile, this thread's launches and copies are not the program's.
 void nanscope_set_own_calls(bool are_own) { runtime::set_own_calls(are_own); }
 
+void nanscope_note_block(uint64_t address, int64_t size, void* stream) noexcept {
+  runtime::note_block(address, size, [stream] { return stream; });
+}
+
 bool nanscope_listen() noexcept try {
   runtime::become_main_program();
   inject::listen_to_run();

@@ -114,6 +114,7 @@ void fields(auto& io, Is<StepsRecord::Entry> auto& r) { io(r.launch, r.counter, 
 void fields(auto& io, Is<StepsRecord> auto& r) { io(r.entries); }
 void fields(auto& io, Is<ElementRecord> auto& r) {
   io(r.value, r.allocation, r.allocation_bytes, r.offset, r.tensor, r.shape, r.index);
+  io.added(r.is_shared);
 }
 
 // Numbers are unsigned LEB128: seven bits a byte, the lowest first.

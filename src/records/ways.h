@@ -108,6 +108,7 @@ struct ElementRecord {
   std::string tensor;              // Empty unless a model or an optimiser has a name for it.
   std::optional<std::vector<uint64_t>> shape;
   std::optional<std::vector<uint64_t>> index;
+  bool is_shared = false;  // It lay in a block's shared memory, and in no allocation.
 };
 
 // The last one counts. A file without any was written by a release that did not follow values.

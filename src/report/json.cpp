@@ -78,7 +78,7 @@ Json source_json(const findings::Source& source) {
   json["file"] = or_null(source.place.source.file);
   json["line"] = or_null(source.place.source.line);
   json["basis"] = findings::name_of(source.basis);
-  json["message"] = findings::source_words(source.what);
+  json["message"] = findings::source_words(source);
   json["kernel"] = or_null(source.place.kernel);
   json["launch"] = or_null(source.place.launch);
   json["operator"] = or_null(source.place.framework_operator);
@@ -114,7 +114,8 @@ Json finding_json(const findings::Finding& finding, size_t root) {
   Json json;
   json["severity"] = findings::name_of(finding.severity);
   json["kind"] = findings::name_of(finding.kind);
-  json["format"] = findings::name_of(finding.format);
+  json["cause"] = or_null(finding.cause);
+  json["format"] = finding.cause.empty() ? Json(findings::name_of(finding.format)) : Json();
   json["message"] = finding.message;
   json["hint"] = or_null(finding.hint);
   json["origin"] = findings::name_of(finding.origin);

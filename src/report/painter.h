@@ -44,6 +44,8 @@ inline std::string file_and_line(const findings::Frame& frame) {
 // A few words for a launch. A framework's operator says more than its generic kernel does.
 inline std::string launch_text(const findings::Place& place) {
   constexpr size_t kLongest = 48;
+  if (place.kernel.empty() && place.launch == 0)
+    return place.framework_operator.empty() ? "a copy" : cut(place.framework_operator, kLongest);
   const std::string name =
       place.framework_operator.empty() ? bare_name(short_name(place.kernel)) : place.framework_operator;
   return fmt::format("launch {}, {}", place.launch == 0 ? "unknown" : grouped(place.launch), cut(name, kLongest));

@@ -34,7 +34,7 @@ struct Rule {
 };
 
 // In the order of Kind.
-constexpr std::array<Rule, 4> kRules{{
+constexpr std::array<Rule, 5> kRules{{
     {findings::Kind::Nan, "NotANumber", "A NaN was born or loaded",
      "An operation such as 0 / 0, inf - inf or sqrt(-1) made a NaN, or a kernel loaded one that nothing explains."},
     {findings::Kind::Inf, "Overflow", "A value overflowed",
@@ -43,6 +43,8 @@ constexpr std::array<Rule, 4> kRules{{
      "A finite value other than zero was divided by zero, which gives an infinity."},
     {findings::Kind::Subnormal, "Subnormal", "A value underflowed",
      "A result was subnormal, or a subnormal was flushed to zero."},
+    {findings::Kind::Differs, "Differs", "Results differ from run to run",
+     "Two runs of the program gave the host different bytes, and the difference began here."},
 }};
 
 // In a message, brackets make a link and braces a placeholder.
@@ -110,7 +112,7 @@ Json code_flow(const findings::Finding& finding, const findings::Frame& nearest)
     steps.push_back(std::move(step));
   };
   if (const findings::Source* source = finding.earlier_source())
-    add(source->place, std::string(findings::source_words(source->what)), {}, source->basis == findings::Basis::Order);
+    add(source->place, std::string(findings::source_words(*source)), {}, source->basis == findings::Basis::Order);
   add(finding.place, finding.message, finding.ranks, false);
   for (const findings::Step& step : finding.steps) add(step.place, step.text, step.ranks, step.inferred);
   Json json;

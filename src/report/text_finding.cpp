@@ -108,8 +108,10 @@ class Diagnostic {
     const findings::Finding& f = finding_;
     out_ =
         headline(f.severity, f.ranks.empty() ? f.message : f.message + ", on " + findings::ranks_text(f.ranks), style_);
-    out_.insert(out_.size() - 1, paint_.faint(fmt::format(" [{}, {}, {}]", findings::name_of(f.kind),
-                                                          findings::name_of(f.format), findings::name_of(f.fate))));
+    const std::string traits = f.cause.empty()
+                                   ? fmt::format("{}, {}", findings::name_of(f.format), findings::name_of(f.fate))
+                                   : std::string(f.cause);
+    out_.insert(out_.size() - 1, paint_.faint(fmt::format(" [{}, {}]", findings::name_of(f.kind), traits)));
     add_source();
     if (f.chain.size() > 1) add_frames("chain", f.chain);
     add_frames("or", f.other_sources);
@@ -176,6 +178,7 @@ class Diagnostic {
 
   void add_launch() {
     const findings::Finding& f = finding_;
+    if (f.place.kernel.empty()) return;  // It is at a copy.
     add("kernel", style_.all ? f.place.kernel : short_name(f.place.kernel));
     std::string where = f.place.launch == 0 ? "an unknown launch" : "launch " + grouped(f.place.launch);
     if (!f.ranks.empty()) {
@@ -206,6 +209,7 @@ class Diagnostic {
   }
 
   void add_values() {
+    if (finding_.place.instruction.empty()) return;
     add("code", fmt::format("{} at {:#x}{}{}", finding_.place.instruction, finding_.place.offset,
                             finding_.routine.empty() ? "" : ", for ", finding_.routine));
     std::vector<std::string> values;
@@ -220,7 +224,7 @@ class Diagnostic {
     const findings::Source* source = finding_.earlier_source();
     if (source == nullptr) return;
     const findings::Place& place = source->place;
-    add("source", fmt::format("{}{}{}{}", findings::source_words(source->what), at_line(place.source, finding_),
+    add("source", fmt::format("{}{}{}{}", findings::source_words(*source), at_line(place.source, finding_),
                               place.kernel.empty() ? "" : fmt::format(" ({})", launch_text(place)),
                               source->basis == findings::Basis::Order ? " [inferred from order]" : ""));
     if (const std::string element = findings::element_words(*source); !element.empty())

@@ -37,7 +37,7 @@ std::string source_line_of(const findings::Finding& finding, const Painter& pain
   const findings::Source* source = finding.earlier_source();
   if (source == nullptr) return "";
   const std::string element = findings::element_words(*source);
-  return fmt::format("       {}{}{}\n", findings::source_words(source->what), at_place(source->place, paint),
+  return fmt::format("       {}{}{}\n", findings::source_words(*source), at_place(source->place, paint),
                      element.empty() ? "" : ": " + printable(element));
 }
 

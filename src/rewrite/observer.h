@@ -27,6 +27,8 @@ class Observer {
 
   // As Probe's. Nothing on the stack outlives a piece, so all observers and the probe use the same bytes.
   virtual std::optional<int> stack_bytes() const { return std::nullopt; }
+  // Whether its prologue waits at the block's first barrier, which the kernel may not have asked for.
+  virtual bool uses_barrier() const { return false; }
   virtual void begin_section(const SectionContext& /*context*/) {}
   virtual void prologue(Emitter& /*emitter*/) {}
   // For each reachable instruction.

@@ -12,6 +12,7 @@ struct Offsets {
   int first_parameter;
   int local_window = 0x20;
   int dynamic_shared = 0x2c;
+  int block_size = 0;
   std::optional<int> parameters_address;
   std::optional<int> bank_address;
 };
@@ -29,6 +30,7 @@ constexpr Offsets kBlackwell{.grid_id = 0x140,
                              .first_parameter = 0x380,
                              .local_window = 0x2f8,
                              .dynamic_shared = 0x2ac,
+                             .block_size = 0x360,
                              .parameters_address = 0x348};
 
 const Offsets& offsets(Sm sm) {
@@ -38,6 +40,7 @@ const Offsets& offsets(Sm sm) {
 
 }  // namespace
 
+int block_size_offset(Sm sm) { return offsets(sm).block_size; }
 int grid_id_offset(Sm sm) { return offsets(sm).grid_id; }
 int stack_top_offset(Sm sm) { return offsets(sm).stack_top; }
 int constant_base_offset(Sm sm) { return offsets(sm).constant_base; }

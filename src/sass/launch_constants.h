@@ -7,6 +7,7 @@
 
 namespace nanscope::sass {
 
+int block_size_offset(Sm sm);       // %ntid: x, y and z.
 int grid_id_offset(Sm sm);          // %gridid, 64 bits.
 int stack_top_offset(Sm sm);        // What a kernel loads into R1.
 int constant_base_offset(Sm sm);    // The generic address of bank 3, 64 bits.
@@ -20,5 +21,8 @@ inline constexpr int kSharedWindowOffset = 0x18;
 // %dynamic_smem_size. From sm_100, it lies kClusterConstantsStride lower for each unit of SR_CgaSize.
 int dynamic_shared_offset(Sm sm);
 inline constexpr int kClusterConstantsStride = 0xa0;
+// From sm_90 a block's own shared memory starts past the driver's, in a window that SR_CgaCtaId picks.
+inline constexpr uint32_t kReservedSharedBytes = 0x400;
+inline constexpr uint32_t kSharedBytesOfBlockInCluster = 1U << 24U;
 
 }  // namespace nanscope::sass

@@ -7,6 +7,7 @@ namespace nanscope::sass {
 
 constexpr uint32_t kBoth = 0xc0;                // a & b
 constexpr uint32_t kEither = 0xfc;              // a | b
+constexpr uint32_t kDiffer = 0x3c;              // a ^ b
 constexpr uint32_t kBothOrThird = 0xea;         // (a & b) | c
 constexpr uint32_t kFirstWithoutSecond = 0x30;  // a & ~b
 constexpr uint32_t kThird = 0xaa;               // c

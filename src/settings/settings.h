@@ -27,6 +27,10 @@ struct Settings {
   bool add_ons_only = false;  // No exception checks: the run is for a trace, or for another tool's output.
   bool ranges = false;
   std::string bins;  // A file, or empty.
+  bool poison = false;
+  bool digest = false;
+  uint64_t fill = 0;
+  std::string digest_kernel;
   bool audit = false;
   std::string trace;        // What `nanscope trace` was asked to write, or empty.
   std::string dump_cubins;  // A folder, or empty.

@@ -2,6 +2,7 @@
 #include "tools/sections.h"
 
 #include "tools/audit/section.h"
+#include "tools/poison/section.h"
 #include "tools/ranges/section.h"
 
 namespace nanscope {
@@ -10,6 +11,7 @@ findings::Sections make_sections() {
   return {
       ranges::make_section(),
       audit::make_section(),
+      poison::make_section(),
   };
 }
 

@@ -12,9 +12,15 @@
 #include "records/records.h"
 #include "tracking/byte_scan.h"
 #include "tracking/kernel_facts.h"
+#include "tracking/poison_scan.h"
 #include "tracking/step_counter.h"
 
 namespace nanscope::tracking {
+
+struct TrackingOptions {
+  bool judges_comparisons = false;  // It makes a warning of a NaN from nowhere that is only compared.
+  bool is_poisoned = false;
+};
 
 struct Range {
   uint64_t address = 0;
@@ -40,9 +46,10 @@ struct Look {
   enum class State : uint8_t { Pending, Taken, Missed };
 
   std::atomic<State> state = State::Pending;
-  // These two may be read once it is taken.
+  // These may be read once it is taken.
   ByteScan scan;
   float first_float = 0;
+  std::array<std::optional<PoisonRuns>, 2> poison;  // In elements of two bytes, and of four.
 
   bool is_taken() const { return state == State::Taken; }
 };
@@ -77,6 +84,7 @@ struct Uploaded {
   host_stack::Caller caller;
   std::shared_ptr<const Look> look;  // May be null.
   uint64_t host_address = 0;
+  bool is_poison = false;  // A graph fills what `caller` allocated.
 };
 
 struct Downloaded {

@@ -10,6 +10,7 @@ namespace {
 
 using host_stack::Tensor;
 
+constexpr uint64_t kLongestSearch = uint64_t{256} << 20U;
 constexpr size_t kMostAllocations = 1U << 16U;
 
 uint64_t elements_in(const Tensor& tensor) {
@@ -77,12 +78,45 @@ void ElementLog::write_if_better(uint64_t value, Entry& entry) {
 }
 
 void ElementLog::note(const Root& root, Outcome outcome) {
-  if (root.homes.empty()) return;
+  if (root.is_poison && (outcome < Outcome::MayBeSwallowed || entries_.contains(root.number))) return;
+  if (root.homes.empty() && !root.may_be_shared) return;
   Entry& entry = entries_[root.number];
   entry.homes = root.homes;
+  entry.may_be_shared = root.may_be_shared;
+  if (root.is_poison) return unlocated_.push_back(root.number);
   write_if_better(root.number, entry);
   if (outcome >= Outcome::MayBeSwallowed && entry.written.tensor.empty() && !entry.written.index)
     has_question_ |= !std::exchange(entry.has_asked, true);
+}
+
+void ElementLog::locate_poison(MemoryMap& memory, const DeviceReader& read) {
+  for (const uint64_t value : std::exchange(unlocated_, {})) {
+    Entry& entry = entries_.at(value);
+    std::optional<Home> best;
+    bool is_slack = true;
+    bool has_seen_all = true;
+    for (Home home : std::exchange(entry.homes, {})) {
+      const Buffer* buffer = memory.find(home.allocation.address);
+      const bool is_intact = buffer != nullptr && !buffer->is_gone && buffer->made == home.made;
+      const auto bytes =
+          is_intact ? read({home.allocation.address, std::min(home.allocation.size, kLongestSearch)}) : std::nullopt;
+      has_seen_all &= bytes && bytes->size() == home.allocation.size;
+      const auto runs = bytes ? find_poison(*bytes, home.element_bytes) : std::nullopt;
+      if (!runs) continue;
+      const bool may_be_slack = buffer->kind != Buffer::Kind::Whole && runs->first != 0 &&
+                                runs->first + runs->bytes == home.allocation.size &&
+                                runs->bytes <= most_slack_of_block(home.allocation.size);
+      home.address = home.allocation.address + runs->first;
+      if (!best || (is_slack && !may_be_slack)) std::tie(best, is_slack) = std::pair(home, may_be_slack);
+    }
+    if (best && (!is_slack || has_seen_all)) {
+      entry.homes = {*best};
+      write_if_better(value, entry);
+      has_question_ = true;
+    } else if (has_seen_all && entry.may_be_shared) {
+      writer_.write(records::ElementRecord{.value = value, .is_shared = true});
+    }
+  }
 }
 
 void ElementLog::take(const Listed& listed, MemoryMap& memory) {

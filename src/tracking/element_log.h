@@ -22,6 +22,8 @@ class ElementLog {
   // A way of this root has been written.
   void note(const Root& root, Outcome outcome);
   void take(const Listed& listed, MemoryMap& memory);
+  // Finds out which of the suspected allocations holds the poison that has come to matter, and where.
+  void locate_poison(MemoryMap& memory, const DeviceReader& read);
   // Whether, since the last call, a value that matters has turned up in no known tensor.
   bool take_question() { return std::exchange(has_question_, false); }
 
@@ -30,6 +32,7 @@ class ElementLog {
     std::vector<Home> homes;
     records::ElementRecord written;
     bool has_asked = false;
+    bool may_be_shared = false;
   };
 
   records::ElementRecord describe(const Home& home) const;
@@ -38,6 +41,7 @@ class ElementLog {
   records::Writer& writer_;
   std::map<uint64_t, Entry> entries_;                                                 // By value.
   std::map<std::pair<uint64_t, uint64_t>, std::vector<host_stack::Tensor>> tensors_;  // By Home::made and address.
+  std::vector<uint64_t> unlocated_;                                                   // Values of poison.
   bool has_question_ = false;
 };
 

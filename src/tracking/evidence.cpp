@@ -13,9 +13,6 @@ using arithmetic::Format;
 constexpr uint64_t kWidestStore = 32;
 constexpr uint64_t kLongestLook = 64U << 20U;
 constexpr uint64_t kLookInSlice = 4096;
-// PyTorch rounds a small block up to the first, and leaves up to the second at the end of a large one.
-constexpr uint64_t kSmallBlockSlack = 511;
-constexpr uint64_t kLargeBlockSlack = 1U << 20U;
 
 Presence presence_in(const Reading& reading, const Held& held, uint64_t start) {
   const Doubt doubt = held.value.doubt;
@@ -56,7 +53,7 @@ Range where_to_look(const Buffer& buffer, const Held& held) {
   const auto element = static_cast<uint64_t>(arithmetic::bits_of(held.value.format) / 8);
   uint64_t sure = buffer.is_slice() ? kLookInSlice : size;
   if (held.value.doubt > Doubt::Carried && buffer.kind != Buffer::Kind::Whole) {
-    const uint64_t slack = size > kLargeBlockSlack ? kLargeBlockSlack : kSmallBlockSlack;
+    const uint64_t slack = most_slack_of_block(size);
     sure = buffer.is_slice() || size < slack + element ? element : size - slack;
   }
   return {address, std::min({sure, size, kLongestLook})};

@@ -33,10 +33,11 @@ bool awaits_bytes(const Activity& activity) {
 
 }  // namespace
 
-Journal::Journal(records::Writer& writer, bool judges_comparisons, std::function<void(const std::string&)> notice)
+Journal::Journal(records::Writer& writer, TrackingOptions options, std::function<void(const std::string&)> notice)
     : writer_(writer),
       notice_(std::move(notice)),
-      tracker_(writer, judges_comparisons),
+      is_poisoned_(options.is_poisoned),
+      tracker_(writer, options),
       thread_(start_without_signals([this] { run(); })) {}
 
 Journal::~Journal() {
@@ -213,6 +214,11 @@ bool Journal::is_at_stake(uint64_t first_launch, uint64_t last_launch) {
   return tracker_.is_at_stake(first_launch, last_launch);
 }
 
+void Journal::locate_poison(const DeviceReader& read) {
+  const std::scoped_lock working(tracker_mutex_);
+  if (taken_ == added_) guarded([&] { tracker_.locate_poison(read); });
+}
+
 void Journal::start_over() {
   const std::scoped_lock working(tracker_mutex_);
   guarded([this] { tracker_.start_over(); });
@@ -230,8 +236,19 @@ void Journal::note_death() {
   guarded([&] {
     advance(taken_ + static_cast<uint64_t>(started), kNever);
     tracker_.note_death();
+    if (is_poisoned_) name_poisoned_arguments();
   });
   abandon();
+}
+
+// Which launch died is not known, only that it had not been seen to end.
+void Journal::name_poisoned_arguments() {
+  const auto launches =
+      std::ranges::count_if(activities_, [](const Activity& one) { return std::holds_alternative<Launched>(one); });
+  for (Activity& activity : activities_) {
+    if (const auto* launch = std::get_if<Launched>(&activity)) tracker_.suspect_of_death(*launch, launches == 1);
+    tracker_.take_layout(activity);
+  }
 }
 
 void Journal::finish() {

@@ -27,7 +27,7 @@ class Journal {
   static constexpr size_t kMostActivities = 1U << 17U;
 
   // `notice` tells the user that links fall back to order.
-  Journal(records::Writer& writer, bool judges_comparisons, std::function<void(const std::string&)> notice);
+  Journal(records::Writer& writer, TrackingOptions options, std::function<void(const std::string&)> notice);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   ~Journal();
@@ -47,6 +47,8 @@ class Journal {
   bool may_hold_values(Range range, uint64_t position);
   // As catch_up, and then as in Tracker.
   void review(uint64_t position, const DeviceReader& read);
+  // Looks in memory for the poison that kernels have met, if everything so far has been followed.
+  void locate_poison(const DeviceReader& read);
   void start_over();
   bool is_at_stake(uint64_t first_launch, uint64_t last_launch);
   // As in Tracker. It takes no lock.
@@ -63,6 +65,7 @@ class Journal {
   void follow_what_is_done();
   void note_done(uint64_t position);
   bool is_overdue() const;
+  void name_poisoned_arguments();
   void wake_locked();
   // These need the tracker's mutex. A copy from `patient_from` on is left until its bytes have been seen.
   void advance(uint64_t position, uint64_t patient_from);
@@ -77,6 +80,7 @@ class Journal {
 
   // The mutexes are taken in this order. Each group has cache lines of its own, since a different thread writes it.
   alignas(kCacheLine) std::mutex tracker_mutex_;
+  bool is_poisoned_;
   Tracker tracker_;
   std::deque<Activity> activities_;
   std::vector<Activity> spare_;  // Empty. It lends `incoming_` its room.

@@ -43,6 +43,7 @@ void LaunchFlow::run(const Launched& launch, std::shared_ptr<const Events> event
     }
   }
   name_writers();
+  if (memory_.is_poisoned()) pointers_.pass_on_gaps();
   placements_.clear();
   stored_roots_.clear();
   events_.reset();

@@ -54,6 +54,9 @@ class LaunchFlow {
   Takings explain(const Strand& strand) const;
   bool may_read_back(const Strand& strand) const;
   Takings read_back(const Strand& strand) const;
+  // Under --poison, whether its bits are the fill's. Empty where the event does not show them.
+  std::optional<bool> is_poison(const Strand& strand) const;
+  bool blame_poison(const Strand& strand, Root& root) const;
   Taken begin(const Strand& strand);
   Takings take_in(const Strand& strand, const std::vector<Takings>& earlier);
   Hop hop_at(const Strand& strand, Hop::What what, Basis basis) const;

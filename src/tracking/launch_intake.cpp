@@ -4,6 +4,8 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "arithmetic/semantics.h"
+#include "findings/scalar.h"
 #include "tracking/launch_flow.h"
 
 namespace nanscope::tracking {
@@ -123,6 +125,12 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
   }
   if (strand.type == Type::Nan && strand.start != Birth) types.push_back(Type::Nan);
   if (strand.type == Type::Infinity || strand.start != Load) types.push_back(Type::Infinity);
+  if (strand.type == Type::Nan && is_poison(strand) == true) {
+    Takings found = held_in(strand.loads, Type::Nan, Doubt::Gated);
+    found.erase(std::ranges::remove_if(found, [](const Taken& one) { return !one.value.root->is_poison; }).begin(),
+                found.end());
+    return found;
+  }
   for (const Doubt worst : {Doubt::Carried, Doubt::Gated, Doubt::Stale}) {
     const Buffer* buffer = worst == Doubt::Stale && strand.start != Birth ? suspected(strand) : nullptr;
     if (buffer != nullptr && buffer->suspect.rank >= Rank::Copy && strand.type == Type::Nan) return {};
@@ -139,6 +147,7 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
 // A kernel that adds to memory may load what it has just stored.
 bool LaunchFlow::may_read_back(const Strand& strand) const {
   bool is_written = false;
+  if (is_poison(strand) == true) return false;
   for_each_access(strand.start == Strand::Start::Load && strand.type == Type::Nan ? strand.loads : 0, [&](size_t load) {
     for (const Pointed& from : pointers_.of_load(load)) is_written |= pointers_.writes(*from.buffer);
   });
@@ -176,6 +185,41 @@ Hop LaunchFlow::hop_at(const Strand& strand, Hop::What what, Basis basis) const 
           .place = boost::hash_value(std::tuple(stamp.kernel->name_hash(), strand.place, stamp.caller.place()))};
 }
 
+std::optional<bool> LaunchFlow::is_poison(const Strand& strand) const {
+  if (!memory_.is_poisoned()) return false;
+  if (!strand.loaded) return std::nullopt;
+  const auto event = std::ranges::find(*events_, strand.counter, [](const auto& one) { return one.event.counter; });
+  const findings::Scalar value = findings::read_scalar(event->event.arguments.front(), *strand.loaded);
+  // A shift widens a BF16, so only the top bits tell.
+  const int width = arithmetic::bits_of(value.format);
+  const int kept = std::min(width, std::numeric_limits<uint16_t>::digits);
+  return std::popcount(value.bits >> static_cast<unsigned>(width - kept)) == kept;
+}
+
+bool LaunchFlow::blame_poison(const Strand& strand, Root& root) const {
+  const std::optional<bool> has_its_bits = is_poison(strand);
+  const Buffer* other = suspected(strand);
+  const Rank rank = other != nullptr ? other->suspect.rank : Rank::Nobody;
+  if (has_its_bits == false || (!has_its_bits && (rank == Rank::Copy || rank == Rank::IntegerCode))) return false;
+  Gaps gaps;
+  for_each_access(strand.loads, [&](size_t load) {
+    for (const Pointed& pointed : pointers_.of_load(load)) gaps.add(pointed.buffer->gaps);
+  });
+  const bool may_be_shared = strand.is_from_shared_memory;
+  if (gaps.empty() && (!has_its_bits || (!may_be_shared && rank >= Rank::UnscannedCopy))) return false;
+  root.is_poison = true;
+  root.source = Source::Unwritten;
+  root.source_place = gaps.empty() ? Stamp{} : Stamp{.caller = {gaps.likeliest().home.made_at}};
+  for (const Gap& gap : gaps) {
+    root.homes.push_back(gap.home);
+    root.homes.back().element_bytes = static_cast<uint8_t>(std::max(arithmetic::bits_of(strand.format) / 8, 1));
+    // A tensor core's format is that of its result.
+    if (!has_its_bits) root.homes.back().element_bytes = sizeof(uint16_t);
+  }
+  root.may_be_shared = may_be_shared;
+  return true;
+}
+
 LaunchFlow::Taken LaunchFlow::begin(const Strand& strand) {
   using enum Strand::Start;
   Root root{.key = hop_at(strand, Hop::What::Start, Basis::Arguments).place,
@@ -187,7 +231,7 @@ LaunchFlow::Taken LaunchFlow::begin(const Strand& strand) {
   if (strand.start == Literal || strand.start == Argument) {
     root.source = strand.start == Literal ? Source::Launch : Source::Host;
     root.source_place = strand.start == Literal ? launch_->stamp : Stamp{.caller = launch_->stamp.caller};
-  } else if (strand.type == Type::Nan && strand.start != Birth) {
+  } else if (strand.type == Type::Nan && strand.start != Birth && !blame_poison(strand, root)) {
     const Buffer* buffer = suspected(strand);
     const Suspect* suspect = buffer != nullptr ? &buffer->suspect : nullptr;
     // These may have made the NaN themselves, so it takes good evidence to say otherwise.

@@ -46,6 +46,23 @@ const Pointed* LaunchPointers::behind(size_t store, uint64_t address) const {
   return best;
 }
 
+void LaunchPointers::pass_on_gaps() const {
+  for (size_t number = 0; number < stores_; ++number) {
+    const arithmetic::Footprint::Store& store = footprint_->stores[number];
+    for (const Pointed& target : of_store(number)) {
+      Buffer& buffer = *target.buffer;
+      const bool is_from_start = target.pointer == buffer.range.address;
+      if (!store.accumulates) buffer.gaps.cover(buffer.made, is_from_start ? Gap::Cover::ByKernel : Gap::Cover::Partly);
+      for_each_access(store.moved & store.direct, [&](size_t load) {
+        for (const Pointed& from : of_load(load)) {
+          if (from.buffer != &buffer && (!are_paired(load, number) || from.position == target.position))
+            buffer.gaps.add(from.buffer->gaps);
+        }
+      });
+    }
+  }
+}
+
 bool LaunchPointers::reads(const Buffer& buffer) const {
   return std::ranges::count(std::span(all_).subspan(starts_[stores_]), &buffer, &Pointed::buffer) > 0;
 }

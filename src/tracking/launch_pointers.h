@@ -30,6 +30,8 @@ class LaunchPointers {
   bool are_paired(size_t load, size_t store) const;
   // The one of a store's pointers that the address was made from, or null.
   const Pointed* behind(size_t store, uint64_t address) const;
+  // Under --poison: what it stores to is written in part, and gets the gaps of what it only moves there.
+  void pass_on_gaps() const;
   bool reads(const Buffer& buffer) const;
   bool writes(const Buffer& buffer) const;
 

@@ -49,6 +49,17 @@ Home Buffer::home_of(uint64_t element, arithmetic::Format format) const {
   return {range, made, made_at, range.contains(element) ? element + bytes - 1 : 0, bytes};
 }
 
+void Buffer::cover(Range written) {
+  // A pool rounds its blocks up.
+  const uint64_t slack = kind == Kind::Pooled ? most_slack_of_block(range.size) : 0;
+  if (written.address <= range.address && written.end() >= range.end()) {
+    gaps = {};
+  } else {
+    const bool may_be_all = written.address == range.address && written.size + slack >= range.size;
+    gaps.cover(made, may_be_all ? Gap::Cover::ByKernel : Gap::Cover::Partly);
+  }
+}
+
 Suspect Buffer::moved_suspect() const {
   Suspect moved = suspect;
   if (moved.home.allocation.size == 0) moved.home = home_of(0, arithmetic::Format::F32);
@@ -109,6 +120,7 @@ void MemoryMap::allocate(const Allocated& allocation) {
       .made = clock_,
       .made_at = allocation.caller.stack,
       .suspect = {allocation.kind == Allocated::Kind::Arena ? Suspect::Rank::Nobody : rank, {allocation.caller}}};
+  if (is_poisoned_ && allocation.kind != Allocated::Kind::Arena) made.gaps.add({{range, clock_, made.made_at}});
   Buffer* old = find(range.address);
   if (old != nullptr && old->range.address == range.address && old->range.size == range.size) {
     *old = std::move(made);

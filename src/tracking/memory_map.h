@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
@@ -9,6 +10,7 @@
 #include <boost/circular_buffer.hpp>
 
 #include "arithmetic/sites/sites.h"
+#include "tracking/gaps.h"
 #include "tracking/values.h"
 
 namespace nanscope::tracking {
@@ -52,6 +54,16 @@ struct Held {
   uint8_t answer_hops = 0;
 };
 
+// PyTorch rounds a small block up to 512 bytes, and leaves up to 1 MiB at the end of a large one.
+constexpr uint64_t most_slack_of_block(uint64_t size) {
+  constexpr uint64_t kSmall = 511;
+  constexpr uint64_t kLarge = 1U << 20U;
+  return size > kLarge ? kLarge : kSmall;
+}
+
+// Looks at device memory as it is now. Gives nothing if it cannot.
+using DeviceReader = std::function<std::optional<std::vector<std::byte>>(Range)>;
+
 struct Buffer {
   // In an arena, and in what a pool has not handed out, an array is known only by the pointer that a kernel stores
   // through. A graph's replay keeps its temporaries in such spare memory.
@@ -66,6 +78,7 @@ struct Buffer {
   Suspect suspect;
   Stamp writer;  // The last kernel to store here, if it may have stored what it computed.
   std::vector<Held> held;
+  Gaps gaps;
 
   // A program may cut one allocation into arrays, each with a pointer of its own.
   bool lies_apart(const Held& value, uint64_t pointer) const {
@@ -75,12 +88,17 @@ struct Buffer {
   Home home_of(uint64_t element, arithmetic::Format format) const;
   // Its suspect, for the buffer that its bytes are moved to.
   Suspect moved_suspect() const;
+  // A copy or a fill has written this much.
+  void cover(Range written);
   bool is_slice() const { return kind == Kind::InArena || kind == Kind::Spare; }
 };
 
 // A Buffer stays where it is until its memory is freed or allocated again.
 class MemoryMap {
  public:
+  explicit MemoryMap(bool is_poisoned = false) : is_poisoned_(is_poisoned) {}
+
+  bool is_poisoned() const { return is_poisoned_; }
   // It counts activities.
   uint64_t clock() const { return clock_; }
   void tick() { ++clock_; }
@@ -111,6 +129,7 @@ class MemoryMap {
   void split_at(uint64_t address);
   Buffers::iterator clear(Range range);
 
+  bool is_poisoned_;
   Buffers buffers_;
   std::set<uint64_t> holders_;                  // May name more.
   boost::circular_buffer<uint64_t> newest_{4};  // The addresses of the last allocations.

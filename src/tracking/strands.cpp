@@ -110,6 +110,9 @@ class StrandFinder {
                   .is_exponential = site.role == Role::Birth && findings::grows_exponentially(site.operation),
                   .from_infinity = finding.from_infinity || start == Start::Product || start == Start::Inexact,
                   .is_only_compared = site.role == Role::Entry && site.operation == Operation::Compare};
+    if (start == Start::Load && site.role == Role::Entry && !site.arguments.empty())
+      strand.loaded = site.arguments.front();
+    strand.is_from_shared_memory = site.source == arithmetic::Source::Shared;
     if (finding.end) {
       const records::Event& end = events_[*finding.end];
       strand.is_bounded = kernel_.site(end).operation == Operation::MinMax;

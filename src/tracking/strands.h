@@ -34,6 +34,8 @@ struct Strand {
   arithmetic::AccessSet stores = 0;
   std::vector<size_t> causes;  // Earlier strands.
   findings::Fate fate = findings::Fate::Discarded;
+  std::optional<records::ArgumentRecord> loaded;  // Where its event has the value.
+  bool is_from_shared_memory = false;
   bool is_overflow = false;
   bool is_exponential = false;
   bool from_infinity = false;

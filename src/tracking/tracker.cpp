@@ -14,8 +14,8 @@ std::optional<float> number_in(const std::shared_ptr<const Look>& look) {
 
 }  // namespace
 
-Tracker::Tracker(records::Writer& writer, bool judges_comparisons)
-    : writer_(writer), flow_(memory_, verdicts_, training_, judges_comparisons) {
+Tracker::Tracker(records::Writer& writer, TrackingOptions options)
+    : writer_(writer), memory_(options.is_poisoned), flow_(memory_, verdicts_, training_, options.judges_comparisons) {
   ways_.write_progress(progress_);
 }
 
@@ -109,6 +109,8 @@ void Tracker::apply(const Waited& /*wait*/) {
 bool Tracker::is_left(const Buffer& buffer, const Held& held, bool is_under_review) {
   const Root& root = *held.value.root;
   if (!held.value.way || buffer.kind == Buffer::Kind::Spare || root.is_skipped) return false;
+  // Libraries compute with the padding of their workspaces, and leave the results there.
+  if (root.is_poison && !buffer.is_host_visible) return false;
   const bool is_gap =
       root.is_padding || root.source == Source::Unwritten || (root.is_tested && root.source == Source::Host);
   if (held.is_read && (!held.circulates || is_gap)) return false;
@@ -120,8 +122,11 @@ void Tracker::look_again(Buffer& buffer, const DeviceReader& read) {
   for (Held& held : buffer.held) {
     if (!is_left(buffer, held, true) || held.is_exposed) continue;
     const Range range = where_to_look(buffer, held);
-    const std::optional<ByteScan> scan = read(range);
-    const Presence presence = scan ? presence_of(held, *scan, range.address) : Presence::Unknown;
+    const std::optional<std::vector<std::byte>> bytes = read(range);
+    if (!bytes) continue;
+    ByteScan scan;
+    scan.add(*bytes);
+    const Presence presence = presence_of(held, scan, range.address);
     if (presence == Presence::Present) held.value.doubt = Doubt::Seen;
     // The part that was not looked at may still hold it.
     if (presence == Presence::Absent) held.value.doubt = std::max(held.value.doubt, Doubt::Gated);
@@ -156,6 +161,7 @@ void Tracker::review(const DeviceReader& read) {
   }
   set_open(Outcome::Left);
   verdicts_.write_the_rest();
+  if (read) locate_poison(read);
   step_log_.write(true);
   ways_.write_progress(progress_);
 }

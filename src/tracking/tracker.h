@@ -6,17 +6,14 @@
 #include <optional>
 #include <vector>
 
+#include "records/unwritten.h"
 #include "tracking/launch_flow.h"
 
 namespace nanscope::tracking {
 
-// Looks at device memory as it is now. Gives nothing if it cannot.
-using DeviceReader = std::function<std::optional<ByteScan>(Range)>;
-
 class Tracker {
  public:
-  // `judges_comparisons` is as for LaunchFlow.
-  Tracker(records::Writer& writer, bool judges_comparisons);
+  Tracker(records::Writer& writer, TrackingOptions options);
 
   void take(Activity& activity, Events events = {});
   // That launch's events came after it was taken.
@@ -34,6 +31,10 @@ class Tracker {
   void review(const DeviceReader& read);
   // A kernel has died, so nothing will show what is still in memory to be harmless.
   void note_death();
+  // These two are for the activities that were still to be taken then. The second notes only what is written.
+  void suspect_of_death(const Launched& launch, bool is_the_only_one);
+  void take_layout(const Activity& activity);
+  void locate_poison(const DeviceReader& read) { elements_.locate_poison(memory_, read); }
   // The verdicts of the last review become final.
   void start_over();
 
@@ -56,6 +57,8 @@ class Tracker {
   bool is_left(const Buffer& buffer, const Held& held, bool is_under_review);
   void look_again(Buffer& buffer, const DeviceReader& read);
   void set_open(Outcome outcome);
+  void judge_poison(const Buffer& buffer, const Downloaded& download);
+  void write_once(records::UnwrittenRecord record, const Stamp& reader, const Home& home);
 
   records::Writer& writer_;
   StepCounter steps_;
@@ -71,6 +74,7 @@ class Tracker {
   std::vector<Freed> freed_;  // Freeing proves nothing until the program goes on.
   records::ProgressRecord progress_;
   uint64_t recorded_clock_ = 0;
+  std::set<uint64_t> unwritten_;  // Hashes of the records that were written.
 };
 
 }  // namespace nanscope::tracking

@@ -40,6 +40,7 @@ Suspect suspect_for(const Uploaded& upload, const Buffer& buffer) {
 // A copy or a fill has brought it this suspect's bytes.
 void note_copy_into(Buffer& buffer, Range range, const Suspect& suspect) {
   buffer.writer = {};
+  buffer.cover(range);
   buffer.suspect.note_write();
   if (covers(range, buffer) || suspect.rank >= buffer.suspect.rank) buffer.suspect = suspect;
 }
@@ -72,6 +73,9 @@ void Tracker::apply(const Uploaded& upload) {
   for (Buffer* buffer : memory_.overlapping(upload.range)) {
     if (upload.is_dense) drop(*buffer, upload.range, Outcome::Overwritten, stamp);
     note_copy_into(*buffer, upload.is_dense ? upload.range : Range{}, suspect_for(upload, *buffer));
+    if (!upload.is_poison) continue;
+    buffer->made = memory_.clock();
+    buffer->gaps.add({{upload.range, buffer->made, upload.caller.stack}});
   }
   const ByteScan* scan = scan_of(upload.look);
   const std::optional<Format> format = scan != nullptr ? scan->format_of_nans() : std::nullopt;
@@ -108,7 +112,9 @@ void Tracker::apply(const Copied& copy) {
   std::vector<Held> moved;
   Suspect suspect;
   Stamp writer;
+  Gaps gaps;
   for (Buffer* buffer : memory_.overlapping(copy.from)) {
+    gaps.add(buffer->gaps);
     if (buffer->suspect.rank > std::max(suspect.rank, Suspect::Rank::PartlyUnwritten))
       suspect = buffer->moved_suspect();
     writer = buffer->writer;
@@ -131,6 +137,7 @@ void Tracker::apply(const Copied& copy) {
     if (copy.is_dense) drop(*buffer, copy.to, Outcome::Overwritten, stamp);
     note_copy_into(*buffer, copy.is_dense ? copy.to : Range{}, suspect);
     buffer->writer = writer;
+    buffer->gaps.add(gaps);
   }
   Buffer* target = memory_.find(copy.to.address);
   for (const Held& held : moved) {
@@ -189,6 +196,7 @@ void Tracker::apply(const Downloaded& download) {
       }
     }
     const auto is_likely = [](const Value& value) { return value.doubt <= Doubt::Gated; };
+    if (present.front().empty()) judge_poison(*buffer, download);
     if (scan != nullptr && present.front().empty()) explain(*buffer, download, Type::Nan);
     if (scan != nullptr && std::ranges::none_of(present.back(), is_likely)) explain(*buffer, download, Type::Infinity);
     for (auto& [address, values] : certain) reach_host(std::move(values), Outcome::ReachedHost, stamp);

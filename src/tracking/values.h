@@ -65,7 +65,9 @@ struct Root {
   uint64_t clock = 0;  // MemoryMap::clock when it began.
   Source source = Source::None;
   Stamp source_place;
-  std::vector<Home> homes;  // The source's, and then those that copies gave it.
+  std::vector<Home> homes;     // The source's, and then those that copies gave it.
+  bool is_poison = false;      // Its homes are then the allocations that may have held it, the likeliest first.
+  bool may_be_shared = false;  // Poison may also have come from a block's shared memory.
   bool is_overflow = false;
   bool is_exponential = false;
   bool from_infinity = false;  // It may have been made of one that we did not follow.

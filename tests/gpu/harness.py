@@ -141,14 +141,14 @@ class Gpu:
                 raise AssertionError(f"no end after {timeout} s: {hung}") from None
         return Run(words, process.returncode, stdout, stderr)
 
-    def run(self, command: Command, *options: Argument, **how) -> Run:
-        """Runs `nanscope run OPTIONS -- COMMAND`. The keywords are those of `plain`."""
+    def run(self, command: Command, *options: Argument, verb: str = "run", **how) -> Run:
+        """Runs `nanscope VERB OPTIONS -- COMMAND`. The other keywords are those of `plain`."""
         words = _words(command)
         folder = self._new_folder(Path(words[words[0] == sys.executable]).stem)
         report = folder / "report.json"
         records = folder / "records" if self.keep_records and "--out" not in options else None
         keeping = ["--out", records] if records else []
-        run = self.plain([self.nanscope, "run", "--json", report, *keeping, *options, "--", *words], **how)
+        run = self.plain([self.nanscope, verb, "--json", report, *keeping, *options, "--", *words], **how)
         (folder / "output.txt").write_text(f"{' '.join(run.command)}\n{run.stdout}\n{run.stderr}")
         run.records = records
         if report.exists() and report.stat().st_size:

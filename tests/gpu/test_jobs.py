@@ -39,3 +39,10 @@ def test_a_planted_nan_is_first_with_its_source(gpu, job):
         assert source.get("what") == "host", run
     else:
         assert found == ("host", planted["file"], planted["line"]), run
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_healthy_job_has_no_error_under_poison(gpu, job):
+    run = gpu.run([RUNNER, job], "--poison", "--error-exitcode", 7, env=ENV)
+
+    assert (run.status, run.errors) == (0, []), run

@@ -288,6 +288,7 @@ class Sequencer {
       case Op::YIELD:
       case Op::ENDCOLLECTIVE:
       case Op::DEPBAR:
+      case Op::FENCE:
       case Op::MEMBAR:
       case Op::ERRBAR:
       case Op::CGAERRBAR:

@@ -159,6 +159,9 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return Machine::get().error;
 }
 
+// All streams' work runs in the order in which it was given.
+CUresult cuStreamWaitEvent(CUstream stream, CUevent, unsigned) { return check_use(stream); }
+
 CUresult cuEventQuery(CUevent event) {
   const auto held = Machine::get().lock();
   if (const CUresult error = check_unsafe_call()) return error;

@@ -156,7 +156,10 @@ CUresult cuMemHostAlloc(void** memory, size_t size, unsigned) {
 
 CUresult cuMemFreeHost(void* memory) { return release(memory, SANITIZER_CBID_RESOURCE_HOST_MEMORY_FREE); }
 
-CUresult cuMemAlloc(CUdeviceptr* address, size_t size) { return allocate(address, size, 0); }
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
+  const std::pair arguments(address, size);
+  return SIMULATOR_CALL(cuMemAlloc_v2, &arguments, [&] { return allocate(address, size, 0); });
+}
 
 CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned) {
   return allocate(address, size, SANITIZER_MEMORY_FLAG_MANAGED);

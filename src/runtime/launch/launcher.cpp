@@ -211,8 +211,10 @@ void Launcher::tell_journal(const KnownNode& node, uint64_t number, bool left_ou
   if (twin != nullptr && arguments.facts != twin->facts) arguments = {twin->facts};
   if (!arguments.facts) return;
   const bool is_checked = twin != nullptr ? !left_out : node.kernel->prepared && node.kernel->facts;
-  journal_->add(tracking::Launched{
-      {caller_of(node), number, now.time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked});
+  tracking::Launched launch{
+      {caller_of(node), number, now.time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked};
+  for (const auto& extension : extensions_) extension->launched(node.grid, *node.kernel, launch, twin != nullptr);
+  journal_->add(std::move(launch));
 }
 
 CUfunction Launcher::enter_node(CUcontext context, CUfunction handle, const GivenArguments& arguments,

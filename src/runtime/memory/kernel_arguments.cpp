@@ -1,17 +1,10 @@
 #include "runtime/memory/kernel_arguments.h"
 
+#include <cstring>
 #include <vector>
 
 namespace nanscope::runtime {
 namespace {
-
-std::vector<tracking::Parameter> parameters_of(CUfunction function) {
-  std::vector<tracking::Parameter> parameters;
-  tracking::Parameter next;
-  while (driver().cuFuncGetParamInfo(function, parameters.size(), &next.offset, &next.size) == CUDA_SUCCESS)
-    parameters.push_back(next);
-  return parameters;
-}
 
 std::span<const std::byte> buffer_in(void** extra) {
   const std::byte* bytes = nullptr;
@@ -34,6 +27,25 @@ const std::shared_ptr<const tracking::KernelFacts>& facts_of(Kernel& kernel, con
 }
 
 }  // namespace
+
+std::vector<tracking::Parameter> parameters_of(CUfunction function) {
+  std::vector<tracking::Parameter> parameters;
+  tracking::Parameter next;
+  while (driver().cuFuncGetParamInfo(function, parameters.size(), &next.offset, &next.size) == CUDA_SUCCESS)
+    parameters.push_back(next);
+  return parameters;
+}
+
+std::vector<std::byte> packed(std::span<const tracking::Parameter> parameters, const GivenArguments& given) {
+  const std::span<const std::byte> buffer = buffer_in(given.extra);
+  std::vector<std::byte> bytes(buffer.begin(), buffer.end());
+  for (size_t number = 0; given.each != nullptr && number < parameters.size(); ++number) {
+    const auto [offset, size] = parameters[number];
+    bytes.resize(offset + size);
+    std::memcpy(&bytes[offset], given.each[number], size);
+  }
+  return bytes;
+}
 
 std::shared_ptr<const tracking::KernelFacts> facts_from(const Kernel& kernel, const probes::TwinPlan& plan,
                                                         std::optional<records::KernelEntry> sites) {

@@ -19,7 +19,11 @@ struct KernelArguments {
   tracking::Arguments words;
 };
 
-// It calls the driver.
+// As they lie in the kernel's constant bank.
+std::vector<std::byte> packed(std::span<const tracking::Parameter> parameters, const GivenArguments& given);
+
+// These two call the driver.
+std::vector<tracking::Parameter> parameters_of(CUfunction function);
 std::shared_ptr<const tracking::KernelFacts> facts_from(const Kernel& kernel, const probes::TwinPlan& plan,
                                                         std::optional<records::KernelEntry> sites);
 // `twin` is null if the original will run. It calls the driver, unless the next has been called for this kernel.

@@ -12,6 +12,7 @@
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/hooks/memory_hooks.h"
+#include "support/error.h"
 #include "support/guest.h"
 
 namespace nanscope::runtime {
@@ -31,7 +32,7 @@ constexpr size_t kScaleParameter = 0;
 constexpr size_t kFoundOverflowParameter = 2;
 
 // Null in a forked child, where our locks may be stuck.
-std::atomic<tracking::Journal*> journal_for_blocks = nullptr;
+std::atomic<MemoryWatch*> watch_for_blocks = nullptr;
 
 // The copying call that this thread is in.
 struct CopyCall {
@@ -42,13 +43,8 @@ struct CopyCall {
 
 constinit thread_local CopyCall copy_call;
 
-void note_torch_block(uint64_t address, int64_t size) noexcept try {
-  tracking::Journal* journal = journal_for_blocks;
-  if (journal == nullptr) return;
-  const tracking::Range range{address, static_cast<uint64_t>(std::abs(size))};
-  if (size < 0) return journal->add(tracking::Freed{range, true});
-  journal->add(tracking::Allocated{range, tracking::Allocated::Kind::Pooled, {host_stack::capture_python_line()}});
-} catch (const std::exception&) {  // The block stays part of its neighbour.
+void note_torch_block(uint64_t address, int64_t size, int device) noexcept {
+  note_block(address, size, [device] { return host_stack::current_torch_stream(device); });
 }
 
 // XLA and TensorFlow divide their allocations up where we cannot see.
@@ -65,7 +61,16 @@ bool has_arenas() {
   return is_found;
 }
 
-enum class HostMemory : uint8_t { Pageable, Pinned, Unreadable };
+// Whether the program may be about to stop for what it has read.
+bool is_alarming(const Look& look) {
+  const auto is_infinite = [&](arithmetic::Format format) {
+    return look.scan.in(format)->positive_infinities.has_value();
+  };
+  return look.scan.format_of_nans() ||
+         (look.scan.size() <= sizeof(double) && std::ranges::any_of(tracking::ByteScan::kFormats, is_infinite));
+}
+
+}  // namespace
 
 HostMemory kind_of_memory(uint64_t address) {
   std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
@@ -79,44 +84,67 @@ HostMemory kind_of_memory(uint64_t address) {
   return type == CU_MEMORYTYPE_HOST ? HostMemory::Pinned : HostMemory::Unreadable;
 }
 
-// Whether the program may be about to stop for what it has read.
-bool is_alarming(const Look& look) {
-  const auto is_infinite = [&](arithmetic::Format format) {
-    return look.scan.in(format)->positive_infinities.has_value();
-  };
-  return look.scan.format_of_nans() ||
-         (look.scan.size() <= sizeof(double) && std::ranges::any_of(tracking::ByteScan::kFormats, is_infinite));
-}
-
-}  // namespace
-
-tracking::Range Transfer::range(const Side& side) const {
-  return {side.address, (rows * layers - 1) * std::max(side.pitch, width) + width};
+void note_block(uint64_t address, int64_t size, const std::function<void*()>& stream) noexcept try {
+  if (MemoryWatch* watch = watch_for_blocks) watch->note_block(address, size, stream);
+} catch (const std::exception&) {  // The block stays part of its neighbour.
 }
 
 MemoryWatch::MemoryWatch(Session& session)
-    : session_(session), journal_(session.writer, session.settings.memory, [&session](const std::string& message) {
-        session.collector.report(records::Problem::Notice, message);
-      }) {
+    : session_(session),
+      journal_(
+          session.writer, {session.settings.memory, session.settings.poison},
+          [&session](const std::string& message) { session.collector.report(records::Problem::Notice, message); }) {
   session.memory = this;
   session.collector.add(journal_);
   session.launcher.report_to(journal_);
   session.failures.report_to(journal_);
-  journal_for_blocks = &journal_;
-  pthread_atfork(nullptr, nullptr, [] { journal_for_blocks = nullptr; });
+  watch_for_blocks = this;
+  pthread_atfork(nullptr, nullptr, [] { watch_for_blocks = nullptr; });
   host_stack::observe_torch_blocks(note_torch_block);
+}
+
+void MemoryWatch::note_block(uint64_t address, int64_t size, const std::function<void*()>& stream) {
+  const tracking::Range range{address, static_cast<uint64_t>(std::abs(size))};
+  if (size < 0) {
+    for (MemoryObserver* observer : observers_) observer->freed({range, true});
+    return journal_.add(tracking::Freed{range, true});
+  }
+  const tracking::Allocated block{range, tracking::Allocated::Kind::Pooled, {host_stack::capture_python_line()}};
+  journal_.add(tracking::Allocated(block));
+  if (observers_.empty()) return;
+  const GuestScope guest;
+  const OwnCalls own;
+  try {
+    for (MemoryObserver* observer : observers_) {
+      observer->allocated(block);
+      observer->handed_out(block, named(static_cast<CUstream>(stream()), DefaultStream::Legacy));
+    }
+  } catch (const Error& error) {
+    session_.collector.report(records::Problem::Other, error.what());
+  }
+}
+
+void MemoryWatch::note_filling_node(tracking::Range range, host_stack::HostStackId made_at) {
+  const std::scoped_lock lock(mutex_);
+  filling_nodes_[{range.address, range.size}] = made_at;
+}
+
+std::optional<host_stack::HostStackId> MemoryWatch::allocation_filled_by(const Transfer& fill) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = filling_nodes_.find({fill.to.address, fill.width});
+  return found != filling_nodes_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void MemoryWatch::note_allocation(tracking::Range range, bool is_host_visible) {
   using enum tracking::Allocated::Kind;
-  journal_.add(tracking::Allocated{range,
-                                   is_host_visible ? HostVisible
-                                   : has_arenas()  ? Arena
-                                                   : Whole,
-                                   {host_stack::capture_bare_stack()}});
+  const auto kind = is_host_visible ? HostVisible : (has_arenas() ? Arena : Whole);
+  tracking::Allocated allocation{range, kind, {host_stack::capture_bare_stack()}};
+  for (MemoryObserver* observer : observers_) observer->allocated(allocation);
+  journal_.add(allocation);
 }
 
 void MemoryWatch::note_free(tracking::Range range, bool is_host_memory) {
+  for (MemoryObserver* observer : observers_) observer->freed({range});
   journal_.add(tracking::Freed{range});
   if (!is_host_memory) return;
   const std::scoped_lock lock(mutex_);
@@ -126,7 +154,12 @@ void MemoryWatch::note_free(tracking::Range range, bool is_host_memory) {
 void MemoryWatch::note_fill(const Transfer& fill, uint32_t pattern, uint32_t pattern_bytes) {
   static const auto& kZeros = *new std::shared_ptr<const Look>(new Look{.state = Look::State::Taken});
   tracking::Uploaded upload{fill.range(fill.to), fill.is_dense(fill.to), {}, kZeros};
-  if (pattern != 0 && pattern_bytes != 0 && pattern_bytes <= sizeof pattern) {
+  for (MemoryObserver* observer : observers_) observer->filled(fill, pattern);
+  const bool may_be_poison = session_.settings.poison && pattern == tracking::kPoisonByte;
+  if (const auto made_at = may_be_poison ? allocation_filled_by(fill) : std::nullopt) {
+    upload.caller.stack = *made_at;
+    upload.is_poison = true;
+  } else if (pattern != 0 && pattern_bytes != 0 && pattern_bytes <= sizeof pattern) {
     std::array<std::byte, sizeof(double)> bytes{};
     for (size_t at = 0; at + pattern_bytes <= bytes.size(); at += pattern_bytes)
       std::memcpy(&bytes.at(at), &pattern, pattern_bytes);
@@ -141,11 +174,12 @@ void MemoryWatch::note_fill(const Transfer& fill, uint32_t pattern, uint32_t pat
 void MemoryWatch::note_copy(const Transfer& copy) {
   CopyCall& now = copy_call;
   host_stack::Caller caller{.stack = now.stack, .regions = host_stack::regions().stamp()};
+  if (!now.is_open && copy.direction != Direction::OnDevice) caller.stack = host_stack::capture_bare_stack();
+  for (MemoryObserver* observer : observers_) observer->copied(copy, caller);
   if (copy.direction == Direction::OnDevice) {
     return journal_.add(tracking::Copied{copy.range(copy.from), copy.range(copy.to),
                                          copy.is_dense(copy.from) && copy.is_dense(copy.to), caller});
   }
-  if (!now.is_open) caller.stack = host_stack::capture_bare_stack();
   const bool can_look = now.is_open && now.copy == nullptr && copy.layers == 1;
   const auto look = can_look ? std::make_shared<Look>() : nullptr;
   if (copy.direction == Direction::ToDevice) {
@@ -193,7 +227,7 @@ void MemoryWatch::end_copy(OpenCopy open, CUcontext context) {
 
 bool MemoryWatch::is_within_budget(const Transfer& copy) {
   const uint64_t size = copy.width * copy.rows;
-  if (size <= kAlwaysScannedBytes) return true;
+  if (size <= kAlwaysScannedBytes || (session_.settings.poison && copy.direction == Direction::ToHost)) return true;
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(std::chrono::steady_clock::now() - start_);
   const uint64_t budget = kFirstScannedBytes + kScannedBytesPerSecond * static_cast<uint64_t>(seconds.count());
   if (scanned_bytes_ + size > budget) return false;
@@ -217,6 +251,10 @@ void MemoryWatch::look_at_host_bytes(const OpenCopy& open) {
     }
   }
   for (uint64_t n = 0; n < copy.rows; ++n) open.look->scan.add(row(n), n * device.pitch);
+  if (session_.settings.poison && !is_upload && copy.is_dense(host) && copy.is_dense(device)) {
+    const std::span bytes(row(0).data(), copy.width * copy.rows);
+    open.look->poison = {tracking::find_poison(bytes, sizeof(uint16_t)), tracking::find_poison(bytes, sizeof(float))};
+  }
   open.look->state = Look::State::Taken;
   if (is_upload && open.look->scan.format_of_nans()) listings_.note_nans_from(open.stack);
   if (is_upload || !is_alarming(*open.look)) return;
@@ -238,6 +276,7 @@ void MemoryWatch::note_wait(const void* stream_identity) {
 }
 
 void MemoryWatch::name_tensors() {
+  if (session_.settings.poison) journal_.locate_poison([this](tracking::Range range) { return read_device(range); });
   if (listings_.answer_tracker()) journal_.catch_up(0);
 }
 
@@ -266,13 +305,10 @@ bool MemoryWatch::collect() {
   return alarm_.has_value();
 }
 
-std::optional<tracking::ByteScan> MemoryWatch::read_device(tracking::Range range) const {
+std::optional<std::vector<std::byte>> MemoryWatch::read_device(tracking::Range range) const {
   for (const std::shared_ptr<Context>& context : session_.registry.contexts()) {
     std::vector<std::byte> bytes(range.size);
-    if (!context->has_channel() || !context->read(range.address, bytes)) continue;
-    tracking::ByteScan scan;
-    scan.add(bytes);
-    return scan;
+    if (context->has_channel() && context->read(range.address, bytes)) return bytes;
   }
   return std::nullopt;
 }

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -12,6 +14,7 @@
 
 #include "runtime/extension.h"
 #include "runtime/memory/kernel_arguments.h"
+#include "runtime/memory/memory_observer.h"
 #include "runtime/memory/snapshots.h"
 #include "runtime/memory/tensor_listings.h"
 #include "tracking/journal.h"
@@ -19,28 +22,6 @@
 namespace nanscope::runtime {
 
 struct ApiCall;
-
-// A copy or a fill, as the driver announces it.
-struct Transfer {
-  enum class Direction : uint8_t { ToDevice, ToHost, OnDevice };
-  struct Side {
-    uint64_t address = 0;
-    uint64_t pitch = 0;
-  };
-
-  Direction direction = Direction::OnDevice;
-  Side from;
-  Side to;
-  uint64_t width = 0;  // In bytes.
-  uint64_t rows = 1;
-  uint64_t layers = 1;
-  bool is_async = false;
-  CUstream stream = nullptr;              // Null for a default one.
-  const void* stream_identity = nullptr;  // The same in `note_wait`.
-
-  tracking::Range range(const Side& side) const;
-  bool is_dense(const Side& side) const { return layers == 1 && (rows == 1 || side.pitch == width); }
-};
 
 // A copy between host and device whose bytes have yet to be looked at.
 struct OpenCopy {
@@ -58,6 +39,13 @@ class MemoryWatch final : public Extension {
 
   tracking::Journal& journal() { return journal_; }
 
+  // Only while the extensions are made.
+  void add(MemoryObserver& observer) { observers_.push_back(&observer); }
+
+  // The size is negative for a block that is given back. This one does call the driver.
+  void note_block(uint64_t address, int64_t size, const std::function<void*()>& stream);
+  // A graph now has a node that fills the new memory for a tool.
+  void note_filling_node(tracking::Range range, host_stack::HostStackId made_at);
   void note_allocation(tracking::Range range, bool is_host_visible);
   void note_free(tracking::Range range, bool is_host_memory);
   void note_copy(const Transfer& copy);
@@ -83,10 +71,12 @@ class MemoryWatch final : public Extension {
   void end_copy(OpenCopy open, CUcontext context);
   void look_at_host_bytes(const OpenCopy& open);
   bool is_within_budget(const Transfer& copy);
-  std::optional<tracking::ByteScan> read_device(tracking::Range range) const;
+  std::optional<std::vector<std::byte>> read_device(tracking::Range range) const;
+  std::optional<host_stack::HostStackId> allocation_filled_by(const Transfer& fill);
 
   Session& session_;
   tracking::Journal journal_;
+  std::vector<MemoryObserver*> observers_;
   Snapshots snapshots_;
   TensorListings listings_{journal_};
   std::optional<uint64_t> alarm_;  // A position before which a snapshot showed a NaN. Only `collect` uses it.
@@ -95,7 +85,11 @@ class MemoryWatch final : public Extension {
 
   std::mutex mutex_;
   std::vector<OpenCopy> awaited_;  // Copies to pinned memory, which have ended once their streams are waited for.
+  std::map<std::pair<uint64_t, uint64_t>, host_stack::HostStackId> filling_nodes_;  // By address and size.
 };
+
+// For a pool's hook. It does nothing before the runtime has attached.
+void note_block(uint64_t address, int64_t size, const std::function<void*()>& stream) noexcept;
 
 // Null if nothing is checked for exceptions.
 std::unique_ptr<Extension> make_memory_watch(Session& session);

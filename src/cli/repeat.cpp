@@ -1,0 +1,117 @@
+#include "cli/repeat.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "findings/suppressions.h"
+#include "support/error.h"
+#include "support/temporary_folder.h"
+#include "tools/repeat/section.h"
+
+namespace nanscope::cli {
+namespace {
+
+using repeat::Cause;
+
+// As settings have them: the byte, plus 1. The second is a small number in each floating-point format.
+constexpr uint64_t kZeros = 1;
+constexpr uint64_t kOtherBytes = 0x3c + 1;
+
+bool has_failed(Ending ending) { return ending.status != 0 || ending.signal != 0; }
+
+class Repetition {
+ public:
+  explicit Repetition(const RepeatOptions& options)
+      : options_(options),
+        root_(options.run.settings.directory.empty() ? temporary_.emplace().path().string()
+                                                     : options.run.settings.directory) {
+    // A bad path should fail now, and not after the runs.
+    const Settings& settings = options.run.settings;
+    if (!settings.suppressions.empty()) findings::Suppressions::read(settings.suppressions);
+    const Output checked(options.run.output, {settings.suppressions}, settings.all, stderr);
+    if (std::filesystem::exists(folder_of(1))) throw Error("'{}' holds earlier runs: name another folder", root_);
+  }
+
+  Ending go() {
+    Ending ending = run_once(options_.run.settings);
+    repeat::Verdict verdict;
+    while (runs_ < options_.runs && verdict.agree() && ending.signal == 0) {
+      const Ending later = run_once(options_.run.settings);
+      if (!has_failed(ending)) ending = later;
+      verdict = compare_with_first();
+    }
+    if (runs_ == 1) verdict.gaps.emplace_back("the first run was killed, so nothing was compared");
+    verdict.runs = runs_;
+    for (size_t process = 0; process < verdict.processes.size() && ending.signal == 0; ++process) {
+      std::optional<Cause>& cause = verdict.processes[process].cause;
+      if (cause && cause->what == Cause::What::Race) look_closer(*cause, process);
+    }
+    ReplayOptions reporting{folder_of(1), report_options(options_.run.settings), options_.run.output, verdict.gaps,
+                            stderr};
+    reporting.report.sections = {repeat::make_section(verdict)};
+    const int status = replay(reporting);
+    return status != 0 ? Ending{.status = status} : ending;
+  }
+
+ private:
+  std::string folder_of(size_t run) const { return fmt::format("{}/run-{}", root_, run); }
+
+  Ending run_once(Settings settings) {
+    settings.digest = true;
+    settings.directory = folder_of(++runs_);
+    return record(settings, options_.run.command);
+  }
+
+  repeat::Verdict compare_with_first() const {
+    if (std::filesystem::is_empty(folder_of(1)))
+      throw Error("the program did not use CUDA, so there is nothing to compare");
+    return repeat::compare_runs(folder_of(1), folder_of(runs_));
+  }
+
+  // With equal bytes in all new memory, only a race can still differ. With other bytes, a read of them does too.
+  void look_closer(Cause& cause, size_t process) {
+    if (narrowed_ != cause.place->kernel) {
+      if (!narrowed_.empty()) return;
+      print_note("the runs differ, so the program runs two or three times more, to find the store and the cause");
+      narrowed_ = cause.place->kernel;
+      first_closer_ = runs_ + 1;
+    }
+    for (const uint64_t number : {0, 1, 2}) {
+      Settings settings = options_.run.settings;
+      settings.digest_kernel = narrowed_;
+      settings.fill = number < 2 ? kZeros : kOtherBytes;
+      if (runs_ < first_closer_ + number && run_once(settings).signal != 0) return;
+      if (number == 0) continue;
+      std::vector<repeat::DigestReader> own = repeat::open_run(folder_of(first_closer_));
+      std::vector<repeat::DigestReader> other = repeat::open_run(folder_of(first_closer_ + number));
+      if (process >= std::min(own.size(), other.size())) return;
+      const auto store = repeat::first_differing_store(
+          cause, [&] { return own[process].next(); }, [&] { return other[process].next(); });
+      if (!store) continue;
+      cause.store = *store;
+      if (settings.fill != kZeros) cause.what = Cause::What::Unwritten;
+      return;
+    }
+  }
+
+  const RepeatOptions& options_;
+  std::optional<TemporaryFolder> temporary_;
+  std::string root_;
+  size_t runs_ = 0;
+  std::string narrowed_;  // The kernel whose stores the later runs hash apart.
+  size_t first_closer_ = 0;
+};
+
+}  // namespace
+
+Ending run_repeatedly(const RepeatOptions& options) { return Repetition(options).go(); }
+
+int diff_digests(ReplayOptions options, const std::string& second, bool fails_if_different) {
+  const repeat::Verdict verdict = repeat::compare_runs(options.path, second);
+  options.report.sections = {repeat::make_section(verdict)};
+  options.gaps = verdict.gaps;
+  const int status = replay(options);
+  return status == 0 && fails_if_different && !verdict.agree() ? 1 : status;
+}
+
+}  // namespace nanscope::cli
