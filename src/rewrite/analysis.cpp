@@ -58,6 +58,21 @@ bool keeps_stack_pointer(const Instruction& instruction) {
   return is_integer && instruction.reads.intersects(only_r1);
 }
 
+// Where it has no free register, ptxas parks R1 in Rpc for a few instructions. This finds the one that takes it back.
+std::optional<Index> end_of_stack_loan(const Program& program, Index start) {
+  const sass::Slot stack_pointer = sass::register_slot(kStackPointer);
+  const Instruction& parks = program.instructions[start];
+  if (parks.op != Op::RPCMOV || !parks.guard.always() || !parks.reads.contains(stack_pointer)) return std::nullopt;
+  for (Index index = start + 1; index < program.blocks[program.block_of[start]].end; ++index) {
+    const Instruction& next = program.instructions[index];
+    if (next.op != Op::RPCMOV) continue;
+    const bool restores = next.guard.always() && next.writes.contains(stack_pointer) &&
+                          next.operands.back().selector == parks.operands.front().selector;
+    return restores ? std::optional(index) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Analysis::Analysis(Program program, ProbeReads probe_reads)
@@ -94,7 +109,10 @@ void Analysis::survey_registers() {
     if (sass::pipe_of(instruction, program_.sm) == sass::Pipe::Warpgroup) {
       untouchable_ |= instruction.reads | instruction.writes;
     }
-    if (!instruction.writes.contains(stack_pointer)) continue;
+    if (const auto end = end_of_stack_loan(program_, index)) {
+      for (Index lent = index + 1; lent <= *end; ++lent) stack_loans_.insert(lent);
+    }
+    if (!instruction.writes.contains(stack_pointer) || is_stack_lent(index)) continue;
     if (loads_stack_top(instruction, program_.sm)) {
       loaded = true;
     } else if (!loaded || !keeps_stack_pointer(instruction)) {
@@ -113,10 +131,12 @@ void Analysis::survey_registers() {
   for (uint8_t index = kHighestUniform; index >= kLowestSpareUniform && !calls_out; --index) {
     if (!named.contains(sass::uniform_slot(index))) spare_uniforms_.add(index);
   }
-  if (has_stack_pointer) {
-    stack_base_ = sass::memory(sass::reg(kStackPointer), 0);
-  } else if (const auto uniform = uses_local_memory ? std::nullopt : spare_uniforms_.take()) {
+  const bool is_r1_steady = has_stack_pointer && stack_loans_.empty();
+  if (const auto uniform = is_r1_steady || uses_local_memory ? std::nullopt : spare_uniforms_.take()) {
     stack_base_ = sass::Operand{.kind = OperandKind::Memory, .uniform = *uniform};
+    stack_loans_.clear();
+  } else if (has_stack_pointer) {
+    stack_base_ = sass::memory(sass::reg(kStackPointer), 0);
   }
 }
 

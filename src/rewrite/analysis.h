@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "rewrite/in_flight.h"
@@ -65,6 +66,8 @@ class Analysis {
   // The address below which inserted code may keep things. That is R1, unless hand-written code takes R1 for something
   // else. Such code has no stack of its own, and a second spare uniform register holds the top of it.
   const std::optional<sass::Operand>& stack_base() const { return stack_base_; }
+  // Just before this instruction, the program has borrowed that register, so nothing can be inserted.
+  bool is_stack_lent(Index index) const { return stack_loans_.contains(index); }
 
  private:
   void survey_registers();
@@ -77,6 +80,7 @@ class Analysis {
   sass::RegisterSet untouchable_;
   SpareUniforms spare_uniforms_;
   std::optional<sass::Operand> stack_base_;
+  std::set<Index> stack_loans_;
 };
 
 }  // namespace nanscope::rewrite

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "rewrite/control_flow.h"
+#include "support/error.h"
 
 namespace nanscope::rewrite {
 
@@ -37,6 +38,8 @@ sass::Word encode(sass::Sm sm, Op op, Emitter::Modifiers modifiers, Emitter::Ope
 
 Emitter::Emitter(const SectionContext& context, Stream stream, Index index, const Point& point)
     : context_(context), stream_(stream), scoreboards_(point.scoreboards) {
+  if (context.analysis.is_stack_lent(index))
+    throw Error("the kernel borrows its stack pointer where code must be inserted");
   const Program& program = context.analysis.program();
   for (const RecentInstruction& recent : context.analysis.recent(index)) {
     const sass::Instruction& instruction = program.instructions[recent.index];

@@ -8,6 +8,7 @@
 #include "rewrite/rewriter.h"
 #include "rewrite/scratch.h"
 #include "rewrite/verifier.h"
+#include "sass/launch_constants.h"
 #include "support/error.h"
 
 namespace nanscope::rewrite {
@@ -184,6 +185,24 @@ TEST(Scratch, SavesThroughAUniformRegisterWhereR1IsNoStackPointer) {
   EXPECT_EQ(verdict(analysis, listings), "accepted");
   EXPECT_THAT(sass::to_string(sass::decode(line_with(listings, Op::STL).word, Handmade::kSm), Handmade::kSm),
               testing::StartsWith("STL [UR62+-0x8]"));
+}
+
+TEST(Scratch, SavesBelowR1ExceptWhileTheProgramHasParkedIt) {
+  const sass::Operand parked{.kind = sass::OperandKind::Other};
+  const sass::Operand r1 = reg(kStackPointer);
+  constexpr Index kParks = 31;
+  Handmade code = crowded();
+  code.add(Op::MOV, {}, {r1, sass::constant(0, sass::stack_top_offset(Handmade::kSm))});
+  code.add(Op::RPCMOV, {sass::Mod::k32}, {parked, r1}, {.stall = 7});
+  code.add(Op::MOV, {}, {r1, sass::imm(5)});
+  code.add(Op::RPCMOV, {sass::Mod::k32}, {r1, parked}, {.stall = 7});
+  code.add(Op::STL, {}, {sass::memory(r1, 0), reg(2)});
+  const Analysis analysis(code.exit().program(32));
+
+  EXPECT_EQ(analysis.stack_base(), sass::memory(r1, 0));
+  for (const Index outside : {kParks, kParks + 3})
+    EXPECT_EQ(verdict(analysis, with_piece(analysis, outside, square_r4)), "accepted");
+  for (const Index inside : {kParks + 1, kParks + 2}) EXPECT_THROW(with_piece(analysis, inside, square_r4), Error);
 }
 
 TEST(Verifier, RejectsARegisterThatTheWarpDoesNotHave) {
