@@ -19,6 +19,7 @@
 //   HMMA, DMMA                Rd, Ra, Rb, Rc, ...       HGMMA, QGMMA       Rd, (Ra), gdesc, Rc, (UPp), (gsb)
 //   LDG                       (Pu), Rd, memory, (Pp)    LD, LDS, LDL       Rd, memory
 //   STG, ST, STS, STL, RED    memory, Rb                ATOMG, ATOM        Pu, Rd, memory, Rb, and Rc for CAS
+//   LDTM                      Rd, tmem                  LDTM.STAT          Rs, Rd, tmem
 //   LDC, ULDC, LDCU           Rd, constant              EXIT               (Pp)
 //   BRA                       (Pp), (URb or UPq), target                   BSSY    (Pp), Bn, target
 //   CALL.REL                  (Pp), (Ra), target        RET.REL, BRX       (Pp), Ra, target
@@ -98,7 +99,7 @@ namespace nanscope::sass {
   M(ALIGN) M(WS) M(ASHIFT) \
   M(SCR) M(AOFFI) M(DC) M(NODEP) M(LB) M(LC) M(LZ) M(LL) M(NDV) M(CL) M(MS) M(B) M(A) M(PTP) K(1D_BUFFER) \
   K(1D_ARRAY) K(2D_ARRAY) M(IGN) M(BA) M(RG) M(P) \
-  M(E5M2x4) M(E5M2x8) M(E5M2x16) M(E4M3x4) M(E4M3x8) M(E4M3x16) M(SPILL) M(U4TO8) M(REGOFFSET)
+  M(E5M2x4) M(E5M2x8) M(E5M2x16) M(E4M3x4) M(E4M3x8) M(E4M3x16) M(SPILL) M(U4TO8) M(REGOFFSET) M(STAT)
 // clang-format on
 
 #define NANSCOPE_PLAIN(name) name,

@@ -11,7 +11,7 @@ nanscope_test_cubin(sass_test SOURCE kernels/features.cu ARCHS ${targets} FLAGS 
 nanscope_test_cubin(sass_test SOURCE kernels/features.cu NAME features_debug ARCHS 90 FLAGS -G -rdc=true -Xptxas -w)
 nanscope_test_cubin(sass_test SOURCE kernels/features.cu NAME features_uniform ARCHS 80 90a 120a
   FLAGS -DUNIFORM -Xptxas -w)
-nanscope_test_cubin(sass_test SOURCE kernels/blank.cu ARCHS ${targets})
+nanscope_test_cubin(sass_test SOURCE kernels/blank.cu ARCHS ${targets} 103a)
 
 add_test(NAME sass_sweep COMMAND sass_test --gtest_also_run_disabled_tests --gtest_filter=*.DISABLED_*)
 set_tests_properties(sass_sweep PROPERTIES LABELS full TIMEOUT 3600)

@@ -109,10 +109,10 @@ TEST(Change, ReuseGoesOnlyWhenAskedFor) {
               ElementsAre(Mod::k16816, Mod::F32));
 }
 
-TEST(Timing, DoublePrecisionNeedsAScoreboardExceptOnDatacenterHopperAndBlackwell) {
+TEST(Timing, DoublePrecisionNeedsAScoreboardExceptOnHopper) {
   constexpr Word kDadd{0x00000000100c7229, 0x000fe20000000006};  // DADD R12, R16, R6
   for (const int sm : {75, 80, 86, 89, 90, 100, 103, 120}) {
-    EXPECT_EQ(uses_scoreboard(decode(kDadd, Sm{sm})), sm != 90 && sm != 100) << sm;
+    EXPECT_EQ(uses_scoreboard(decode(kDadd, Sm{sm})), sm != 90) << sm;
   }
 }
 

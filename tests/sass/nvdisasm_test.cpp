@@ -17,10 +17,24 @@
 namespace nanscope::sass::judge {
 namespace {
 
-using ::testing::Each;
 using ::testing::IsEmpty;
 using ::testing::IsSupersetOf;
-using ::testing::Ne;
+
+// The toolkit's, or else every file in the folder NANSCOPE_TEST_LIBRARIES.
+std::vector<std::string> library_paths() {
+  std::vector<std::string> paths;
+  if (const char* folder = std::getenv("NANSCOPE_TEST_LIBRARIES")) {
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) paths.push_back(entry.path());
+    std::ranges::sort(paths);
+    return paths;
+  }
+  for (const char* library :
+       {"cublas", "cublasLt", "cudnn_adv", "cudnn_cnn", "cudnn_engines_precompiled", "cudnn_engines_runtime_compiled",
+        "cudnn_graph", "cudnn_ops", "cufft", "curand", "cusolver", "cusparse", "nccl"}) {
+    paths.push_back(fmt::format("{}/lib64/lib{}.so", NANSCOPE_CUDA_ROOT, library));
+  }
+  return paths;
+}
 
 class Target : public ::testing::TestWithParam<int> {
  protected:
@@ -33,10 +47,7 @@ class Target : public ::testing::TestWithParam<int> {
   Survey survey_libraries(size_t cubins, uint64_t bytes) const {
     Survey survey(sm_);
     std::mt19937 random(sm_.number);
-    for (const char* library :
-         {"cublas", "cublasLt", "cudnn_adv", "cudnn_cnn", "cudnn_engines_precompiled", "cudnn_engines_runtime_compiled",
-          "cudnn_graph", "cudnn_ops", "cufft", "curand", "cusolver", "cusparse", "nccl"}) {
-      const std::string path = fmt::format("{}/lib64/lib{}.so", NANSCOPE_CUDA_ROOT, library);
+    for (const std::string& path : library_paths()) {
       if (!std::filesystem::exists(path)) continue;
       const cubin::MappedFile file(path);
       std::vector<cubin::PackedCubin> found = cubin::find_cubins(file.bytes());
@@ -95,7 +106,9 @@ TEST_P(Target, EveryLayoutPrintsReadsAndWritesAsNvdisasmSays) {
 
   EXPECT_THAT(text_differences(nvdisasm_, sm_, words, &accepted), IsEmpty());
   EXPECT_THAT(effect_differences(nvdisasm_, sm_, accepted, compiled("blank")), IsEmpty());
-  EXPECT_THAT(nvdisasm_.texts(with_barriers(accepted)), Each(Ne(std::nullopt)));
+  const std::vector<Word> guarded = with_barriers(accepted);
+  const std::vector<std::optional<std::string>> texts = nvdisasm_.texts(guarded);
+  for (size_t i = 0; i < guarded.size(); ++i) EXPECT_TRUE(texts[i]) << to_string(decode(guarded[i], sm_), sm_);
   // The tables allow some mixtures of modifiers that nvdisasm does not, mostly of textures.
   EXPECT_GT(accepted.size(), words.size() * 9 / 10);
 }
@@ -160,6 +173,34 @@ TEST(SparseProduct, OfAWarpgroupMayHaveItsMetadataInTheLibrarysLayout) {
   EXPECT_EQ(to_string(half, kSm), "HGMMA.SP.REGOFFSET.64x256x32.F32.BF16 R24, gdesc[UR20], R24, R157, 0x0");
   EXPECT_EQ(to_string(integer, kSm), "IGMMA.SP.REGOFFSET.64x64x64.S8.S8 R24, gdesc[UR16], R24, R56, gsb0");
   EXPECT_EQ(half.writes, RegisterSet::range(register_slot(24), 128));
+}
+
+TEST(WideLoad, WritesOnlyTheWordsOfItsMask) {
+  constexpr Sm kSm{100};
+  const Instruction load = decode({.low = 0x6600011a0208797e, .high = 0x000ee2000812180a}, kSm);
+
+  EXPECT_EQ(to_string(load, kSm), "LDG.E.ENL2.256 R10, R8, desc[UR26][R2.64+0x20], 0x33");
+  EXPECT_EQ(load.writes, RegisterSet::range(register_slot(8), 4));
+}
+
+TEST(Widening, ToBf16IsKnownOnlyWithScalesOfOne) {
+  constexpr Sm kSm{120};
+  constexpr uint64_t kHigh = 0x084fe40002001607;
+
+  EXPECT_EQ(to_string(decode({.low = 0x00007f7f00037e3e, .high = kHigh}, kSm), kSm),
+            "F2FP.BF16.E4M3.UNPACK_B R3, R7.reuse, 4.5736980577097704378e-41.H0");
+  EXPECT_THROW(decode({.low = 0x00007f8000037e3e, .high = kHigh}, kSm), Error);
+}
+
+TEST(TensorMemoryLoad, MayAlsoGiveAStatistic) {
+  constexpr Sm kSm{103};
+  const Word word{.low = 0x00000004060475ee, .high = 0x004e2200080c001e};
+  const Nvdisasm nvdisasm(NANSCOPE_NVDISASM, kSm);
+
+  EXPECT_EQ(to_string(decode(word, kSm), kSm), "LDTM.STAT.x2.MINABS.F32.NAN R6, R4, tmem[UR4]");
+  EXPECT_EQ(decode(word, kSm).writes, RegisterSet::range(register_slot(4), 3));
+  EXPECT_THAT(effect_differences(nvdisasm, kSm, {&word, 1}, NANSCOPE_TEST_CUBINS "/blank.sm_103a.cubin"), IsEmpty());
+  EXPECT_THROW(decode(word, Sm{100}), Error);
 }
 
 TEST_P(Target, LaunchConstantsAreWhereTheCompilerReadsThem) {

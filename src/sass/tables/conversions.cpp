@@ -137,9 +137,13 @@ void add_float_packing(Table& table) {
              .modifiers = {finite, kRelu, to_half, from_single, always("PACK_AB"), rounding},
              .operands = {kRd, kA, b, unused_c}});
   if (table.is_datacenter_blackwell()) {  // Stochastic rounding, with random bits in Rc.
+    const Choice stochastic{bit(81), "1=RS"};
     table.add({.op = F2FP, .opcode = 0x03e, .forms = form::kRegisters,
-               .modifiers = {finite, kRelu, to_half, from_single, always("PACK_AB"), {bit(81), "1=RS"}},
+               .modifiers = {finite, kRelu, to_half, from_single, always("PACK_AB"), stochastic},
                .operands = {kRd, kA, b, kC}});
+    table.add({.op = F2FP, .opcode = 0x03e, .forms = form::kRegisters,
+               .modifiers = {finite, kRelu, {result, "3=E2M1 6=E2M3 E3M2 E5M2 E4M3"}, from_single,
+                             {packing, "5=PACK_AB_MERGE_C"}, stochastic}, .operands = {kRd, kA, b, kC}});
   }
   table.add({.op = F2FP, .opcode = 0x03e, .forms = form::kAnyB,
              .modifiers = {finite, kRelu, to_half, from_single, {packing, "1=MERGE_C"}, rounding},
@@ -168,6 +172,26 @@ void add_float_packing(Table& table) {
   table.add({.op = F2FP, .opcode = 0x03e, .forms = form::kNoImmediateB, .since = 100,
              .modifiers = {kRelu, to_half, {source, "5=E2M1"}, {packing, "2=UNPACK_B"}},
              .operands = {kRd, kA.hidden(), b.suffixed(split(bit(72), bit(88)), "- B1 B2 B3"), unused_c}});
+  // clang-format on
+}
+
+// From FP8 and below, BF16 is reached only with two E8M0 scales. We know the form whose scales are a literal 1.
+void add_unscaled_widening(Table& table) {
+  const Choice low_scale{bits(32, 39), "127=-"};
+  const Choice high_scale{bits(40, 47), "127=-"};
+  const OperandSpec scales = named("4.5736980577097704378e-41.H0");  // nvdisasm reads both as one F32.
+  const Field source = split(bits(73, 74), bits(82, 83));
+  const OperandSpec pair = kRc.reused_by(field::kReuseB);
+  const std::pair<const char*, OperandSpec> sources[] = {
+      {"2=E5M2 E4M3 6=E2M3 E3M2", pair.suffixed(bit(88), "- H1")},
+      {"5=E2M1", pair.suffixed(split(bit(72), bit(88)), "- B1 B2 B3")}};
+
+  // clang-format off
+  for (const auto& [formats, operand] : sources) {
+    table.add({.op = F2FP, .opcode = 0xe3e, .since = 100,
+               .modifiers = {kRelu, {bit(76), "1=BF16"}, {source, formats}, {bit(89), "1=UNPACK_B"}, low_scale,
+                             high_scale}, .operands = {kRd, operand, scales}});
+  }
   // clang-format on
 }
 
@@ -216,6 +240,7 @@ void add_conversions(Table& table) {
   add_float_to_integer(table);
   add_integer_to_float(table);
   add_float_packing(table);
+  add_unscaled_widening(table);
   add_uniform_packing(table);
   add_integer_packing(table);
 }

@@ -103,7 +103,8 @@ void add_single_pairs(Table& table) {
 }
 
 void add_double(Table& table) {
-  const bool is_slow = table.generation() != 90 && table.generation() != 100;
+  // On sm_100, CUDA 13.0 sets no scoreboard but later compilers do.
+  const bool is_slow = table.generation() != 90;
   const OperandSpec d = kRd.wide(2);
 
   // clang-format off

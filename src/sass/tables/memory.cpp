@@ -1,4 +1,7 @@
 // Loads, stores and atomics in every address space, and the caches' controls.
+#include <algorithm>
+#include <bit>
+
 #include "sass/table.h"
 #include "sass/tables/addresses.h"
 #include "sass/tables/families.h"
@@ -57,6 +60,23 @@ void may_skip_result(Instruction& instruction) {
   instruction.writes_partly = condition.index != kPT || condition.negated;
 }
 
+// A 256-bit load has a mask for each of its two groups of words, and puts those that it keeps side by side.
+constexpr Field kLowWords = bits(57, 60);
+constexpr Field kHighWords = split(bits(61, 63), bit(72));
+constexpr Field kAllWords = split(bits(57, 63), bit(72));
+
+int chosen_words(const Instruction& instruction, Field mask) {
+  return std::popcount(mask.read(bits_of(instruction.word)));
+}
+int low_group_width(const Instruction& instruction) { return std::max(chosen_words(instruction, kLowWords), 1); }
+int high_group_width(const Instruction& instruction) { return std::max(chosen_words(instruction, kHighWords), 1); }
+
+// nvdisasm has an empty group write one register, so that one may be written.
+void may_skip_group(Instruction& instruction) {
+  may_skip_result(instruction);
+  instruction.writes_partly |= chosen_words(instruction, kLowWords) == 0 || chosen_words(instruction, kHighWords) == 0;
+}
+
 void add_global(Table& table) {
   const int generation = table.generation();
   const Choice prefetch{bits(68, 69), generation >= 80 ? kPrefetchSizes : "- LTC64B LTC128B"};
@@ -96,16 +116,17 @@ void add_global(Table& table) {
   // clang-format on
   if (generation < 100) return;
 
-  // 256 bits, as two groups of four registers. A mask could leave words out.
+  // 256 bits, as two groups of four registers. A mask can leave words out, which we know only for loads.
   const Choice second_level{bits(81, 82), "EFL2 ENL2 ELL2"};
   // clang-format off
   for (const auto& [opcode, extended, mode, at] :
        address_forms({0, 0x197e, field::kB, bit(75), kHasDescriptor, bits(40, 56)}, generation)) {
     table.add({.op = LDG, .opcode = opcode, .pipe = kMemory,
                .modifiers = {always("E"), mode, kEviction, second_level, {bits(73, 74), kPrefetchSizes}, always("256"),
-                             load, {split(bits(57, 63), bit(72)), "255=-"}},
-               .operands = {kRc.result().wide(4), kRd.wide(4), at.scaled(5), complemented(kPp).optional()},
-               .finish = may_skip_result});
+                             load},
+               .operands = {kRc.result().wide(high_group_width), kRd.wide(low_group_width), at.scaled(5),
+                            number(kAllWords).optional(0xff), complemented(kPp).optional()},
+               .finish = may_skip_group});
   }
   for (const auto& [opcode, extended, mode, at] :
        address_forms({0, 0x197f, field::kC, bit(75), kHasDescriptor, bits(40, 58)}, generation)) {

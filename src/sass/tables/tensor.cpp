@@ -297,21 +297,33 @@ int word_for_each_block(const Instruction& instruction) { return instruction.has
 void add_tensor_memory(Table& table) {
   if (!table.is_datacenter_blackwell()) return;
   const Choice pair = kBlockPair;
-  const Choice lanes{split(bits(81, 82), bit(87)),
-                     "16dp128bit 16dp256bit - 16dp64bit 16dp32bit_t0_t15 16dp32bit_t16_t31"};
-  const Choice repeats{bits(83, 85), "- x2 x4 x8 x16 x32 x64 x128"};
+  const Field lanes = split(bits(81, 82), bit(87));
+  const Field repeats = bits(83, 85);
+  // No access moves more than 128 registers.
+  const std::pair<const char*, const char*> shapes[] = {
+      {"2=- 16dp64bit 16dp32bit_t0_t15 16dp32bit_t16_t31", "- x2 x4 x8 x16 x32 x64 x128"},
+      {"16dp128bit", "- x2 x4 x8 x16 x32 x64"},
+      {"1=16dp256bit", "- x2 x4 x8 x16 x32"}};
   const auto cell = [](Field first) {
     return bracketed("tmem", first, 1).with(&OperandSpec::value, split(field::kAddressOffset, bits(72, 79)));
   };
   const OperandSpec barrier = plus_uniform(address({}, {}), field::kA);
 
   // clang-format off
-  table.add({.op = LDTM, .opcode = 0x19ee, .pipe = Pipe::Variable, .is_uniform = true,
-             .modifiers = {lanes, repeats, {bit(80), "- PACK16BIT"}},
-             .operands = {kRd.wide(tensor_memory_width), cell(field::kB)}});
-  table.add({.op = STTM, .opcode = 0x19ed, .pipe = Pipe::Variable, .is_uniform = true,
-             .modifiers = {lanes, repeats, {bit(80), "- EXPAND16BIT"}},
-             .operands = {cell(field::kC), kRb.wide(tensor_memory_width)}});
+  for (const auto& [shape, times] : shapes) {
+    table.add({.op = LDTM, .opcode = 0x19ee, .pipe = Pipe::Variable, .is_uniform = true,
+               .modifiers = {{lanes, shape}, {repeats, times}, {bit(80), "- PACK16BIT"}},
+               .operands = {kRd.wide(tensor_memory_width), cell(field::kB)}});
+    table.add({.op = STTM, .opcode = 0x19ed, .pipe = Pipe::Variable, .is_uniform = true,
+               .modifiers = {{lanes, shape}, {repeats, times}, {bit(80), "- EXPAND16BIT"}},
+               .operands = {cell(field::kC), kRb.wide(tensor_memory_width)}});
+  }
+  // It also gives each thread the largest or smallest of the words that it loads.
+  table.add({.op = LDTM, .opcode = 0x15ee, .pipe = Pipe::Variable, .since = 103, .is_uniform = true,
+             .modifiers = {always("STAT"), {lanes, "2=- 4=16dp32bit_t0_t15 16dp32bit_t16_t31"},
+                           {repeats, "1=x2 x4 x8 x16 x32 x64 x128"}, {bits(66, 67), "MAX MAXABS MIN MINABS"},
+                           {bits(64, 65), "- S32 F32"}, {bit(68), "- NAN"}},
+             .operands = {kRa.result(), kRd.wide(tensor_memory_width), cell(field::kB)}});
   table.add({.op = UTCCP, .opcode = 0x19e7, .pipe = Pipe::Variable, .is_uniform = true,
              .modifiers = {always("T.S"), pair,
                            {split(bits(83, 84), bit(88)),

@@ -188,6 +188,7 @@ KERNEL("add.f32x2 d0, d1, d2; fma.rz.f32x2 d1, d3, d4, d5; add.f32.f16 f0, h0, f
 KERNEL("cvt.rn.satfinite.e2m1x2.f32 b0, f0, f1; cvt.rn.f16x2.e2m1x2 r0, b0; cvt.rn.satfinite.e3m2x2.f32 h0, f2, f3;"
        "cvt.rn.f16x2.e2m3x2 r1, h1; cvt.rn.f16x2.e3m2x2 r2, h1; cvt.rz.ue8m0x2.bf16x2 h1, r3;"
        "cvt.rn.satfinite.tf32.f32 r3, f0")
+KERNEL("ld.global.v4.b64 {d0, _, d2, _}, [g+192]")
 KERNEL("ld.global.v4.b64 {d0, d1, d2, d3}, [g+192]; st.global.v4.b64 [g], {d4, d5, d6, d7};"
        "st.bulk.weak.shared::cta [s], 64, 0;"
        "ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 " R2 ", [s];"
@@ -197,6 +198,8 @@ KERNEL("ld.global.v4.b64 {d0, d1, d2, d3}, [g+192]; st.global.v4.b64 [g], {d4, d
 
 #ifdef __CUDA_ARCH_FEAT_SM100_ALL
 KERNEL("cvt.rs.f16x2.f32 r0, f0, f1, r1; redux.sync.max.abs.NaN.f32 f0, f1, -1")
+KERNEL("cvt.rs.satfinite.e2m1x4.f32 h0, " F4 ", r1; cvt.rs.relu.satfinite.e4m3x4.f32 r0, " F4 ", r2;"
+       "cvt.rs.satfinite.e3m2x4.f32 r3, " F4 ", r4")
 KERNEL("tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [s], 32;"
        "tcgen05.ld.sync.aligned.16x64b.x4.b32 " R4 ", [s];"
        "tcgen05.wait::ld.sync.aligned; tcgen05.st.sync.aligned.16x256b.x1.b32 [s]," A4 ";"
