@@ -37,10 +37,6 @@ void apply_half_selector(Value& value) {
     value.element = static_cast<uint8_t>(value.element % per_half + per_half);
 }
 
-bool has_tiny_format(const Instruction& instruction) {
-  return instruction.has(Mod::E2M1) || instruction.has(Mod::E2M3) || instruction.has(Mod::E3M2);
-}
-
 // Volta's product comes in steps, each of which reads only part of its fragments.
 bool is_plain_product(const Instruction& instruction) {
   if (instruction.op == Op::HMMA) return !instruction.has(Mod::k884);
@@ -99,7 +95,7 @@ std::optional<FloatOperands> float_operands(const Instruction& instruction) {
     return is_plain_product(instruction) ? std::optional(fragments_of(instruction, step.format)) : std::nullopt;
   }
   const std::optional<Family> family = family_of(step, vector_form(instruction.op));
-  if (!family) return std::nullopt;
+  if (!family || step.format == Format::E8M0 || step.source_format == Format::E8M0) return std::nullopt;
   if (step.kind == Kind::Pass && family == Family::Arithmetic) {  // The step leaves out the -0 that is added.
     step.first_source = static_cast<uint8_t>(step.result + 1);
     step.source_count = 2;
@@ -127,8 +123,7 @@ std::optional<FloatOperands> float_operands(const Instruction& instruction) {
 }
 
 bool hides_float_operands(const Instruction& instruction) {
-  const Op op = instruction.op;
-  if (op == Op::UTCHMMA || op == Op::UTCQMMA || op == Op::UTCOMMA) return true;
+  if (is_float_product_in_tensor_memory(instruction.op)) return true;
   return semantics_of(instruction).kind == Kind::Matrix && !is_plain_product(instruction);
 }
 

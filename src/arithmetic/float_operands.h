@@ -34,8 +34,8 @@ struct FloatOperands {
   boost::container::static_vector<FloatOperand, kMaxArguments> sources;  // In the order of the listing.
 };
 
-// Nothing for an instruction that never runs or has no such operands, for the move that is spelled HFMA2 -RZ, RZ, and
-// for a warpgroup's or Blackwell's product, whose operands are in memory or in flight.
+// Nothing for an instruction that never runs or has no such operands, for the move that is spelled HFMA2 -RZ, RZ, for a
+// conversion to or from E8M0, and for a warpgroup's or Blackwell's product, whose operands are in memory or in flight.
 std::optional<FloatOperands> float_operands(const sass::Instruction& instruction);
 
 // A floating-point matrix product that `float_operands` cannot describe.

@@ -35,6 +35,8 @@ constexpr Limits limits_of(Format format) {
       return {.fraction_bits = 3, .min_exponent = -6, .max_exponent = 8, .reserved_fractions = 1};
     case Format::E5M2:
       return {.fraction_bits = 2, .min_exponent = -14, .max_exponent = 15};
+    case Format::E8M0:
+      return {.fraction_bits = 0, .min_exponent = -127, .max_exponent = 127};
     case Format::F32:
       break;
   }

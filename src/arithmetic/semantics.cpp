@@ -25,6 +25,7 @@ std::optional<Format> format_named(Mod modifier) {
     case F64: return Format::F64;
     case E4M3: return Format::E4M3;
     case E5M2: return Format::E5M2;
+    case E8: return Format::E8M0;
     default: return std::nullopt;
   }
   // clang-format on
@@ -244,10 +245,10 @@ Semantics semantics_of(const Instruction& instruction) {
   if (instruction.guard.never()) return {};
   const Op op = vector_form(instruction.op);
   Semantics step{.kind = kind_of(op)};
-  // Formats of 4 and 6 bits, and scale factors, hold no exceptional value that we could name.
-  if (step.kind == Kind::Convert && has_any(instruction, {Mod::E2M1, Mod::E2M3, Mod::E3M2, Mod::E8})) {
-    step.kind = Kind::Opaque;
-  }
+  // Nothing exceptional comes out of FP4 or FP6, so there is nothing to watch where they are widened.
+  if (step.kind == Kind::Convert && has_tiny_format(instruction))
+    step.kind = instruction.has(Mod::UNPACK_B) ? Kind::Opaque : Kind::ToInteger;
+  if (op == Op::CREDUX && instruction.has(Mod::F32)) step.kind = Kind::MinMax;
   if (op == Op::CS2R && instruction.source(0).index != static_cast<uint8_t>(sass::SpecialRegister::Zero)) {
     step.kind = Kind::Opaque;
   }
@@ -295,7 +296,7 @@ Operation operation_of(const Instruction& instruction, const Semantics& step) {
     case Kind::Round: return Operation::Round;
     case Kind::MinMax: return Operation::MinMax;
     case Kind::Compare: return Operation::Compare;
-    case Kind::ToInteger: return Operation::ToInteger;
+    case Kind::ToInteger: return has_tiny_format(instruction) ? Operation::Quantize : Operation::ToInteger;
     case Kind::Pass: case Kind::Copy: case Kind::Select: return Operation::Move;
     case Kind::Store: return Operation::Store;
     case Kind::Atomic: return Operation::Atomic;
@@ -304,6 +305,10 @@ Operation operation_of(const Instruction& instruction, const Semantics& step) {
   }
   // clang-format on
 }
+
+bool is_float_product_in_tensor_memory(Op op) { return op == Op::UTCHMMA || op == Op::UTCQMMA || op == Op::UTCOMMA; }
+
+bool has_tiny_format(const Instruction& instruction) { return has_any(instruction, {Mod::E2M1, Mod::E2M3, Mod::E3M2}); }
 
 Source source_of(const Instruction& instruction) {
   const Op op = instruction.op;

@@ -22,8 +22,8 @@ enum class Kind : uint8_t {
   Round,
   MinMax,
   Compare,
-  ToInteger,
-  Pass,  // An addition to -0: a move that may change the sign, or widen.
+  ToInteger,  // Or to FP4 or FP6, which hold no exceptional value either.
+  Pass,       // An addition to -0: a move that may change the sign, or widen.
   // Bits.
   Copy,
   Select,
@@ -70,6 +70,10 @@ Operation operation_of(const sass::Instruction& instruction, const Semantics& st
 
 // The opcode for general registers, given one for uniform registers.
 sass::Op vector_form(sass::Op op);
+
+bool is_float_product_in_tensor_memory(sass::Op op);
+// It names an FP4 or FP6 format.
+bool has_tiny_format(const sass::Instruction& instruction);
 
 // Where a load reads, and where a store or an atomic writes. Local memory is no Space.
 Source source_of(const sass::Instruction& instruction);

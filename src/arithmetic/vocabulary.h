@@ -6,7 +6,9 @@
 
 namespace nanscope::arithmetic {
 
-enum class Format : uint8_t { F16, BF16, TF32, F32, F64, E4M3, E5M2 };
+// E8M0 is a block's scale: a power of two or a NaN. FP4 and FP6 have no exceptional value, and so are not here.
+enum class Format : uint8_t { F16, BF16, TF32, F32, F64, E4M3, E5M2, E8M0 };
+inline constexpr Format kLastFormat = Format::E8M0;
 
 // What a site watches for.
 enum class Role : uint8_t {
@@ -87,6 +89,7 @@ enum class Operation : uint8_t {
   BesselI1,
   Fmod,
   Remainder,
+  Quantize,  // A conversion to FP4 or FP6, which gives the largest value for a NaN or an infinity.
 };
 
 constexpr bool is_special_case(Operation operation) {

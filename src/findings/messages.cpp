@@ -72,9 +72,10 @@ std::string_view words_for(Operation operation) {
                                                            "cyl_bessel_i0",
                                                            "cyl_bessel_i1",
                                                            "fmod",
-                                                           "a remainder"});
-  static_assert(kNames.size() == static_cast<size_t>(Operation::Remainder) + 1);
-  return kNames.at(static_cast<size_t>(operation > Operation::Remainder ? Operation::Other : operation));
+                                                           "a remainder",
+                                                           "a cast to FP4 or FP6"});
+  static_assert(kNames.size() == static_cast<size_t>(Operation::Quantize) + 1);
+  return kNames.at(static_cast<size_t>(operation > Operation::Quantize ? Operation::Other : operation));
 }
 
 bool is_between(Operation operation, Operation first, Operation last) {
@@ -214,6 +215,8 @@ std::string nan_hint(const Facts& f) {
     const Scalar& minuend = f.at[0].negated ? f.at[1] : f.at[0];
     if (minuend.value < 0) return "a softmax or logsumexp does this when every entry of a row is masked with -inf";
   }
+  if (f.site.format == Format::E8M0)
+    return "e8m0 has no infinity, so a scale above 2^127 becomes NaN unless the cast saturates";
   if (!std::isfinite(x)) return "";
   if (f.operation == Operation::Sqrt || f.operation == Operation::Rsqrt) {
     return "if it is a variance or a squared distance, that can cancel to below zero: subtract the mean first, or "

@@ -17,25 +17,27 @@ struct Layout {
   int exponent_bits;
   int fraction_bits;
   bool has_infinity = true;  // Without it, only the largest pattern is NaN and the rest of that binade is finite.
+  bool has_sign = true;
 
-  int width() const { return 1 + exponent_bits + fraction_bits; }
+  int width() const { return (has_sign ? 1 : 0) + exponent_bits + fraction_bits; }
   int bias() const { return (1 << (exponent_bits - 1)) - 1; }
 };
 
 // In the order of Format. A TF32 value sits in an F32's bits.
-constexpr std::array<Layout, 7> kLayouts{{{"f16", 5, 10},
+constexpr std::array<Layout, 8> kLayouts{{{"f16", 5, 10},
                                           {"bf16", 8, 7},
                                           {"tf32", 8, 23},
                                           {"f32", 8, 23},
                                           {"f64", 11, 52},
                                           {"e4m3", 4, 3, false},
-                                          {"e5m2", 5, 2}}};
+                                          {"e5m2", 5, 2},
+                                          {"e8m0", 8, 0, false, false}}};
 
 constexpr int kWordBits = 64;
 
 const Layout& layout_of(Format format) { return kLayouts.at(static_cast<size_t>(format)); }
 
-uint64_t ones(int width) { return ~uint64_t{0} >> (kWordBits - width); }
+uint64_t ones(int width) { return width == 0 ? 0 : ~uint64_t{0} >> (kWordBits - width); }
 
 }  // namespace
 
@@ -49,9 +51,10 @@ Scalar read_scalar(uint64_t word, const records::ArgumentRecord& how) {
       exponent == ones(layout.exponent_bits) && (layout.has_infinity || fraction == ones(layout.fraction_bits));
 
   if (is_special) {
-    scalar.type = fraction == 0 ? Class::Infinity : Class::Nan;
-    scalar.value = fraction == 0 ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
-  } else if (exponent == 0) {
+    const bool is_infinite = layout.has_infinity && fraction == 0;
+    scalar.type = is_infinite ? Class::Infinity : Class::Nan;
+    scalar.value = is_infinite ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
+  } else if (exponent == 0 && layout.fraction_bits != 0) {
     scalar.type = fraction == 0 ? Class::Zero : Class::Subnormal;
     scalar.value = std::ldexp(static_cast<double>(fraction), 1 - layout.bias() - layout.fraction_bits);
   } else {
@@ -59,7 +62,7 @@ Scalar read_scalar(uint64_t word, const records::ArgumentRecord& how) {
     scalar.value = std::ldexp(static_cast<double>(fraction + ones(layout.fraction_bits) + 1),
                               static_cast<int>(exponent) - layout.bias() - layout.fraction_bits);
   }
-  const bool sign = (scalar.bits >> (layout.width() - 1)) != 0;
+  const bool sign = layout.has_sign && (scalar.bits >> (layout.width() - 1)) != 0;
   if ((sign && !how.absolute) != how.negated) scalar.value = -scalar.value;
   return scalar;
 }

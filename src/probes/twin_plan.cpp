@@ -83,6 +83,8 @@ TwinPlan::TwinPlan(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Op
   if (options.check_exceptions) {
     plan.sites = arithmetic::find_sites(
         program, {.subnormals = options.subnormals, .memory = options.memory, .flow = options.flow});
+    if (plan.sites.has_unwatched_products)
+      plan.gaps.emplace_back("the results of its matrix multiplies in tensor memory cannot all be watched");
   }
   const auto is_constant = [](const Value& value) { return value.operand.kind == sass::OperandKind::Constant; };
   for (const Site& site : plan.sites.sites) {

@@ -69,7 +69,7 @@ T raw(std::string_view bytes) {
 // Establishes what the report relies on, so that it can index without checking.
 void validate(const KernelRecord& kernel, const KernelEntry& entry) {
   if (kernel.sites.size() != entry.site_count) throw Error("a kernel's two site counts differ");
-  const auto fits = [](arithmetic::Format format) { return format <= arithmetic::Format::E5M2; };
+  const auto fits = [](arithmetic::Format format) { return format <= arithmetic::kLastFormat; };
   for (const SiteRecord& site : kernel.sites) {
     if (!fits(site.format) || !std::ranges::all_of(site.arguments, fits, &ArgumentRecord::format)) {
       throw Error("a site has an unknown format");
@@ -186,7 +186,7 @@ WayRecord Reader::decode_way(std::string_view payload) const {
   };
   if (way.hops.empty()) throw Error("a way has no start");
   if (way.outcome > Outcome::ReachedHost || way.source > Source::Unknown ||
-      way.unseen_class > ExceptionClass::Infinity || way.unseen_format > arithmetic::Format::E5M2) {
+      way.unseen_class > ExceptionClass::Infinity || way.unseen_format > arithmetic::kLastFormat) {
     throw Error("a way has an unknown outcome, source or format");
   }
   std::ranges::for_each(way.hops, resolve);

@@ -1,5 +1,6 @@
 // Instructions in which lanes see each other's values. Only the lanes that execute one together take part.
 #include <algorithm>
+#include <cmath>
 
 #include "interpreter/lane.h"
 #include "support/error.h"
@@ -42,7 +43,21 @@ void shuffle(const Lane& lane, Lanes lanes) {
   lane.give_flag(0, in_range);
 }
 
+void reduce_floats(const Lane& lane, Lanes lanes) {
+  const bool is_minimum = lane.has(Mod::MIN) || lane.has(Mod::MINABS);
+  long double result = NAN;
+  bool has_nan = false;
+  for_each_lane(lanes, [&](int index) {
+    long double value = kF32.decode(lane.warp.read(lane.source(0), index));
+    if (lane.has(Mod::MINABS) || lane.has(Mod::MAXABS)) value = std::fabs(value);
+    has_nan |= std::isnan(value);
+    result = is_minimum ? std::fmin(result, value) : std::fmax(result, value);
+  });
+  lane.give(kF32.encode(has_nan && lane.has(Mod::kNAN) ? NAN : result));
+}
+
 void reduce(const Lane& lane, Lanes lanes) {
+  if (lane.has(Mod::F32)) return reduce_floats(lane, lanes);
   const auto value = [&](int index) -> int64_t {
     const uint32_t word = lane.warp.read(lane.source(0), index);
     return lane.has(Mod::S32) ? int64_t{static_cast<int32_t>(word)} : int64_t{word};
@@ -102,7 +117,7 @@ bool execute_collective(Warp& warp, const sass::Instruction& instruction, Lanes 
     case Op::VOTE: case Op::VOTEU: operation = vote; break;
     case Op::MATCH: operation = match; break;
     case Op::SHFL: operation = shuffle; break;
-    case Op::REDUX: operation = reduce; break;
+    case Op::REDUX: case Op::CREDUX: operation = reduce; break;
     case Op::HMMA: operation = matrix_multiply; break;
     default: return false;
   }

@@ -91,7 +91,8 @@ uint64_t Device::upload(std::span<const std::byte> data) {
 
 Module::Module(Device& device, std::span<const std::byte> image)
     : device_(&device), image_(image.begin(), image.end()), cubin_(image_) {
-  if (cubin_.sm() != kSm) throw Error("the interpreter runs sm_90, not sm_{}", cubin_.sm().number);
+  if (cubin_.sm() != kSm && cubin_.sm() != sass::Sm{100} && cubin_.sm() != sass::Sm{103})
+    throw Error("the interpreter runs sm_90, sm_100 and sm_103, not sm_{}", cubin_.sm().number);
   load_sections();
   load_symbols();
   relocate();

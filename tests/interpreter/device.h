@@ -1,4 +1,5 @@
 // A stand-in for an sm_90 GPU and its driver, so that tests can run a kernel and its twin on the CPU.
+// It also runs the little of sm_100 and sm_103 that tests/pipeline/kernels/blackwell.cu needs.
 //
 // It is stricter than the hardware. Unwritten registers and memory hold rubbish, divergent lanes rejoin only where the
 // code says so, and an unknown instruction, a reserved register or a stray address is an Error that names the place.

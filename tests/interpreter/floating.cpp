@@ -223,7 +223,56 @@ void round(const Lane& lane) {
   give(lane, format, format.encode(round_to_integer(input(lane, 0, format), rounding_of(lane))));
 }
 
+// FP4 or FP6, by a search of its few values. A NaN becomes the largest.
+uint32_t tiny_bits(Real x, NumberFormat format) {
+  const auto size_of = [&](uint32_t bits) {
+    const uint32_t exponent = bits >> format.fraction_bits;
+    const uint32_t steps = bits - (exponent == 0 ? 0 : (exponent - 1) << format.fraction_bits);
+    return std::ldexp(Real(steps), std::max<int>(exponent, 1) - format.bias() - format.fraction_bits);
+  };
+  uint32_t bits = format.sign() - 1;
+  const auto is_nearer_below = [&] {
+    const Real middle = (size_of(bits) + size_of(bits - 1)) / 2;
+    return std::fabs(x) < middle || (std::fabs(x) == middle && bits % 2 == 1);
+  };
+  while (bits > 0 && is_nearer_below()) --bits;
+  return bits | (std::signbit(x) && !std::isnan(x) ? format.sign() : 0);
+}
+
+void convert_to_tiny(const Lane& lane) {
+  const int exponent_bits = lane.has(Mod::E3M2) ? 3 : 2;
+  const int fraction_bits = lane.has(Mod::E2M1) ? 1 : 5 - exponent_bits;
+  const uint32_t step = lane.has(Mod::E2M1) ? 4 : 8;
+  const auto narrow = [&](size_t n) { return tiny_bits(input(lane, n, kF32), {exponent_bits, fraction_bits}); };
+  if (!lane.has(Mod::PACK_AB_MERGE_C)) throw Error("this packing is not modelled");
+  lane.give(lane.word(2) << 2 * step | narrow(0) << step | narrow(1));
+}
+
+// E8M0, as NVIDIA's cuda_fp8.hpp computes it on the host.
+void convert_scale(const Lane& lane) {
+  constexpr uint32_t kNan = 0xff;
+  constexpr uint32_t kByteBits = 8;
+  const auto widen = [&](uint32_t scale) {
+    return kBf16.encode(scale == kNan ? NAN : std::ldexp(Real{1}, static_cast<int>(scale) - kF32.bias()));
+  };
+  const auto narrow = [&](size_t n) -> uint32_t {
+    const Real x = std::fabs(input(lane, n, kF32));
+    if (std::isnan(x)) return kNan;
+    const Real exponent = round_to_integer(std::log2(x), lane.has(Mod::RP) ? Rounding::Up : Rounding::Down);
+    return static_cast<uint32_t>(
+        std::clamp<Real>(exponent + kF32.bias(), 0, lane.has(Mod::SATFINITE) ? kNan - 1 : kNan));
+  };
+  if (lane.has(Mod::PACK_AB_MERGE_C))
+    return lane.give(lane.part(2, kHalfBits) << kHalfBits | narrow(0) << kByteBits | narrow(1));
+  if (!lane.has(Mod::UNPACK_B)) throw Error("this packing is not modelled");
+  const uint32_t pair = lane.part(1, kHalfBits);
+  lane.give(widen(pair >> kByteBits & kNan) << kHalfBits | widen(pair & kNan));
+}
+
+// Stochastic rounding goes to the nearest here, which is one of its two outcomes.
 void convert_packed(const Lane& lane) {
+  if (lane.has(Mod::E2M1) || lane.has(Mod::E2M3) || lane.has(Mod::E3M2)) return convert_to_tiny(lane);
+  if (lane.has(Mod::E8)) return convert_scale(lane);
   const NumberFormat to = named_format(lane, 0, kF16);
   const NumberFormat from = named_format(lane, 1);
   const auto narrow = [&](Real x) {

@@ -227,7 +227,7 @@ LaneOperation integer_operation_for(Op op) {
     case P2R: return predicates_to_register;
     case R2P: return register_to_predicates;
     case MOV: case UMOV: case S2R: case S2UR: case CS2R: case R2UR: return move;
-    case LDC: case ULDC: return load_constant;
+    case LDC: case ULDC: case LDCU: return load_constant;
     case SEL: case USEL: return [](const Lane& lane) { lane.give(lane.word(lane.condition(0) ? 0 : 1)); };
     case POPC: case UPOPC: return [](const Lane& lane) { lane.give(std::popcount(complemented(lane))); };
     case IABS: return [](const Lane& lane) { lane.give(std::abs(extended(lane, lane.word(0)))); };

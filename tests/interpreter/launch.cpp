@@ -26,9 +26,9 @@ constexpr size_t kReservedSharedBytes = 1024;
 // Places in constant bank 0 that only compiled code reads.
 constexpr size_t kBlockSize = 0x0;
 constexpr size_t kGridSize = 0xc;
+constexpr size_t kBlackwellBlockSize = 0x360;
+constexpr size_t kBlackwellGridSize = 0x370;
 constexpr size_t kSharedBase = 0x18;
-constexpr size_t kLocalBase = 0x20;
-constexpr size_t kDynamicSharedBytes = 0x2c;
 
 enum class Wait : uint8_t { None, Convergence, Lanes, Block };
 
@@ -119,6 +119,8 @@ class Sequencer {
     stalled->wait = Wait::None;
   }
 
+  sass::Sm sm() const { return warp_.block().module->cubin().sm(); }
+
   void step() {
     const uint64_t address = fragments_.back().address;
     if (code_ == nullptr || address - code_->address >= code_->decoded.size() * sass::kWordBytes) {
@@ -128,10 +130,10 @@ class Sequencer {
     std::optional<Instruction>& instruction = code_->decoded[offset / sass::kWordBytes];
     try {
       if (offset % sass::kWordBytes != 0) throw Error("the address is not aligned");
-      if (!instruction) instruction = sass::decode(code_->function.code[offset / sass::kWordBytes], kSm);
+      if (!instruction) instruction = sass::decode(code_->function.code[offset / sass::kWordBytes], sm());
       execute(*instruction, offset);
     } catch (const Error& error) {
-      throw Error("{}: {}: {}", place(address), instruction ? sass::to_string(*instruction, kSm, offset) : "?",
+      throw Error("{}: {}: {}", place(address), instruction ? sass::to_string(*instruction, sm(), offset) : "?",
                   error.what());
     }
   }
@@ -148,7 +150,8 @@ class Sequencer {
     if (watch) watch(warp_, instruction, lanes, false);
     const bool known = execute_control(instruction, lanes, offset) || execute_integer(warp_, instruction, lanes) ||
                        execute_floating(warp_, instruction, lanes) || execute_memory(warp_, instruction, lanes) ||
-                       execute_collective(warp_, instruction, lanes);
+                       execute_collective(warp_, instruction, lanes) ||
+                       execute_tensor_memory(warp_, instruction, lanes);
     if (!known) throw Error("the interpreter does not know this instruction");
     warp_.commit();
     if (watch) watch(warp_, instruction, lanes, true);
@@ -156,7 +159,7 @@ class Sequencer {
   }
 
   void trace(const Instruction& instruction, Lanes lanes, uint32_t offset) const {
-    std::string line = fmt::format("{:04x} {:08x} {:60}", offset, lanes, sass::to_string(instruction, kSm, offset));
+    std::string line = fmt::format("{:04x} {:08x} {:60}", offset, lanes, sass::to_string(instruction, sm(), offset));
     for (const Operand& operand : instruction.operands) {
       if (!operand.is_result || lanes == 0) continue;
       if (operand.kind == OperandKind::Predicate) {
@@ -290,6 +293,7 @@ class Sequencer {
       case Op::DEPBAR:
       case Op::FENCE:
       case Op::MEMBAR:
+      case Op::FENCE:
       case Op::ERRBAR:
       case Op::CGAERRBAR:
       case Op::CCTL:
@@ -310,18 +314,19 @@ class Sequencer {
 };
 
 std::vector<std::byte> launch_constants(const Module& module, const Launch& launch) {
-  const size_t first_parameter = sass::first_parameter_offset(kSm);
+  const sass::Sm sm = module.cubin().sm();
+  const size_t first_parameter = sass::first_parameter_offset(sm);
   std::vector<std::byte> bank(first_parameter + launch.parameters.size() * sizeof(uint64_t));
   const auto put = [&](size_t offset, auto value) { std::memcpy(&bank.at(offset), &value, sizeof value); };
   const auto extents = [](uint32_t total, auto yz) { return std::array{total / yz[0] / yz[1], yz[0], yz[1]}; };
-  put(kBlockSize, extents(launch.threads, launch.block_yz));
-  put(kGridSize, extents(launch.blocks, launch.grid_yz));
-  put(kDynamicSharedBytes, static_cast<uint32_t>(launch.dynamic_shared_bytes));
+  put(sm == kSm ? kBlockSize : kBlackwellBlockSize, extents(launch.threads, launch.block_yz));
+  put(sm == kSm ? kGridSize : kBlackwellGridSize, extents(launch.blocks, launch.grid_yz));
+  put(sass::dynamic_shared_offset(sm), static_cast<uint32_t>(launch.dynamic_shared_bytes));
   put(kSharedBase, kSharedWindow);
-  put(kLocalBase, kLocalWindow);
-  put(sass::stack_top_offset(kSm), kStackTop);
-  put(sass::grid_id_offset(kSm), uint64_t{launch.grid_id});
-  put(sass::constant_base_offset(kSm), module.constant_data().value_or(0));
+  put(sass::local_window_offset(sm), kLocalWindow);
+  put(sass::stack_top_offset(sm), kStackTop);
+  put(sass::grid_id_offset(sm), uint64_t{launch.grid_id});
+  put(sass::constant_base_offset(sm), module.constant_data().value_or(0));
   for (size_t i = 0; i < launch.parameters.size(); ++i)
     put(first_parameter + i * sizeof(uint64_t), launch.parameters[i]);
   return bank;

@@ -14,8 +14,8 @@ Scoreboards::Queue Scoreboards::queue_of(sass::Op op) {
   const auto is_one_of = [op](auto... ops) { return ((op == ops) || ...); };
   if (is_one_of(MUFU, F2F, F2I, I2F, FRND, POPC, FLO, BREV, FCHK)) return Queue::Transcendental;
   if (is_one_of(LD, LDG, LDL, LDS, ST, STG, STL, STS, ATOM, ATOMG, ATOMS, RED, REDG, SHFL, QSPC)) return Queue::Memory;
-  if (op == LDC) return Queue::Constant;
-  return is_one_of(S2R, S2UR, MATCH, REDUX) ? Queue::Other : Queue::None;
+  if (op == LDC || op == LDCU) return Queue::Constant;
+  return is_one_of(S2R, S2UR, MATCH, REDUX, LDTM) ? Queue::Other : Queue::None;
 }
 
 void Scoreboards::issue(const sass::Instruction& instruction, Lanes lanes) {

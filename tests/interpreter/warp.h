@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -64,6 +65,7 @@ class Warp {
 
   std::span<std::byte> local(int lane, uint32_t address, size_t size);
   std::span<std::byte> shared(uint32_t address, size_t size) const;
+  uint32_t& tensor_memory(int lane, uint32_t column) { return tensor_memory_[{lane, column}]; }
   uint32_t special(uint8_t index, int lane) const;
 
  private:
@@ -83,6 +85,7 @@ class Warp {
   std::array<Lanes, sass::kPredicates> predicates_{};
   std::array<Lanes, sass::kPredicates> uniform_predicates_{};
   std::vector<std::byte> stacks_;
+  std::map<std::pair<int, uint32_t>, uint32_t> tensor_memory_;
   std::vector<Write> writes_;
 };
 
@@ -91,6 +94,7 @@ bool execute_integer(Warp& warp, const sass::Instruction& instruction, Lanes lan
 bool execute_floating(Warp& warp, const sass::Instruction& instruction, Lanes lanes);
 bool execute_memory(Warp& warp, const sass::Instruction& instruction, Lanes lanes);
 bool execute_collective(Warp& warp, const sass::Instruction& instruction, Lanes lanes);
+bool execute_tensor_memory(Warp& warp, const sass::Instruction& instruction, Lanes lanes);
 
 // For modifiers that only the decoder's tables name.
 bool has_modifier(const sass::Instruction& instruction, std::string_view name);

@@ -8,6 +8,7 @@ set_source_files_properties(stories_test.cpp PROPERTIES
   COMPILE_DEFINITIONS NANSCOPE_STORIES="${CMAKE_CURRENT_SOURCE_DIR}/kernels/stories.cu")
 
 set(programs ${PROJECT_SOURCE_DIR}/tests/gpu/programs)
+nanscope_test_cubin(pipeline_test SOURCE kernels/blackwell.cu NAME pipeline_blackwell ARCHS 100a 103a FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE kernels/floods.cu NAME pipeline_floods ARCHS 90 FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE kernels/masks.cu NAME pipeline_masks ARCHS 90 FLAGS -lineinfo)
 nanscope_test_cubin(pipeline_test SOURCE kernels/masks.cu NAME pipeline_masks_debug ARCHS 90 FLAGS -G)

@@ -182,6 +182,8 @@ class FootprintFinder {
     Passage passage{.is_gate = step.kind == Kind::Select, .mixes = parts_.mixes(index)};
     if (step.kind == Kind::Matrix || (is_floating_point(step.kind) && step.kind != Kind::Pass))
       passage = passage_of(operation_of(ssa_.instruction(index), step));
+    if (ssa_.instruction(index).op == Op::LDTM && parts_.is_typed(part))
+      passage = passage_of(Operation::MatrixMultiply);
     if (values_.routines.muted[index]) passage = {.is_arithmetic = true, .is_gate = true};
     return passage;
   }

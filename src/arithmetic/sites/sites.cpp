@@ -5,6 +5,7 @@
 #include "arithmetic/sites/entries.h"
 #include "arithmetic/sites/footprint_finder.h"
 #include "arithmetic/sites/traps.h"
+#include "arithmetic/sites/unwatched_products.h"
 
 namespace nanscope::arithmetic {
 
@@ -57,6 +58,7 @@ class SiteFinder {
     flow_.mark_crossing(shared_memory_);
     Sites found = flow_.finish();
     found.footprint = find_footprint(values_, flow_, shared_memory_, found.sites);
+    found.has_unwatched_products = has_unwatched_products(values_, found.sites);
     return found;
   }
 
@@ -111,14 +113,25 @@ class SiteFinder {
                  results);
   }
 
+  // E8M0 keeps a NaN, and has no infinity: what is too large is clamped, or else becomes a NaN.
+  void add_scale_conversion(Site site, const Results& results) {
+    if (ssa_.instruction(site.instruction).has(Mod::SATFINITE)) {
+      add(site, Role::Swallow);
+      return add_unwatched(site, results);
+    }
+    site.checked_on = CheckedOn::Result;
+    add(site, Role::Birth, results);
+  }
+
   void add_conversion(Site site, const Results& results) {
     const sass::Instruction& instruction = ssa_.instruction(site.instruction);
     if (!narrows(ssa_.step(site.instruction))) return add_unwatched(site, results);
+    if (site.format == Format::E8M0) return add_scale_conversion(site, results);
     add_underflow(site, results);
     site.saturates = instruction.has(Mod::SATFINITE);
     // These overflow for one sign only, or at another threshold.
     const bool is_one_sided = instruction.has(Mod::RELU) || instruction.has(Mod::RM) || instruction.has(Mod::RP);
-    if (is_one_sided && !site.saturates) site.checked_on = CheckedOn::Result;
+    if ((is_one_sided || instruction.has(Mod::RS)) && !site.saturates) site.checked_on = CheckedOn::Result;
     if (site.saturates || instruction.has(Mod::RELU)) add(site, Role::Swallow);
     if (instruction.has(Mod::RZ)) return add_unwatched(site, results);
     add(site, Role::Birth, results);
@@ -198,6 +211,7 @@ class SiteFinder {
     for (const Lane& lane : lanes) {
       Results results{parts_.of_result(index, lane.element)};
       if (repeats) results.push_back(parts_.of_result(index, 1 - lane.element));
+      if (ssa_.instruction(index).op == Op::CREDUX && results.front() != kNone) flow_.mark_crossing(results.front());
       add_lane(index, lane, results);
     }
   }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -36,6 +37,7 @@ class Formats {
 
  private:
   uint8_t bits_ = 0;
+  static_assert(static_cast<int>(kLastFormat) < std::numeric_limits<decltype(bits_)>::digits);
 };
 
 // A scalar in a register, uniform register, constant or immediate.
@@ -79,6 +81,7 @@ struct Sites {
   std::vector<Site> sites;  // By instruction; at one instruction, the Entry sites first.
   FlowGraph flow;
   Footprint footprint;
+  bool has_unwatched_products = false;  // Such a kernel must not count as checked.
 };
 
 Sites find_sites(const rewrite::Program& program, const SiteOptions& options);

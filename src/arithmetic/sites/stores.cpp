@@ -32,11 +32,19 @@ Value scalar_in(const Operand& data, int word, const Element& element) {
 
 bool stores_byte(const sass::Instruction& instruction) { return instruction.has(Mod::U8) || instruction.has(Mod::S8); }
 
+// Every thread of the warp writes to the same place.
+bool has_one_address(const sass::Instruction& store) {
+  return std::ranges::any_of(store.operands, [](const Operand& operand) {
+    return operand.kind == sass::OperandKind::Memory && operand.index == sass::kRZ;
+  });
+}
+
 // Only a conversion in integer code gets a value into a store that is too narrow for it.
 Formats formats_that_fit(const sass::Instruction& instruction, Formats upstream) {
   const Formats bytes{Format::E4M3, Format::E5M2};
   const Formats halves{Format::F16, Format::BF16};
-  if (upstream.empty() || !stores_half(instruction) || upstream.has_any(bytes)) return upstream;
+  if (upstream.empty() || !stores_half(instruction) || upstream.has_any(bytes) || upstream.has_any({Format::E8M0}))
+    return upstream;
   if (stores_byte(instruction)) return bytes;
   return upstream.has_any(halves) ? upstream : halves;
 }
@@ -63,7 +71,9 @@ bool Stores::is_relayed(Part part, Source source) const {
 
 // Shared memory may also hold integers, and -1 reads as a NaN. Only a matrix multiply's operands are surely not such.
 std::optional<Format> Stores::find_shared_format() const {
-  const bool multiplies = std::ranges::any_of(ssa_.order(), [&](Index i) { return ssa_.step(i).kind == Kind::Matrix; });
+  const bool has_tensor_memory = parts_.tensor_memory().has_float_products();
+  const bool multiplies = has_tensor_memory ||
+                          std::ranges::any_of(ssa_.order(), [&](Index i) { return ssa_.step(i).kind == Kind::Matrix; });
   std::optional<Format> common;
   for (const Index index : ssa_.order()) {
     const Kind kind = ssa_.step(index).kind;
@@ -73,6 +83,8 @@ std::optional<Format> Stores::find_shared_format() const {
       if (common.value_or(scalar.value.format) != scalar.value.format) return std::nullopt;
       common = scalar.value.format;
     }
+    // The allocator of tensor memory keeps its books there.
+    if (has_tensor_memory && has_one_address(ssa_.instruction(index))) continue;
     for (const auto& [part, data, word] : stored.untyped) {
       const bool is_zero = terms_.of(value_of(part)) == Term::literal(0);
       if (!is_zero && !is_relayed(part, Source::Shared) && !(multiplies && is_relayed(part, Source::Global)))
@@ -132,7 +144,7 @@ Stored::Scalars Stores::guess(Index index, const Stored::Untyped& half, Formats 
   Formats formats = formats_that_fit(instruction, upstream);
   if (formats.has_any({TF32})) formats.add({F32});
   Stored::Scalars scalars;
-  for (const Format format : {F64, F32, F16, BF16, E4M3, E5M2}) {
+  for (const Format format : {F64, F32, F16, BF16, E4M3, E5M2, E8M0}) {
     if (!formats.has_any({format})) continue;
     for (const Element& element : filled_with(format, half.word, half.data.count)) {
       const bool is_stored = !stores_byte(instruction) || (bits_of(format) == 8 && element.element == 0);

@@ -63,6 +63,21 @@ void Parts::type_results(Index index) {
   }
 }
 
+// An F16 has a cell to itself, and the load may pack two of those into a register.
+void Parts::type_tensor_memory_load(Index index) {
+  const sass::Instruction& load = ssa_.instruction(index);
+  const std::optional<Format> format = tensor_memory_.format_of(load);
+  if (!format) return;
+  for (const ValueId value : ssa_.results(index)) {
+    const Part low = part_of(value, kLow);
+    const Part high = part_of(value, kHigh);
+    const bool is_packed = load.has(sass::Mod::PACK16BIT);
+    if (!is_packed && (is_typed(low) || is_typed(high))) continue;
+    if (format == Format::F16) set_format(low, *format);
+    if (format != Format::F16 || is_packed) set_format(high, *format);
+  }
+}
+
 void Parts::spread_formats(bool forward) {
   // What a guarded load overwrites is mostly some dead value.
   const auto is_stale = [&](const Carry& carry) {
@@ -120,6 +135,10 @@ void Parts::find_formats(const Routines& routines) {
     }
   }
   spread_formats(false);
+  // Last, because a program may also keep values of its own there, whose users know better.
+  for (const Index index : ssa_.order()) {
+    if (ssa_.instruction(index).op == sass::Op::LDTM) type_tensor_memory_load(index);
+  }
   spread_formats(true);
 }
 

@@ -13,6 +13,7 @@ using sass::OperandKind;
 namespace {
 
 constexpr int64_t kWordBytes = sizeof(uint32_t);
+constexpr sass::Sm kFirstWithMergesFollowed{100};
 
 bool moves_bits(Kind kind) { return kind >= Kind::Copy && kind <= Kind::Logic; }
 
@@ -26,6 +27,7 @@ uint8_t half_holding(Format format, uint8_t element) {
 Parts::Parts(const Terms& terms, const Routines& routines)
     : terms_(terms),
       ssa_(terms.ssa()),
+      tensor_memory_(terms),
       size_(2 * ssa_.size()),
       literal_at_(ssa_.program().instructions.size(), kNone),
       mixes_(literal_at_.size()) {
@@ -33,6 +35,7 @@ Parts::Parts(const Terms& terms, const Routines& routines)
     const Kind kind = ssa_.step(index).kind;
     if (moves_bits(kind) || is_floating_point(kind) || kind == Kind::DivisionCheck) add_constants(index);
     if (moves_bits(kind) || kind == Kind::Pass) add_moves(index);
+    if (kind == Kind::Convert && ssa_.program().sm >= kFirstWithMergesFollowed) add_merged_half(index);
     if (kind == Kind::Load || kind == Kind::Store) add_spills(index);
     if (kind == Kind::IntegerAdd || kind == Kind::Opaque) mixes_[index] = true;
   }
@@ -102,6 +105,18 @@ void Parts::add_moves(Index index) {
       }
     }
   }
+}
+
+// Four values are narrowed into one word in two steps. The second puts the first's result in its high half.
+void Parts::add_merged_half(Index index) {
+  const sass::Instruction& instruction = ssa_.instruction(index);
+  const Operand& result = instruction.operands[ssa_.step(index).result];
+  const Operand& merged = instruction.operands.back();
+  const bool merges =
+      instruction.has(Mod::MERGE_C) || instruction.has(Mod::PACK_AB_MERGE_C) || instruction.has(Mod::UNPACK_B_MERGE_C);
+  if (!merges || !is_register(result) || !is_register(merged)) return;
+  add_carry(in_operand(index, merged, 0, merged.selector != 0 ? kHigh : kLow),
+            part_of(ssa_.result(index, slot_of(result)), kHigh), ssa_.dominators().time(index));
 }
 
 void Parts::add_spills(Index index) {

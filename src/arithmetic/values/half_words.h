@@ -9,6 +9,7 @@
 
 #include "arithmetic/routines/routines.h"
 #include "arithmetic/values/half_word_copies.h"
+#include "arithmetic/values/tensor_memory.h"
 
 namespace nanscope::arithmetic {
 
@@ -69,6 +70,7 @@ class Parts {
   // True also for a part that is known to hold nothing but a fraction.
   bool is_typed(Part part) const { return part != kNone && contents_[part].is_known; }
   Elements elements(Part low, Part high) const;
+  const TensorMemory& tensor_memory() const { return tensor_memory_; }
 
  private:
   struct Content {
@@ -80,6 +82,7 @@ class Parts {
   void add_constants(Index index);
   void add_carry(Part from, Part to, Time time);
   void add_moves(Index index);
+  void add_merged_half(Index index);
   void add_spills(Index index);
   void add_joins(const Routines& routines);
   void find_roots();
@@ -88,11 +91,13 @@ class Parts {
   void set_format(Part part, Format format);
   void type_operand(Index index, const Value& argument);
   void type_results(Index index);
+  void type_tensor_memory_load(Index index);
   void spread_formats(bool forward);
   void find_formats(const Routines& routines);
 
   const Terms& terms_;
   const Ssa& ssa_;
+  TensorMemory tensor_memory_;
   size_t size_ = 0;
   std::map<std::pair<uint8_t, int64_t>, Part> constants_;  // By bank and offset of the word.
   std::vector<LiteralPart> literals_;

@@ -100,7 +100,8 @@ void PointerTracer::follow(ValueId value, Pointers& found, std::vector<ValueId>&
   const int word = slot - slot_of(result);
   const Op op = vector_form(instruction.op);
 
-  if (step.kind == Kind::Load && std::cmp_less(word, stack.size())) {
+  // A 256-bit load has two results, so the word may lie before the first.
+  if (step.kind == Kind::Load && word >= 0 && std::cmp_less(word, stack.size())) {
     pending.push_back(ssa_.read(index, static_cast<sass::Slot>(stack[word])));
   } else if (step.kind == Kind::Load || step.kind == Kind::Atomic) {
     found.may_be_elsewhere = true;

@@ -62,7 +62,7 @@ constexpr bool is_undefined_below_zero(arithmetic::Operation operation) {
 constexpr bool can_swallow_nan(arithmetic::Operation operation) {
   using enum arithmetic::Operation;
   return operation == Compare || operation == MinMax || operation == Saturate || operation == ToInteger ||
-         operation == Pow;
+         operation == Pow || operation == Quantize;
 }
 
 // In a flood twin, a NaN at this site is published once a launch, and then goes by without a mark on its warp.

@@ -121,6 +121,10 @@ void widen(rewrite::Emitter& emitter, uint8_t destination, uint8_t source, Forma
       permute(byte_to_top(element));
       emitter.emit(Op::FADD, {}, {result, result, result});
       return emitter.emit(Op::FFMA, {}, {result, result, zero, result});
+    case Format::E8M0:  // The exponent of an F32, which makes its NaN an infinity.
+      permute(byte_to_top(element));
+      emitter.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI}, {result, zero, sass::imm(1), result});
+      return emitter.emit(Op::FFMA, {}, {result, result, zero, result});
     default:
       if (destination != source) emitter.move(destination, sass::reg(source));
   }

@@ -34,7 +34,8 @@ sass::Operand f32_immediate(float value);
 // The F32 with the same bits as a double's high word. It grows with the double, so FSETP can bound an F64.
 sass::Operand high_word_immediate(double value);
 
-// Leaves in `destination` the F32 that equals one part of the register `source`. An E4M3 keeps only its class.
+// Leaves in `destination` the F32 that equals one part of the register `source`. An E4M3 keeps only its class,
+// and the smallest E8M0 becomes zero.
 void widen(rewrite::Emitter& emitter, uint8_t destination, uint8_t source, Format format, uint8_t element);
 
 }  // namespace nanscope::probes

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "arithmetic/format_limits.h"
+#include "probes/codegen/conditions.h"
 #include "probes/exceptions/special_domains.h"
 #include "sass/logic_tables.h"
 
@@ -100,7 +101,7 @@ class Domain {
       default:
         for_each_argument(
             [&](const Number& argument) { classify_as(ExceptionClass::Infinity, lanes().where_infinite(argument)); });
-        if (site_.operation != Operation::Compare && site_.operation != Operation::ToInteger) return;
+        if (!can_swallow_nan(site_.operation)) return;
         for_each_argument(
             [&](const Number& argument) { classify_as(ExceptionClass::Nan, lanes().where_nan(argument)); });
     }

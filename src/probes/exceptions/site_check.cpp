@@ -49,6 +49,14 @@ Operand preview_uniform(Emitter& emitter, rewrite::Scratch& scratch, const sass:
   return result;
 }
 
+// A warp's min or max has no such counterpart. It runs early, into the register that it is about to overwrite.
+Operand preview_warp_reduction(Emitter& emitter, rewrite::Scratch& scratch, const sass::Instruction& instruction) {
+  const Operand result = sass::reg(scratch.take_register());
+  emitter.emit(sass::without_reuse(instruction));
+  emitter.move(result.index, sass::ureg(instruction.operands.front().index));
+  return result;
+}
+
 // Converts the instruction's integer to F16 or F32.
 Value preview_integer(Emitter& emitter, rewrite::Scratch& scratch, const sass::Instruction& instruction,
                       Format format) {
@@ -156,6 +164,7 @@ void post(Emitter& stub, const RoutineRegisters& registers, const Site& site, co
 Value preview_result(Emitter& emitter, rewrite::Scratch& scratch, const sass::Instruction& instruction,
                      const Site& site) {
   if (site.from_integer) return preview_integer(emitter, scratch, instruction, site.format);
+  if (instruction.op == Op::CREDUX) return {preview_warp_reduction(emitter, scratch, instruction), site.format};
   const auto result = std::ranges::find_if(instruction.operands, [](const Operand& operand) {
     return operand.is_result && (operand.kind == OperandKind::Register || operand.kind == OperandKind::UniformRegister);
   });

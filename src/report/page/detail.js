@@ -40,12 +40,13 @@ function bitsView({ bits, format }) {
   const binary = BigInt(bits)
     .toString(2)
     .padStart((bits.length - 2) * 4, "0");
-  const end = 1 + FORMATS.get(format).exponentBits;
+  const start = FORMATS.get(format).unsigned ? 0 : 1;
+  const end = start + FORMATS.get(format).exponentBits;
   return html(
     "code.bits",
     { title: "Sign, exponent and fraction, as the register held them" },
-    html("span.sign", binary[0]),
-    html("span.exponent", binary.slice(1, end)),
+    html("span.sign", binary.slice(0, start)),
+    html("span.exponent", binary.slice(start, end)),
     html("span", binary.slice(end)),
   );
 }

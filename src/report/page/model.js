@@ -37,6 +37,7 @@ function ranksText(ranks, mostRuns = 6) {
 
 // Bits of exponent and fraction, and the exponents of normal values.
 const FORMATS = new Map([
+  ["e8m0", { exponentBits: 8, fractionBits: 0, min: -127, max: 127, unsigned: true }],
   ["e4m3", { exponentBits: 4, fractionBits: 3, min: -6, max: 8 }],
   ["e5m2", { exponentBits: 5, fractionBits: 2, min: -14, max: 15 }],
   ["f16", { exponentBits: 5, fractionBits: 10, min: -14, max: 15 }],
