@@ -57,7 +57,9 @@ void complete_barriers(Program& program) {
       }
       if (control == before) continue;
       const bool waited_at_once = index + 1 == block.end || program.instructions[index + 1].control.wait_mask != 0;
-      if (waited_at_once) control.stall = std::max<uint8_t>(control.stall, sass::kScoreboardDelay);
+      // A stall of 0 holds the warp until all that it has issued is done. CUDA 13.5's -G relies on that alone.
+      const bool drains = control.stall == 0;
+      if (waited_at_once && !drains) control.stall = std::max<uint8_t>(control.stall, sass::kScoreboardDelay);
       instruction.word = sass::with_control(instruction.word, control);
     }
   }

@@ -308,7 +308,8 @@ class SectionVerifier {
   void check_unchanged(uint32_t line, const Instruction& copy, Index origin) const {
     const Instruction& original = program_.instructions[origin];
     sass::Control control = copy.control;
-    if (control.stall < original.control.stall) throw Error("its stall was shortened");
+    const bool lost_drain = original.control.stall == 0 && control.stall != 0;
+    if (control.stall < original.control.stall || lost_drain) throw Error("its stall was shortened");
     control.stall = original.control.stall;
     control.yield = original.control.yield;
 

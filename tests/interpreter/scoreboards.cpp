@@ -54,6 +54,7 @@ void Scoreboards::issue(const sass::Instruction& instruction, Lanes lanes) {
     }
   }
 
+  if (instruction.control.stall == 0) return in_flight_.clear();  // It drains.
   if (queue == Queue::None || lanes == 0) return;
   const auto same = [&](const InFlight& earlier) { return earlier.instruction == &instruction; };
   std::erase_if(in_flight_, same);

@@ -55,6 +55,12 @@ TEST(InFlight, ALoadWithoutABarrierSharesThatOfTheNextLoad) {
   EXPECT_EQ(point_at(analysis, 1).scoreboards.blocking(sass::RegisterSet::range(4, 1), {}), 1U << 3U);
 }
 
+TEST(InFlight, ALoadThatItsReaderDoesNotWaitForStillDrains) {
+  constexpr sass::Control kDrain{.stall = 0, .yield = true};
+  const Analysis analysis(Handmade().load(4, kDrain).fadd(5, 4, 4).branch(1, {.index = 0}).exit().program());
+  EXPECT_EQ(sass::control_of(analysis.program().instructions[0].word).stall, 0);
+}
+
 TEST(InFlight, AStoreWithoutABarrierStillHoldsItsDeadSource) {
   const Analysis analysis(Handmade().store(4).exit().program());
   ASSERT_FALSE(is_live(analysis, 1, 4));
