@@ -206,7 +206,7 @@ void add_report(CLI::App& app, int& status) {
 void add_inspect(CLI::App& app, int& status) {
   CLI::App& command = *app.add_subcommand("inspect", "Audit the math in a file's kernels, without a GPU");
   const auto options = std::make_shared<InspectOptions>();
-  command.add_option("file", options->file, "A cubin, fatbin, PTX file, executable or library")
+  command.add_option("file", options->file, "A cubin, fatbin, PTX file, executable, library or folder")
       ->type_name("FILE")
       ->required();
   command.add_option("--json", options->json, "Also write the audit to FILE, as JSON")->type_name("FILE");

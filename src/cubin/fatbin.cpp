@@ -50,9 +50,19 @@ struct EntryHeader {
   uint64_t unpacked_bytes;
 };
 
+// Follows the header of a joined entry. Then come the headers of its parts, each with its offset in `header_bytes`.
+struct JoinedHeader {
+  uint32_t parts;
+  uint32_t bytes;  // With the parts' headers.
+};
+
 constexpr uint16_t kPtxEntry = 1;
 constexpr uint16_t kCubinEntry = 2;
+constexpr uint16_t kLtoEntry = 8;
+constexpr uint16_t kRelocatableEntry = 0x40;
+constexpr uint16_t kJoinedEntry = 0x100;
 constexpr uint16_t kEntryVersion = 0x101;
+constexpr size_t kHeaderAlignment = 8;
 constexpr uint64_t kLz4Flag = 0x2000;
 constexpr uint64_t kZstdFlag = 0x8000;
 constexpr uint64_t kOtherCompressionFlags = 0x5000;
@@ -77,7 +87,48 @@ bool starts_fatbin(Bytes file, size_t offset) {
 struct Fatbin {
   std::vector<PackedCubin> cubins;
   std::vector<PackedCubin> ptx;
+  bool has_linker_input = false;
+  std::vector<UnknownEntry> unknown;
+
+  void add(const EntryHeader& entry, PackedCubin packed) {
+    packed.sm = sass::Sm{static_cast<int>(entry.sm)};
+    if (entry.kind == kCubinEntry) {
+      cubins.push_back(packed);
+    } else if (entry.kind == kPtxEntry) {
+      ptx.push_back(packed);
+    } else if (entry.kind == kLtoEntry || entry.kind == kRelocatableEntry) {
+      has_linker_input = true;
+    } else {
+      unknown.push_back({entry.kind, packed.file_offset});
+    }
+  }
 };
+
+// A part's header has a name and options after it, but no length. So the next is known by taking up where it left off.
+void add_parts(Bytes header, PackedCubin whole, Fatbin& fatbin) {
+  const auto joined = load<JoinedHeader>(header, sizeof(EntryHeader), "a joined fatbin entry");
+  if (joined.parts > kMostJoinedEntries) {
+    throw Error("the fatbin entry at offset {:#x} joins {} entries, and we read at most {}", whole.file_offset,
+                joined.parts, kMostJoinedEntries);
+  }
+  uint32_t found = 0;
+  uint64_t offset = 0;
+  for (size_t at = sizeof(EntryHeader) + sizeof(JoinedHeader); at + sizeof(EntryHeader) <= header.size();) {
+    const auto entry = load<EntryHeader>(header, at, "a joined fatbin entry");
+    const bool is_next = found < joined.parts && entry.version == kEntryVersion && entry.header_bytes == offset &&
+                         entry.padded_bytes <= whole.unpacked_bytes - offset;
+    at += is_next ? sizeof(EntryHeader) : kHeaderAlignment;
+    if (!is_next) continue;
+    whole.part = {offset, entry.padded_bytes};
+    fatbin.add(entry, whole);
+    offset += entry.padded_bytes;
+    ++found;
+  }
+  if (found != joined.parts || offset != whole.unpacked_bytes) {
+    throw Error("the {} entries that are joined at offset {:#x} do not add up to its {} bytes", joined.parts,
+                whole.file_offset, whole.unpacked_bytes);
+  }
+}
 
 // Returns the offset at which the fatbin ends.
 size_t read_fatbin(Bytes file, size_t offset, Fatbin& fatbin) {
@@ -89,17 +140,19 @@ size_t read_fatbin(Bytes file, size_t offset, Fatbin& fatbin) {
     if (entry.header_bytes < sizeof(EntryHeader)) {
       throw Error("the fatbin entry at offset {:#x} has a header of only {} bytes", first + at, entry.header_bytes);
     }
+    const Bytes whole_header = slice(entries, at, entry.header_bytes, "a fatbin entry");
     at += entry.header_bytes;
     const Bytes padded = slice(entries, at, entry.padded_bytes, "a fatbin entry");
-    if (entry.kind == kCubinEntry || entry.kind == kPtxEntry) {
-      std::vector<PackedCubin>& list = entry.kind == kCubinEntry ? fatbin.cubins : fatbin.ptx;
-      const Compression compression = compression_of(entry);
-      const bool plain = compression == Compression::None;
-      list.push_back({.sm = sass::Sm{static_cast<int>(entry.sm)},
-                      .file_offset = first + at,
-                      .compression = compression,
-                      .payload = plain ? padded : slice(padded, 0, entry.compressed_bytes, "a compressed cubin"),
-                      .unpacked_bytes = plain ? padded.size() : entry.unpacked_bytes});
+    const Compression compression = compression_of(entry);
+    const bool plain = compression == Compression::None;
+    const PackedCubin packed{.file_offset = first + at,
+                             .compression = compression,
+                             .payload = plain ? padded : slice(padded, 0, entry.compressed_bytes, "a compressed cubin"),
+                             .unpacked_bytes = plain ? padded.size() : entry.unpacked_bytes};
+    if (entry.kind == kJoinedEntry) {
+      add_parts(whole_header, packed, fatbin);
+    } else {
+      fatbin.add(entry, packed);
     }
     at += padded.size();
   }
@@ -142,6 +195,14 @@ std::vector<std::byte> from_lz4(const PackedCubin& packed) {
   return image;
 }
 
+std::vector<std::byte> unpack_whole(const PackedCubin& packed) {
+  if (packed.compression == Compression::None) return {packed.payload.begin(), packed.payload.end()};
+  if (packed.compression == Compression::Unknown) {
+    throw Error("the cubin at offset {:#x} is compressed with neither zstd nor LZ4", packed.file_offset);
+  }
+  return packed.compression == Compression::Zstd ? from_zstd(packed) : from_lz4(packed);
+}
+
 [[noreturn]] void fail_to_read(const std::string& path, int error) {
   throw Error("cannot read '{}': {}", path, std::generic_category().message(error));
 }
@@ -167,22 +228,27 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
 }
 
-std::vector<PackedCubin> find_cubins(Bytes file) {
-  if (is_cubin(file)) return {{.sm = sm_of(file), .payload = file, .unpacked_bytes = file.size()}};
-  std::vector<PackedCubin> cubins;
-  for (const Fatbin& fatbin : find_fatbins(file))
-    cubins.insert(cubins.end(), fatbin.cubins.begin(), fatbin.cubins.end());
-  return cubins;
+DeviceCode find_device_code(Bytes file) {
+  if (is_cubin(file)) return {.cubins = {{.sm = sm_of(file), .payload = file, .unpacked_bytes = file.size()}}};
+  DeviceCode code;
+  for (const Fatbin& fatbin : find_fatbins(file)) {
+    code.cubins.insert(code.cubins.end(), fatbin.cubins.begin(), fatbin.cubins.end());
+    code.unknown.insert(code.unknown.end(), fatbin.unknown.begin(), fatbin.unknown.end());
+    if (!fatbin.cubins.empty()) continue;
+    if (!fatbin.ptx.empty()) {
+      code.lone_ptx.push_back(std::ranges::max(fatbin.ptx, {}, [](const PackedCubin& ptx) { return ptx.sm.number; }));
+    } else if (fatbin.has_linker_input) {
+      ++code.unlinked_modules;
+    }
+  }
+  return code;
 }
 
-std::vector<PackedCubin> find_lone_ptx(Bytes file) {
-  std::vector<PackedCubin> ptx;
-  if (is_cubin(file)) return ptx;
-  for (const Fatbin& fatbin : find_fatbins(file)) {
-    if (!fatbin.cubins.empty() || fatbin.ptx.empty()) continue;
-    ptx.push_back(std::ranges::max(fatbin.ptx, {}, [](const PackedCubin& entry) { return entry.sm.number; }));
-  }
-  return ptx;
+std::vector<PackedCubin> find_cubins(Bytes file) {
+  DeviceCode code = find_device_code(file);
+  if (code.unknown.empty()) return std::move(code.cubins);
+  throw Error("the fatbin entry at offset {:#x} is of the unknown kind {:#x}", code.unknown.front().file_offset,
+              code.unknown.front().kind);
 }
 
 std::vector<std::byte> unpack(const PackedCubin& packed) {
@@ -190,11 +256,10 @@ std::vector<std::byte> unpack(const PackedCubin& packed) {
     throw Error("the cubin at offset {:#x} claims to be {} bytes long, and we read at most {}", packed.file_offset,
                 size, kLargestCubin);
   }
-  if (packed.compression == Compression::None) return {packed.payload.begin(), packed.payload.end()};
-  if (packed.compression == Compression::Unknown) {
-    throw Error("the cubin at offset {:#x} is compressed with neither zstd nor LZ4", packed.file_offset);
-  }
-  return packed.compression == Compression::Zstd ? from_zstd(packed) : from_lz4(packed);
+  std::vector<std::byte> image = unpack_whole(packed);
+  if (!packed.part) return image;
+  const Bytes part = slice(image, packed.part->offset, packed.part->bytes, "a joined fatbin entry");
+  return {part.begin(), part.end()};
 }
 
 }  // namespace nanscope::cubin

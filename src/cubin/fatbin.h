@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,6 +35,12 @@ class MappedFile {
 
 enum class Compression : uint8_t { None, Lz4, Zstd, Unknown };
 
+// `nvcc --concat` compresses several entries as one.
+struct JoinedPart {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
 // A cubin that has not been decompressed yet: a view into its container.
 struct PackedCubin {
   sass::Sm sm;
@@ -41,13 +48,28 @@ struct PackedCubin {
   Compression compression = Compression::None;
   std::span<const std::byte> payload;
   uint64_t unpacked_bytes = 0;
+  std::optional<JoinedPart> part;  // Of the unpacked payload, unless it is the whole.
 };
 
-// In file order. PTX and LTO entries are passed over. Throws Error for a fatbin that is damaged.
-std::vector<PackedCubin> find_cubins(std::span<const std::byte> file);
+struct UnknownEntry {
+  uint16_t kind = 0;
+  uint64_t file_offset = 0;
+};
 
-// From each fatbin that has PTX and no cubin, the PTX for the newest target. `unpack` gives its text.
-std::vector<PackedCubin> find_lone_ptx(std::span<const std::byte> file);
+// In file order.
+struct DeviceCode {
+  std::vector<PackedCubin> cubins;
+  // From each fatbin that has PTX and no cubin, the PTX for the newest target. `unpack` gives its text.
+  std::vector<PackedCubin> lone_ptx;
+  size_t unlinked_modules = 0;  // Fatbins with nothing but a linker's input, such as LTO code.
+  std::vector<UnknownEntry> unknown;
+};
+
+// Throws Error for a fatbin that is damaged.
+DeviceCode find_device_code(std::span<const std::byte> file);
+
+// Only the cubins. An unknown entry may hold more, and so is an Error too.
+std::vector<PackedCubin> find_cubins(std::span<const std::byte> file);
 
 // Safe to call from several threads. Throws Error.
 std::vector<std::byte> unpack(const PackedCubin& packed);

@@ -7,6 +7,7 @@
 namespace nanscope::cubin {
 
 inline constexpr uint64_t kLargestCubin = uint64_t{1} << 30U;  // Also for PTX, once unpacked.
+inline constexpr uint32_t kMostJoinedEntries = 256;            // Each is unpacked with all the others.
 inline constexpr uint64_t kMostSections = uint64_t{1} << 20U;
 inline constexpr size_t kLongestString = size_t{1} << 20U;
 inline constexpr size_t kLargestInfoSection = size_t{16} << 20U;

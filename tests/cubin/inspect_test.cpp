@@ -74,7 +74,7 @@ TEST(Inspect, NothingToInspectIsAnError) {
   const TemporaryFile empty({});
   EXPECT_THAT([&] { cli::inspect({.file = empty.path()}); }, throws_error("holds no GPU machine code"));
   EXPECT_THAT([] { cli::inspect({.file = built("absent")}); }, throws_error("No such file"));
-  EXPECT_THAT([] { cli::inspect({.file = NANSCOPE_TEST_CUBINS}); }, throws_error("not a regular file"));
+  EXPECT_THAT([] { cli::inspect({.file = "/dev/null"}); }, throws_error("not a regular file"));
   EXPECT_THAT([] { cli::inspect({.file = built("state.size.fatbin"), .sm = 80}); },
               throws_error("no code for sm_80, only for sm_75, sm_90"));
 }

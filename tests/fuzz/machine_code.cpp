@@ -44,7 +44,7 @@ void elf(Input input) {
 }
 
 void fatbin(Input input) {
-  for (const cubin::PackedCubin& packed : cubin::find_cubins(input)) cubin::unpack(packed);
+  for (const cubin::PackedCubin& packed : cubin::find_device_code(input).cubins) cubin::unpack(packed);
 }
 
 void nv_info(Input input) {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <deque>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <fmt/ranges.h>
 
-#include "cli/inspect/ptx.h"
+#include "cli/inspect/machine_code.h"
 #include "cli/inspect/requirements.h"
 #include "cli/inspect/sweep.h"
 #include "cli/output.h"
@@ -76,11 +76,11 @@ struct Tally {
   Reasons failures;
   Reasons gaps;
 
-  void add(const cubin::PackedCubin& packed, const CubinOutcome& outcome) {
+  void add(const FoundCubin& found, const CubinOutcome& outcome) {
     ++cubins;
     if (!outcome.failure.empty()) {
       ++unreadable_cubins;
-      failures.add(outcome.failure, fmt::format("the cubin at offset {:#x}", packed.file_offset));
+      failures.add(outcome.failure, place_of(found));
     }
     for (const KernelOutcome& kernel : outcome.kernels) {
       ++kernels;
@@ -97,54 +97,12 @@ struct Tally {
   bool failed() const { return passed != kernels || unreadable_cubins != 0; }
 };
 
-// A file's machine code, with what ptxas makes of the PTX that has none.
-class MachineCode {
- public:
-  explicit MachineCode(const InspectOptions& options) : file_(options.file) {
-    try {
-      if (const auto ptx = as_ptx(file_.bytes())) {
-        add(*ptx, options);
-        return;
-      }
-    } catch (const Error& error) {
-      throw Error("'{}': {}", options.file, error.what());
-    }
-    cubins_ = cubin::find_cubins(file_.bytes());
-    if (!options.audits()) return;
-    for (const cubin::PackedCubin& packed : cubin::find_lone_ptx(file_.bytes())) {
-      try {
-        const std::vector<std::byte> bytes = cubin::unpack(packed);
-        const auto ptx = as_ptx(bytes);
-        if (!ptx) throw Error("its PTX is damaged");
-        add(*ptx, options);
-      } catch (const Error& error) {
-        problems_.push_back(fmt::format("the module at offset {:#x}: {}", packed.file_offset, error.what()));
-      }
-    }
-    if (cubins_.empty() && !problems_.empty()) throw Error("'{}', {}", options.file, problems_.front());
-  }
-
-  const std::vector<cubin::PackedCubin>& cubins() const { return cubins_; }
-  const std::vector<std::string>& problems() const { return problems_; }
-
- private:
-  void add(std::string_view ptx, const InspectOptions& options) {
-    std::ranges::copy(cubin::find_cubins(compiled_.emplace_back(compile_ptx(ptx, options.sm))),
-                      std::back_inserter(cubins_));
-  }
-
-  cubin::MappedFile file_;
-  std::deque<std::vector<std::byte>> compiled_;
-  std::vector<cubin::PackedCubin> cubins_;
-  std::vector<std::string> problems_;  // The PTX that could not be compiled.
-};
-
 struct Selection {
-  std::vector<cubin::PackedCubin> cubins;
+  std::vector<FoundCubin> cubins;
   std::map<int, size_t> unsupported;  // How many cubins, for each architecture.
 };
 
-Selection select_cubins(const std::vector<cubin::PackedCubin>& all, const InspectOptions& options) {
+Selection select_cubins(const std::vector<FoundCubin>& all, const InspectOptions& options) {
   if (all.empty()) {
     throw Error(
         "'{}' holds no GPU machine code. If it makes its kernels at run time, audit them with `nanscope run --audit`, "
@@ -153,11 +111,12 @@ Selection select_cubins(const std::vector<cubin::PackedCubin>& all, const Inspec
   }
   Selection selection;
   std::set<int> present;
-  for (const cubin::PackedCubin& packed : all) {
+  for (const FoundCubin& found : all) {
+    const cubin::PackedCubin& packed = found.packed;
     present.insert(packed.sm.number);
     if (options.sm && options.sm != packed.sm.number) continue;
     if (sass::is_supported(packed.sm)) {
-      selection.cubins.push_back(packed);
+      selection.cubins.push_back(found);
     } else {
       ++selection.unsupported[packed.sm.number];
     }
@@ -168,6 +127,12 @@ Selection select_cubins(const std::vector<cubin::PackedCubin>& all, const Inspec
                 fmt::join(present, ", sm_"));
   }
   throw Error("'{}': nanscope does not support sm_{}", options.file, selection.unsupported.begin()->first);
+}
+
+// Before the first cubin of each file in a folder.
+void print_file_heading(std::FILE* out, const std::vector<FoundCubin>& cubins, size_t number) {
+  const std::string& file = cubins[number].file;
+  if (!file.empty() && (number == 0 || file != cubins[number - 1].file)) fmt::print(out, "== {}\n", printable(file));
 }
 
 void print_sites(std::FILE* out, sass::Sm sm, const CubinOutcome& outcome) {
@@ -187,18 +152,21 @@ void print_tally(std::FILE* out, int sm, const Tally& tally, const InspectOption
 }
 
 // Prints each kernel's audit and the advice, and takes the audits out of the outcomes.
-std::vector<audit::KernelAudit> print_audits(std::FILE* out, std::vector<CubinOutcome>& outcomes) {
+std::vector<audit::KernelAudit> print_audits(std::FILE* out, const std::vector<FoundCubin>& cubins,
+                                             std::vector<CubinOutcome>& outcomes) {
   const findings::TextStyle style{.colour = wants_colour(out)};
   // With -rdc, a program also holds each kernel as it was before linking.
-  std::set<std::pair<std::string, uint32_t>> linked;
-  for (const CubinOutcome& outcome : outcomes) {
-    if (!outcome.is_linked) continue;
-    for (const KernelOutcome& kernel : outcome.kernels) linked.emplace(kernel.name, kernel.audit.sm);
+  std::set<std::tuple<std::string_view, std::string, uint32_t>> linked;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    if (!outcomes[i].is_linked) continue;
+    for (const KernelOutcome& kernel : outcomes[i].kernels)
+      linked.emplace(cubins[i].file, kernel.name, kernel.audit.sm);
   }
   std::vector<audit::KernelAudit> audits;
-  for (CubinOutcome& outcome : outcomes) {
-    for (KernelOutcome& kernel : outcome.kernels) {
-      if (!outcome.is_linked && linked.contains({kernel.name, kernel.audit.sm})) continue;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    print_file_heading(out, cubins, i);
+    for (KernelOutcome& kernel : outcomes[i].kernels) {
+      if (!outcomes[i].is_linked && linked.contains({cubins[i].file, kernel.name, kernel.audit.sm})) continue;
       fmt::print(out, "{}{}", audit::audit_text(kernel.audit, style), kernel.instructions);
       audits.push_back(std::move(kernel.audit));
     }
@@ -210,7 +178,8 @@ std::vector<audit::KernelAudit> print_audits(std::FILE* out, std::vector<CubinOu
 // The parts of the file whose kernels are not known at all.
 std::vector<std::string> problems_of(const MachineCode& code, const Selection& selection,
                                      const std::vector<CubinOutcome>& outcomes) {
-  std::vector<std::string> problems = code.problems();
+  std::vector<std::string> problems = code.failures();
+  problems.insert(problems.end(), code.unlinked().begin(), code.unlinked().end());
   for (const CubinOutcome& outcome : outcomes) {
     if (!outcome.failure.empty()) problems.push_back(outcome.failure);
   }
@@ -251,21 +220,25 @@ int inspect(const InspectOptions& options, std::FILE* out) {
 
   std::map<int, Tally> tallies;
   for (size_t i = 0; i < outcomes.size(); ++i) {
-    const cubin::PackedCubin& packed = selection.cubins[i];
-    tallies[packed.sm.number].add(packed, outcomes[i]);
-    if (options.sites) print_sites(out, packed.sm, outcomes[i]);
+    const FoundCubin& found = selection.cubins[i];
+    tallies[found.packed.sm.number].add(found, outcomes[i]);
+    if (!options.sites) continue;
+    print_file_heading(out, selection.cubins, i);
+    print_sites(out, found.packed.sm, outcomes[i]);
   }
   bool failed = std::ranges::any_of(tallies, [](const auto& entry) { return entry.second.failed(); });
   if (!failed && std::ranges::all_of(tallies, [](const auto& entry) { return entry.second.kernels == 0; })) {
     throw Error("'{}' holds GPU machine code, but no kernel", options.file);
   }
-  const auto audits = options.audits() ? print_audits(out, outcomes) : std::vector<audit::KernelAudit>();
+  const auto audits =
+      options.audits() ? print_audits(out, selection.cubins, outcomes) : std::vector<audit::KernelAudit>();
   for (const auto& [sm, tally] : tallies) print_tally(out, sm, tally, options);
   for (const auto& [sm, count] : selection.unsupported) {
     fmt::print(out, "sm_{}: not supported, so {} went uninspected\n", sm, counted(count, "cubin"));
   }
-  for (const std::string& problem : code.problems()) fmt::print(out, "failed: {}\n", printable(problem));
-  failed |= !code.problems().empty();
+  for (const std::string& unlinked : code.unlinked()) fmt::print(out, "not inspected: {}\n", printable(unlinked));
+  for (const std::string& failure : code.failures()) fmt::print(out, "failed: {}\n", printable(failure));
+  failed |= !code.failures().empty();
 
   const std::vector<std::string> problems = problems_of(code, selection, outcomes);
   for (const std::string& rule : options.require) failed |= !print_verdict(out, rule, audits, problems);

@@ -10,7 +10,7 @@
 namespace nanscope::cli {
 
 struct InspectOptions {
-  std::string file;
+  std::string file;     // Or a folder.
   bool verify = false;  // Rewrites each kernel and verifies the result. Otherwise kernels are only analysed.
   bool sites = false;
   std::optional<int> sm;

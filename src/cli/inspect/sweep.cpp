@@ -38,7 +38,7 @@ struct OpenCubin {
 
 class Sweep {
  public:
-  Sweep(const std::vector<cubin::PackedCubin>& cubins, const InspectOptions& options)
+  Sweep(const std::vector<FoundCubin>& cubins, const InspectOptions& options)
       : cubins_(cubins), options_(options), outcomes_(cubins.size()) {}
 
   void work() {
@@ -79,7 +79,7 @@ class Sweep {
     open_.reset();
     next_kernel_ = 0;
     try {
-      open_ = std::make_shared<const OpenCubin>(cubins_[number], options_.sites || options_.audits());
+      open_ = std::make_shared<const OpenCubin>(cubins_[number].packed, options_.sites || options_.audits());
       outcomes_[number].kernels.resize(open_->kernels.size());
       outcomes_[number].is_linked = open_->cubin.elf().header().e_type != ET_REL;
     } catch (const std::exception& error) {
@@ -87,7 +87,7 @@ class Sweep {
     }
   }
 
-  const std::vector<cubin::PackedCubin>& cubins_;
+  const std::vector<FoundCubin>& cubins_;
   const InspectOptions& options_;
   std::vector<CubinOutcome> outcomes_;
   std::mutex mutex_;
@@ -100,7 +100,7 @@ class Sweep {
 
 }  // namespace
 
-std::vector<CubinOutcome> inspect_cubins(const std::vector<cubin::PackedCubin>& cubins, const InspectOptions& options) {
+std::vector<CubinOutcome> inspect_cubins(const std::vector<FoundCubin>& cubins, const InspectOptions& options) {
   Sweep sweep(cubins, options);
   std::vector<std::future<void>> workers(std::max(1U, std::thread::hardware_concurrency()));
   for (std::future<void>& worker : workers) worker = std::async(std::launch::async, &Sweep::work, &sweep);

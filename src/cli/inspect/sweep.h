@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/inspect/kernel.h"
-#include "cubin/fatbin.h"
+#include "cli/inspect/machine_code.h"
 
 namespace nanscope::cli {
 
@@ -17,6 +17,6 @@ struct CubinOutcome {
 };
 
 // One outcome for each cubin, in order. Shows its progress if standard error is a terminal.
-std::vector<CubinOutcome> inspect_cubins(const std::vector<cubin::PackedCubin>& cubins, const InspectOptions& options);
+std::vector<CubinOutcome> inspect_cubins(const std::vector<FoundCubin>& cubins, const InspectOptions& options);
 
 }  // namespace nanscope::cli
