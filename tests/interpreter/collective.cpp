@@ -1,6 +1,7 @@
 // Instructions in which lanes see each other's values. Only the lanes that execute one together take part.
 #include <algorithm>
 #include <cmath>
+#include <bit>
 
 #include "interpreter/lane.h"
 #include "support/error.h"
@@ -15,6 +16,12 @@ void vote(const Lane& lane, Lanes lanes) {
   const Lanes ayes = lanes & lane.warp.lanes_where(*lane.conditions.at(0));
   if (!lane.results.empty()) lane.give(ayes);
   lane.give_flag(0, lane.has(Mod::ANY) ? ayes != 0 : ayes == lanes || (lane.has(Mod::EQ) && ayes == 0));
+}
+
+void elect(const Lane& lane, Lanes lanes) {
+  if (!lane.sources.empty()) throw Error("an election among some lanes is not modelled");
+  lane.give(std::countr_zero(lanes));
+  lane.give_flag(0, lane.index == std::countr_zero(lanes));
 }
 
 void match(const Lane& lane, Lanes lanes) {
@@ -115,6 +122,7 @@ bool execute_collective(Warp& warp, const sass::Instruction& instruction, Lanes 
   // clang-format off
   switch (instruction.op) {
     case Op::VOTE: case Op::VOTEU: operation = vote; break;
+    case Op::ELECT: operation = elect; break;
     case Op::MATCH: operation = match; break;
     case Op::SHFL: operation = shuffle; break;
     case Op::REDUX: case Op::CREDUX: operation = reduce; break;

@@ -31,7 +31,20 @@ void give_sum(const Lane& lane, uint64_t sum) {
   lane.give_flag(1, sum >> kWordBits >= 2);
 }
 
+void add_pairs(const Lane& lane) {
+  const auto is_used = [](const sass::Operand* flag) { return flag->index != sass::kPT; };
+  if (lane.has(Mod::X) || std::ranges::any_of(lane.flags, is_used)) throw Error("a carry of 64 bits is not modelled");
+  uint64_t sum = 0;
+  for (size_t n = 0; n < lane.sources.size(); ++n) {
+    const bool is_immediate = lane.source(n).kind == sass::OperandKind::Immediate;
+    const uint64_t value = is_immediate ? static_cast<int32_t>(lane.word(n)) : lane.pair(n);
+    sum += lane.source(n).negated ? 0 - value : value;
+  }
+  lane.give_pair(sum);
+}
+
 void integer_add(const Lane& lane) {
+  if (lane.has(Mod::k64)) return add_pairs(lane);
   uint64_t sum = carry(lane, 0) + carry(lane, 1);
   for (size_t n = 0; n < lane.sources.size(); ++n) sum += addend(lane, n);
   give_sum(lane, sum);

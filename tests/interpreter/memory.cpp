@@ -118,6 +118,18 @@ void query_space(const Lane& lane) {
   lane.give_flag(0, lane.has("S") ? shared : lane.has(Mod::L) ? local : !shared && !local);
 }
 
+// It is done at once, within the block, and signals no barrier.
+void bulk_copy(const Lane& lane) {
+  constexpr size_t kUnitBytes = 16;
+  const size_t size = static_cast<uint16_t>(lane.word(2)) * kUnitBytes;
+  const auto end = [&](size_t n) {
+    const sass::Operand address = sass::ureg(lane.source(n).uniform);
+    if (lane.instruction.modifiers[n] != Mod::G) return lane.warp.shared(lane.warp.read(address, lane.index), size);
+    return lane.warp.block().module->device().bytes(lane.warp.read_pair(address, lane.index), size);
+  };
+  std::ranges::copy(end(1), end(0).begin());
+}
+
 LaneOperation memory_operation_for(Op op) {
   using enum Op;
   // clang-format off
@@ -126,6 +138,8 @@ LaneOperation memory_operation_for(Op op) {
     case ST: case STG: case STL: case STS: return store;
     case ATOM: case ATOMG: case ATOMS: case RED: case REDG: return atomic;
     case QSPC: return query_space;
+    case UBLKCP: return bulk_copy;
+    case UBLKPF: return [](const Lane& /*lane*/) {};
     default: return nullptr;
   }
   // clang-format on

@@ -147,6 +147,26 @@ class Reader {
     require(mode == 2 || (lanes >= 2 && adjacent), "a stride needs two or more adjacent lanes");
   }
 
+  static bool is_transfer(std::string_view opcode) {
+    for (const char* name : {"UBLK", "UTMALDG", "UTMASTG", "UTMAREDG", "UTMAPF"}) {
+      if (opcode.rfind(name, 0) == 0) return true;
+    }
+    return false;
+  }
+
+  void read_transfer(uint64_t width) {
+    address(1);                      // The barrier.
+    if (decimal() != 0) address(4);  // The blocks of a multicast.
+    const uint64_t bytes = decimal();
+    require(decimal() == 0, "only a tensor copy has bytes out of bounds");
+    const uint64_t mode = decimal();
+    require(mode == 3 || mode == 4, "no such mode for a transfer");
+    if (mode == 4) address(1);
+    const uint64_t units = decimal();
+    require(units == 0 || units * width == bytes, "the units do not add up to the bytes");
+    for (uint64_t i = mode == 4 ? 1 : 0; i < units; ++i) mode == 4 ? signed_decimal() : address(16);
+  }
+
   void read_instruction(uint32_t launched) {
     const uint64_t source_line = has_lines_ ? decimal() : 0;
     const uint64_t offset = number(field(), 16, 4);
@@ -155,10 +175,13 @@ class Reader {
     read_registers(1);
     const std::string_view opcode = field();
     read_registers(4);
+    if (opcode.find("GMMA") != opcode.npos) require(decimal() <= 1, "expected whether it commits a group");
     const uint64_t width = decimal();
-    const int lanes = width == 0 ? 0 : __builtin_popcount(mask);
+    if (is_transfer(opcode)) read_transfer(width);
+    const bool has_addresses = width != 0 && !is_transfer(opcode);
+    const int lanes = has_addresses ? __builtin_popcount(mask) : 0;
     uint64_t addresses[32];
-    if (width != 0) read_addresses(mask, lanes, addresses);
+    if (has_addresses) read_addresses(mask, lanes, addresses);
     if (has_immediates_) signed_decimal();
     require(rest_.empty(), "the line goes on");
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "probes/twin_plan.h"
+#include "support/temporary_folder.h"
 #include "tools/trace/accel_sim_variables.h"
 #include "tools/trace/fixture.h"
 #include "tools/trace/output/folder_writer.h"
@@ -56,6 +57,7 @@ class Traced {
     recorder_.drain(ring_);
   }
   Written write() { return write_folder(options_); }
+  FolderOptions& options() { return options_; }
   Recorder& recorder() { return recorder_; }
   fs::path spool() const { return fs::directory_iterator(options_.request.spool_folder)->path(); }
 
@@ -152,6 +154,85 @@ TEST(Trace, AUniformGuardHoldsInAllLanesOrInNone) {
   EXPECT_THAT(read_text_form(file), testing::ElementsAre(testing::_, Executed{0x10, 0xff, "@UP0"},
                                                          Executed{0x20, 0, "@!UP0"}, Executed{0x30, 0xff, "EXIT"}));
   EXPECT_THAT(read_file(file), HasSubstr("guard !UP0 false in all active lanes"));
+}
+
+// What follows the opcode, on each line that has one with this beginning.
+std::vector<std::string> after_opcode(const std::string& path, const std::string& beginning) {
+  std::istringstream file(read_file(path));
+  std::vector<std::string> rests;
+  for (std::string line; std::getline(file, line);) {
+    if (const size_t opcode = line.find(" " + beginning); opcode != std::string::npos)
+      rests.push_back(line.substr(line.find(' ', opcode + 1) + 1));
+  }
+  return rests;
+}
+
+class BulkCopies : public testing::Test {
+ protected:
+  std::vector<std::string> lines(Product product, bool compress_addresses = true) {
+    const interpreter::Launch launch{.parameters = {data_, 48}};
+    Traced traced(machine_, "bulk", product);
+    traced.options().accel_sim.compress_addresses = compress_addresses;
+    traced.announce(1, launch);
+    traced.run(launch);
+    return after_opcode(traced.write().launches.at(0).file, "UBLK");
+  }
+  std::string at(uint64_t offset, int digits = 1) const { return fmt::format("0x{:0{}x}", data_ + offset, digits); }
+
+  Machine machine_{read_cubin("trace_bulk.sm_90a")};
+  uint64_t data_ = machine_.new_buffer();
+};
+
+TEST_F(BulkCopies, ShowTheirSizeAndGlobalAddressAndStillMoveTheirBytes) {
+  using testing::EndsWith;
+  const std::vector<std::byte> before = machine_.contents(data_);
+  EXPECT_THAT(lines(Product::Text),
+              testing::ElementsAre(EndsWith("; 16 bytes at " + at(0)), EndsWith("; 48 bytes at " + at(0x100)),
+                                   EndsWith("; 16 bytes at " + at(0x200)), EndsWith("; 32 bytes"),
+                                   EndsWith("; 32 bytes at " + at(0x300))));
+  std::vector<std::byte> expected = before;
+  std::copy_n(&before[0x200], 16, &expected[0x300]);
+  std::copy_n(&before[0x110], 16, &expected[0x310]);
+  EXPECT_EQ(machine_.contents(data_), expected);
+}
+
+// The tile follows the 1 KB of shared memory that the system reserves.
+TEST_F(BulkCopies, HaveTheFieldsThatAccelSimReads) {
+  EXPECT_THAT(lines(Product::AccelSim), testing::ElementsAre("0 16 0x00000000 0 16 0 4 " + at(0) + " 1 ",
+                                                             "0 16 0x000004f0 0 48 0 4 " + at(0x100) + " 3 16 16 ",
+                                                             "0 16 0x000004f0 1 0x0001 16 0 4 " + at(0x200) + " 1 ",
+                                                             "0 16 0x000004f0 0 32 0 4 0x0 0 ",
+                                                             "0 16 0x00000000 0 32 0 4 " + at(0x300) + " 2 16 "));
+  EXPECT_EQ(lines(Product::AccelSim, false).back(),
+            fmt::format("0 16 0x00000000 0 32 0 3 2 {} {} ", at(0x300, 16), at(0x310, 16)));
+}
+
+// The interpreter runs neither, so each instruction of these kernels is written as if it had run.
+TEST(AccelSimForm, GivesATensorCopyAnEmptyTransferAndAWarpgroupMultiplyItsFlag) {
+  const std::string image = read_cubin("features.sm_90a");
+  const cubin::Cubin cubin(std::as_bytes(std::span(image)));
+  const TemporaryFolder folder;
+  const std::string path = folder.path() / "kernel.traceg";
+  OutputFile out(path);
+  std::vector<testing::Matcher<std::string>> multiplies;
+  for (const cubin::FunctionId kernel : cubin.kernels()) {
+    const probes::TwinPlan plan(cubin, kernel, kVerified, {std::make_shared<TraceProbe>(TraceOptions{})});
+    const Listing listing = make_listing(plan.program(), {}, {}, 0);
+    const std::unique_ptr<Form> form = make_accel_sim_form(listing, {});
+    for (rewrite::Index index = 0; index < listing.instructions.size(); ++index) {
+      const std::string text = sass::to_string(listing.decode(index), listing.sm);
+      const bool multiplies_halves = text.find("HGMMA") != std::string::npos;
+      if (multiplies_halves) multiplies.push_back(testing::EndsWith(text.ends_with("gsb0") ? " 1 0 " : " 0 0 "));
+      if (multiplies_halves || text.find("UTMA") != std::string::npos) form->write(out, {index, 1, 1});
+    }
+  }
+  out.close();
+  ASSERT_FALSE(multiplies.empty());
+  EXPECT_THAT(after_opcode(path, "HGMMA"), testing::ElementsAreArray(multiplies));
+  for (const char* copy : {"UTMALDG", "UTMASTG"}) {
+    EXPECT_THAT(after_opcode(path, copy),
+                testing::AllOf(testing::Not(testing::IsEmpty()), testing::Each("0 0 0x0 0 0 0 4 0x0 0 ")));
+  }
 }
 
 TEST(Trace, AWarpWaitsRatherThanOverwriteARecord) {

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "sass/table.h"
+#include "sass/timing.h"
 #include "support/number.h"
 #include "tools/trace/output/format.h"
 #include "tools/trace/output/line.h"
@@ -18,6 +19,7 @@ constexpr size_t kMostSources = 4;  // The simulator's parser has room for no mo
 constexpr int kUsualAccessBytes = 4;
 constexpr int kByteBits = 8;
 constexpr int kFirstVersionWithLines = 4;
+constexpr std::string_view kEmptyTransfer = "0 0x0 0 0 0 4 0x0 0 ";
 
 bool is_printed(const sass::Instruction& instruction, size_t position) {
   const sass::OperandSpec& spec = instruction.layout->operands[position];
@@ -63,6 +65,7 @@ std::string operation_text(const sass::Instruction& instruction) {
   }
   std::string text = fmt::format(" {} {} {} ", destination, opcode_text(instruction), sources.size());
   for (const uint8_t source : sources) text += fmt::format("R{} ", source);
+  if (name(instruction.op).ends_with("GMMA")) text += sass::commits_group(instruction) ? "1 " : "0 ";
   return text;
 }
 
@@ -117,6 +120,11 @@ class AccelSimForm : public Form {
 
   void write(OutputFile& out, const Execution& execution) override {
     const Line& line = line_of(execution.instruction);
+    if (line.is_transfer) {
+      begin_line(out, line, execution.guarded);
+      write_transfer(out, line, execution);
+      return out.write(line.end);
+    }
     if (options_.raw && line.addresses > 1) write_line(out, line, execution.guarded, execution.destinations);
     write_line(out, line, execution.guarded, execution.addresses);
   }
@@ -130,7 +138,9 @@ class AccelSimForm : public Form {
     std::string before_mask;
     std::string before_addresses;
     std::string end;
-    ptrdiff_t addresses = 0;  // In each lane.
+    ptrdiff_t addresses = 0;   // In each lane.
+    bool is_transfer = false;  // A bulk or tensor copy.
+    bool is_multicast = false;
   };
 
   bool has_immediates() const { return options_.version >= kFirstVersionWithLines; }
@@ -142,19 +152,44 @@ class AccelSimForm : public Form {
     const sass::Instruction instruction = listing_.decode(index);
     line.addresses = count_lane_addresses(instruction);
     line.before_mask = fmt::format("{}{:04x} ", options_.lines ? fmt::format("{} ", listed.line) : "", listed.offset);
-    line.before_addresses =
-        fmt::format("{}{} ", operation_text(instruction), line.addresses > 0 ? access_bytes(instruction) : 0);
+    line.is_transfer = bulk_operands(instruction) || is_tensor_copy(instruction);
+    line.is_multicast = instruction.has(sass::Mod::MULTICAST);
+    line.before_addresses = operation_text(instruction);
+    if (!line.is_transfer)
+      line.before_addresses += fmt::format("{} ", line.addresses > 0 ? access_bytes(instruction) : 0);
     line.end = has_immediates() ? fmt::format("{} \n", last_integer(instruction)) : "\n";
     return line;
   }
 
-  void write_line(OutputFile& out, const Line& line, uint32_t lanes, std::span<const uint64_t> addresses) const {
+  void begin_line(OutputFile& out, const Line& line, uint32_t lanes) const {
     if (options_.raw) out.write(place_);
     out.write(line.before_mask);
     out.write(LinePart().mask(lanes));
     out.write(line.before_addresses);
+  }
+
+  void write_line(OutputFile& out, const Line& line, uint32_t lanes, std::span<const uint64_t> addresses) const {
+    begin_line(out, line, lanes);
     if (line.addresses > 0) write_addresses(out, lanes, addresses);
     out.write(line.end);
+  }
+
+  void write_transfer(OutputFile& out, const Line& line, const Execution& execution) const {
+    if (!execution.bulk) return out.write(kEmptyTransfer);
+    const BulkExtent& bulk = *execution.bulk;
+    out.write(fmt::format("{} {:#010x} {} {} 0 ", kBulkUnitBytes, bulk.barrier,
+                          line.is_multicast ? fmt::format("1 {:#06x}", bulk.blocks) : "0", bulk.bytes()));
+    const uint32_t units = execution.addresses.empty() ? 0 : bulk.units;
+    const uint64_t first = units == 0 ? 0 : execution.addresses.front();
+    if (options_.compress_addresses) {
+      out.write(fmt::format("4 {:#x} {} ", first, units));
+      const std::string step = fmt::format("{} ", kBulkUnitBytes);
+      for (uint32_t unit = 1; unit < units; ++unit) out.write(step);
+    } else {
+      out.write(fmt::format("3 {} ", units));
+      for (uint64_t unit = 0; unit < units; ++unit)
+        out.write(LinePart().address(first + unit * kBulkUnitBytes, LinePart::kAddressDigits).text(" "));
+    }
   }
 
   void write_addresses(OutputFile& out, uint32_t lanes, std::span<const uint64_t> addresses) const {

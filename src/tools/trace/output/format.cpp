@@ -1,5 +1,8 @@
 #include "tools/trace/output/format.h"
 
+#include <bit>
+#include <utility>
+
 namespace nanscope::trace {
 namespace {
 
@@ -15,6 +18,7 @@ class WarpWriter {
 
   void write(const WarpReader::Warp& warp) {
     destination_.address_count = 0;
+    bulk_.reset();
     for (const auto& [extent, steps] : warp.chunks) {
       records::Decoder in(spool_.read(extent));
       for (uint32_t i = 0; i < steps; ++i) {
@@ -28,8 +32,11 @@ class WarpWriter {
   void write_step() {
     const TraceSite& site = listing_.sites[step_.site];
     if (site.kind == TraceSite::Kind::Destination) destination_ = step_;
+    if (site.kind == TraceSite::Kind::BulkExtent && step_.guarded != 0)
+      bulk_ = std::bit_cast<BulkExtent>(step_.room[0]);
     if (site.first == site.end) return;
-    form_.write(out_, {site.first, step_.active, step_.guarded, step_.addresses(), destination_.addresses()});
+    form_.write(out_, {site.first, step_.active, step_.guarded, step_.addresses(), destination_.addresses(),
+                       std::exchange(bulk_, {})});
     destination_.address_count = 0;
     for (rewrite::Index index = site.first + 1; index < site.end; ++index) {
       form_.write(out_, {.instruction = index,
@@ -44,6 +51,7 @@ class WarpWriter {
   OutputFile& out_;
   Step step_{};
   Step destination_{};
+  std::optional<BulkExtent> bulk_;
 };
 
 }  // namespace

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "tools/trace/file.h"
+#include "tools/trace/probe/bulk_copies.h"
 #include "tools/trace/spool/spool_reader.h"
 
 namespace nanscope::trace {
@@ -18,6 +20,7 @@ struct Execution {
   // One for each lane of `guarded`, if the instruction has any. A copy to shared memory also has destinations.
   std::span<const uint64_t> addresses;
   std::span<const uint64_t> destinations;
+  std::optional<BulkExtent> bulk;  // Each of `addresses` is then its start in global memory.
 };
 
 struct WarpPlace {

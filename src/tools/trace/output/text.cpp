@@ -61,12 +61,16 @@ class TextForm : public Form {
     const Line& line = line_of(execution.instruction);
     out.write(line.offset);
     out.write(LinePart().mask(execution.active).text(" ").mask(execution.guarded));
-    const bool has_note = execution.guarded == 0 || !execution.addresses.empty();
+    const bool has_note = execution.guarded == 0 || !execution.addresses.empty() || execution.bulk;
     out.write(has_note ? line.text : std::string_view(line.text).substr(0, line.unpadded_size));
     if (execution.guarded == 0) out.write(line.if_no_lane);
     if (!execution.destinations.empty()) write_addresses(out, " ; to", execution.destinations);
-    if (!execution.addresses.empty())
+    if (execution.bulk) {
+      out.write(fmt::format(" ; {} bytes", execution.bulk->bytes()));
+      if (!execution.addresses.empty()) write_addresses(out, " at", execution.addresses.first(1));
+    } else if (!execution.addresses.empty()) {
       write_addresses(out, execution.destinations.empty() ? " ; at" : " ; from", execution.addresses);
+    }
     out.write("\n");
   }
 

@@ -6,6 +6,7 @@
 #include "sass/launch_constants.h"
 #include "sass/logic_tables.h"
 #include "support/error.h"
+#include "tools/trace/probe/bulk_copies.h"
 
 namespace nanscope::trace {
 namespace {
@@ -52,6 +53,19 @@ void load_launch_value(Emitter& code, Kind kind, uint8_t pair) {
   code.move(pair + 1, kZero);
 }
 
+void post_addend(Emitter& code, const Operand& low, const Operand& high, uint8_t pair) {
+  code.move(pair, low);
+  code.move(pair + 1, high);
+  store_to_stack(code, reg(pair, 2), kAddendSlot);
+}
+
+void post_bulk_value(Emitter& code, const BulkOperands& bulk, Kind kind, uint8_t pair) {
+  store_to_stack(code, kZeroPair, kBaseSlot);
+  if (kind == Kind::BulkExtent) return post_addend(code, sass::ureg(bulk.extent), sass::ureg(bulk.barrier), pair);
+  const uint8_t address = bulk.global_address.value();
+  post_addend(code, sass::ureg(address), address == sass::kURZ ? kZero : sass::ureg(address + 1), pair);
+}
+
 // The base goes first, since `pair` is overwritten and may be that base.
 void post_address(Emitter& code, const Operand& address, bool is_wide, uint8_t pair) {
   if (is_wide && address.count == 2) {
@@ -66,9 +80,7 @@ void post_address(Emitter& code, const Operand& address, bool is_wide, uint8_t p
   if (address.addressing != sass::Addressing::Uniform || address.uniform == sass::kURZ) {
     return store_to_stack(code, kZeroPair, kAddendSlot);
   }
-  code.move(pair, sass::ureg(address.uniform));
-  code.move(pair + 1, is_wide ? sass::ureg(address.uniform + 1) : kZero);
-  store_to_stack(code, reg(pair, 2), kAddendSlot);
+  post_addend(code, sass::ureg(address.uniform), is_wide ? sass::ureg(address.uniform + 1) : kZero, pair);
 }
 
 // A uniform predicate cannot guard a MOV, so it is copied first.
@@ -142,7 +154,11 @@ void TraceProbe::report(const rewrite::Spot& spot, const TraceSite& site) const 
 
   Emitter code = spot.open();
   store_to_stack(code, link, probes::stack_slots::kLink);
-  if (site.has_addresses) post_address(code, traced_operand(instruction, site.kind), site.is_wide, registers_.link);
+  if (const std::optional<BulkOperands> bulk = bulk_operands(instruction); bulk && site.has_addresses) {
+    post_bulk_value(code, *bulk, site.kind, registers_.link);
+  } else if (site.has_addresses) {
+    post_address(code, traced_operand(instruction, site.kind), site.is_wide, registers_.link);
+  }
   code.move(registers_.site(), imm(instruction.guard.always() ? word | kGuardHolds : word));
   if (instruction.guard.index != sass::kPT) {
     move_if_guard_holds(code, spot, registers_.link, registers_.site(), word | kGuardHolds);

@@ -4,6 +4,7 @@
 
 #include "sass/timing.h"
 #include "support/error.h"
+#include "tools/trace/probe/bulk_copies.h"
 
 namespace nanscope::trace {
 namespace {
@@ -54,13 +55,19 @@ std::vector<TraceSite> find_trace_sites(const rewrite::Program& program, const T
     const Instruction& instruction = program.instructions[index];
     const uint32_t position = program.offset_of(index) / sass::kWordBytes;
     const bool is_traced = position >= options.first_instruction && position < options.end_instruction;
-    const ptrdiff_t addresses = options.addresses && !instruction.guard.never() ? count_lane_addresses(instruction) : 0;
+    const bool wants_addresses = is_traced && options.addresses && !instruction.guard.never();
+    const ptrdiff_t addresses = wants_addresses ? count_lane_addresses(instruction) : 0;
+    const std::optional<BulkOperands> bulk = wants_addresses ? bulk_operands(instruction) : std::nullopt;
     const bool has_fixed_guard = instruction.guard.index == sass::kPT;
     if (index == block.first && !(in_collective && block.predecessors.size() == 1)) run_goes_on = false;
 
     if (instruction.op == Op::EXIT) {
       sites.push_back({.kind = Kind::Exit, .first = index, .end = is_traced ? index + 1 : index});
-    } else if (is_traced && addresses > 0) {
+    } else if (bulk) {
+      sites.push_back({.kind = Kind::BulkExtent, .first = index, .end = index, .has_addresses = true, .is_wide = true});
+      sites.push_back(
+          {.first = index, .end = index + 1, .has_addresses = bulk->global_address.has_value(), .is_wide = true});
+    } else if (addresses > 0) {
       if (addresses > 1) sites.push_back(address_site(program, index, Kind::Destination));
       sites.push_back(address_site(program, index, Kind::Run));
     } else if (is_traced && run_goes_on && has_fixed_guard) {

@@ -23,6 +23,7 @@ struct TraceSite {
     Run,
     Exit,         // A run of one EXIT, or of nothing if that is not traced. A launch ends when all have passed one.
     Destination,  // The first address of an instruction that has two. Its Run comes next.
+    BulkExtent,   // Given as an address. Its Run comes next, with the global address if there is one.
     // What only the device knows about a launch, given as an address by its first block.
     SharedWindow,
     LocalWindow,
@@ -42,7 +43,7 @@ struct TraceSite {
 std::vector<TraceSite> find_trace_sites(const rewrite::Program& program, const TraceOptions& options);
 
 // How many addresses it has in each lane. A uniform instruction has none: it hands a range or a descriptor to another
-// unit.
+// unit. See bulk_copies.h.
 ptrdiff_t count_lane_addresses(const sass::Instruction& instruction);
 // The memory operand that a site with addresses reports.
 const sass::Operand& traced_operand(const sass::Instruction& instruction, TraceSite::Kind kind);
