@@ -1,12 +1,16 @@
 // Every function of CUDA's math API, on special and boundary arguments.
+//
+// NANSCOPE_TEST_MATH names a folder with the same three cubins from another toolkit.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <limits>
 #include <map>
 #include <numbers>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -27,11 +31,18 @@ using Arguments = std::array<double, 3>;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+std::string path_of(std::string_view build) {
+  const char* folder = std::getenv("NANSCOPE_TEST_MATH");
+  return fmt::format("{}/{}.sm_90.cubin", folder != nullptr ? folder : NANSCOPE_TEST_CUBINS, build);
+}
+
 struct Function {
-  std::string cubin;
+  std::string build;
   std::string kernel;  // NAME_FORMAT_ARITY
 
-  bool is_debug() const { return cubin.ends_with("debug"); }
+  std::string cubin() const { return path_of(build); }
+  bool is_debug() const { return build.ends_with("debug"); }
+  bool is_fast() const { return build.ends_with("fast"); }
   size_t arity() const { return kernel.back() - '0'; }
   std::string name() const { return kernel.substr(0, kernel.rfind('_', kernel.size() - 3)); }
   std::string format_name() const { return kernel.substr(name().size() + 1, kernel.size() - name().size() - 3); }
@@ -45,7 +56,7 @@ struct Function {
 void PrintTo(const Function& function, std::ostream* out) { *out << function.kernel; }
 
 std::vector<Function> functions_in(const std::string& name) {
-  const std::string path = fmt::format("{}/{}.sm_90.cubin", NANSCOPE_TEST_CUBINS, name);
+  const std::string path = path_of(name);
   Bytes image(std::filesystem::file_size(path));
   std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(image.data()), std::ssize(image));
   const cubin::Cubin cubin(image);
@@ -114,7 +125,7 @@ struct Call {
 
 std::vector<Call> calls_of(const Function& function) {
   const std::vector<Arguments> all = all_arguments(function);
-  const Bytes results = run_original(function.cubin, function.kernel, input_for(function.format(), all)).back();
+  const Bytes results = run_original(function.cubin(), function.kernel, input_for(function.format(), all)).back();
   std::vector<Call> calls;
   for (size_t i = 0; i < all.size(); ++i) calls.push_back({all[i], element(function.format(), results, i)});
   return calls;
@@ -144,7 +155,7 @@ bool is_composite(const Function& function) {
 bool is_misjudged(const Function& function, const Call& call) {
   const auto [x, y, z] = call.arguments;
   const std::string& kernel = function.kernel;
-  const bool is_fast = function.cubin.ends_with("fast");
+  const bool is_fast = function.is_fast();
   if (kernel == "fast_divide_f32_2" || (is_fast && kernel == "divide_f32_2"))
     return std::isinf(x) && std::abs(y) > 0x1p126;
   if (kernel == "divide_bf16_2") return std::abs(x) > 0x1p104;
@@ -193,7 +204,7 @@ class Math : public testing::TestWithParam<Function> {
   }
 
  private:
-  Rig rig_{GetParam().cubin, GetParam().kernel};
+  Rig rig_{GetParam().cubin(), GetParam().kernel};
 };
 
 TEST_P(Math, IsReportedExactlyWhenItsResultIsNewlyExceptional) {
@@ -260,8 +271,62 @@ std::vector<Function> functions_with_reference() {
   return some;
 }
 
+using arithmetic::Operation;
+
+// Those that docs/internals/arithmetic.md says are found by their constants. Other stands for one that is silenced.
+std::optional<Operation> routine_of(const Function& function) {
+  using enum Operation;
+  static const std::map<std::string, Operation> of_both{{"expm1", Expm1},
+                                                        {"log1p", Log1p},
+                                                        {"asin", Asin},
+                                                        {"acos", Acos},
+                                                        {"sinh", Sinh},
+                                                        {"cosh", Cosh},
+                                                        {"acosh", Acosh},
+                                                        {"atanh", Atanh},
+                                                        {"erfinv", Erfinv},
+                                                        {"erfcinv", Erfcinv},
+                                                        {"normcdfinv", Normcdfinv},
+                                                        {"rcbrt", Rcbrt},
+                                                        {"asinh", Other},
+                                                        {"atan2", Other},
+                                                        {"cbrt", Other},
+                                                        {"erfc", Other}};
+  static const std::map<std::string, Operation> of_floats{{"tgamma", Tgamma},       {"sinpi", SinPi}, {"fmod", Fmod},
+                                                          {"remainder", Remainder}, {"erf", Other},   {"atan", Other}};
+  static const std::map<std::string, Operation> with_fast_forms{
+      {"exp", Exp},     {"exp2", Exp2}, {"exp10", Exp10}, {"log", Log}, {"log2", Log2},
+      {"log10", Log10}, {"pow", Pow},   {"sin", Sin},     {"cos", Cos}, {"tan", Tan}};
+  const std::string name = function.name().substr(0, function.name().find('_'));
+  const bool is_float = function.format() == kF32;
+  if (function.format().bits() < 32 || function.name() == "log_binomial") return std::nullopt;
+  if (of_both.contains(name)) return of_both.at(name);
+  if (is_float && of_floats.contains(name)) return of_floats.at(name);
+  if (with_fast_forms.contains(name) && !(is_float && function.is_fast())) return with_fast_forms.at(name);
+  return std::nullopt;
+}
+
+class MathRoutine : public testing::TestWithParam<Function> {};
+
+// The sweep may also pass on a routine's steps, but a report would then name one of those.
+TEST_P(MathRoutine, IsKnownByItsOwnNameAndNoOther) {
+  const Rig rig(GetParam().cubin(), GetParam().kernel);
+  std::set<Operation> births{Operation::Other};
+  for (const records::SiteRecord& site : rig.record().sites) {
+    const bool is_function = site.operation > Operation::MatrixMultiply;
+    if (site.role == arithmetic::Role::Birth && is_function) births.insert(site.operation);
+  }
+  EXPECT_EQ(births, (std::set{Operation::Other, routine_of(GetParam()).value()}));
+}
+
+std::vector<Function> routines_in(const std::string& build) {
+  std::vector<Function> some = functions_in(build);
+  std::erase_if(some, [](const Function& function) { return !routine_of(function); });
+  return some;
+}
+
 TEST(Power, OfABaseNearOneIsJudgedOnItsTrueLogarithm) {
-  Rig rig("pipeline_math", "pow_f64_2");
+  Rig rig(path_of("pipeline_math"), "pow_f64_2");
   const auto errors = [&](double x, double y) { return rig.run(input_for(kF64, {{x, y}})).report.findings.size(); };
   EXPECT_EQ(errors(1 + 1e-9, 1e12), 1);    // e^1000
   EXPECT_EQ(errors(1 + 1e-9, 7e11), 0);    // e^700
@@ -269,6 +334,10 @@ TEST(Power, OfABaseNearOneIsJudgedOnItsTrueLogarithm) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, MathWithReference, testing::ValuesIn(functions_with_reference()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Optimised, MathRoutine, testing::ValuesIn(routines_in("pipeline_math")),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Fast, MathRoutine, testing::ValuesIn(routines_in("pipeline_math_fast")),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Optimised, Math, testing::ValuesIn(functions_in("pipeline_math")),
                          testing::PrintToStringParamName());

@@ -21,23 +21,6 @@ constexpr std::array<uint32_t, 3> kScalingThresholds{0x00800000 /* 2^-126 */, 0x
 constexpr int kMostScalings = 2;
 constexpr int kStepsToTest = 2;  // Under a guard of the program's own, the condition is copied and merged.
 
-struct Choice {
-  std::array<Term, 2> arms;
-  Term condition;
-  Term test;  // The comparison behind a scaling's condition.
-};
-
-std::optional<Choice> as_choice(const Terms& terms, const Term& term) {
-  if (const Index select = terms.writer(term, Kind::Select); select != kNone) {
-    return Choice{{terms.source(select, 0), terms.source(select, 1)},
-                  terms.word(select, terms.ssa().source(select, 2), 0)};
-  }
-  if (!term.is_value() || terms.ssa().definition(term.id).origin != Origin::Merge) return std::nullopt;
-  const Inputs inputs = inputs_of(terms, term.id);
-  if (inputs.size() != 3) return std::nullopt;
-  return Choice{{inputs[0].term, inputs[1].term}, inputs[2].term};
-}
-
 bool is_scaling_test(const Terms& terms, Index index, const Arguments& /*arguments*/) {
   return std::ranges::any_of(kScalingThresholds,
                              [&](uint32_t threshold) { return f32(Kind::Compare, threshold).fits(terms, index); });
@@ -161,9 +144,7 @@ class FastRoutine {
   }
 
   std::optional<ValueId> own_choice_of(ValueId corrected) const {
-    boost::container::small_vector<ValueId, 4> users(terms_.joins(corrected).begin(), terms_.joins(corrected).end());
-    for (const Index reader : terms_.readers(corrected)) users.push_back(result_of(terms_, reader).id);
-    for (const ValueId user : users) {
+    for (const ValueId user : users_of(terms_, corrected)) {
       const std::optional<Choice> choice = as_choice(terms_, {.id = user});
       if (choice && is_own(choice->condition.id) && std::ranges::count(choice->arms, Term{.id = end()}) != 0)
         return user;
@@ -186,6 +167,13 @@ class FastRoutine {
     return is_plain && ssa_.step(product).source_format == Format::F32 ? product : kNone;
   }
 
+  // The compiler's way to multiply by 2.
+  Index doubling_before() const {
+    const Index sum = terms_.writer(argument(), Kind::Add);
+    const bool is_plain = sum != kNone && !argument().absolute && !ssa_.instruction(sum).has(Mod::SAT);
+    return is_plain && terms_.source(sum, 0) == terms_.source(sum, 1) ? sum : kNone;
+  }
+
   bool add_with_factor(uint32_t factor, Operation operation, bool may_share) {
     const Index product = product_before();
     if (product == kNone || (!may_share && !only_feeds(argument().id, draft_.slice))) return false;
@@ -203,18 +191,20 @@ class FastRoutine {
   }
 
   bool add_power() {
-    const Index product = product_before();
+    const Index doubling = doubling_before();
+    const Index product = doubling != kNone ? doubling : product_before();
     if (product == kNone || !only_feeds(argument().id, draft_.slice)) return false;
     for (int n = 0; n < 2; ++n) {
       const Term factor = terms_.source(product, n);
       const Index function = find_behind(terms_, factor, any(Kind::Function), 2);
       if (function == kNone || !ssa_.instruction(function).has(Mod::LG2) || factor.absolute) continue;
       const FastRoutine logarithm(finder_, function);
-      if (logarithm.end() != factor.id || terms_.readers(factor.id).size() != 1) continue;
+      const auto is_product = [&](Index reader) { return reader == product; };
+      if (logarithm.end() != factor.id || !std::ranges::all_of(terms_.readers(factor.id), is_product)) continue;
+      const Term exponent = doubling != kNone ? Term::literal(bits::kTwo) : terms_.source(product, 1 - n);
       Draft whole = draft_;
       whole.operation = Operation::FastPow;
-      whole.arguments = {{logarithm.argument()},
-                         {terms_.source(product, 1 - n).with_sign(false, factor.negated != argument().negated)}};
+      whole.arguments = {{logarithm.argument()}, {exponent.with_sign(false, factor.negated != argument().negated)}};
       whole.slice.values.push_back(argument().id);
       std::ranges::copy(logarithm.draft_.slice.values, std::back_inserter(whole.slice.values));
       return finder_.place_and_add(whole);

@@ -27,19 +27,6 @@ bool compares_magnitudes(const Terms& terms, Index index, const Arguments& /*arg
          terms.source(index, 0).absolute && terms.source(index, 1).absolute;
 }
 
-bool takes_argument(const Terms& terms, Index index, const Arguments& arguments) {
-  return terms.source(index, 0).is_like(arguments.front().high);
-}
-
-bool takes_magnitude(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.source(index, 0).absolute || terms.source(index, 1).absolute;
-}
-
-template <Mod kModifier>
-bool has(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.ssa().instruction(index).has(kModifier);
-}
-
 std::vector<Signature> float_signatures() {
   using enum Operation;
   using namespace bits;
@@ -49,7 +36,7 @@ std::vector<Signature> float_signatures() {
   constexpr Format kF32 = Format::F32;
   const auto test = [](uint32_t threshold) { return with(Kind::Compare, threshold); };
   const auto choice = [](uint32_t literal) { return with(Kind::Select, literal); };
-  const Mark log1p_series = f32(kFma, 0x3d39bf78);
+  const Mark log1p_series = f32(kFma, kLog1pSeries);
   const Mark infinite_case = f32(kFma, kInfinity);
   const Mark arc_start{kFma, kF32, kHalf, takes_magnitude};
   const Mark half_pi = f32(kFma, 0x3f6ee581);
@@ -75,7 +62,7 @@ std::vector<Signature> float_signatures() {
       {Log1p, kF32, with(Kind::IntegerAdd, 0xc0c00000), {log1p_series}, {infinite_case, choice(0)}, f32(kAdd, kOne)},
       {.operation = Log,
        .start = with(Kind::IntegerAdd, 0xc0d55555),
-       .required = {f32(kFma, 0x3e1039f6)},
+       .required = {f32(kFma, kLogSeries)},
        .optional = log_ends,
        .taken = Taken::Unscaled},
       {.operation = Log2,
@@ -181,6 +168,17 @@ std::optional<Arguments> with_dividend(const Terms& terms, Index start, const Sc
   return std::nullopt;
 }
 
+// The alternative that the choice's own test looks at.
+std::optional<Arguments> before_clamp(const Terms& terms, const Term& clamped) {
+  const Index test = find_behind(terms, clamped, any(Kind::Compare), 1);
+  const std::optional<Choice> choice = as_choice(terms, clamped);
+  if (test == kNone || !choice) return std::nullopt;
+  for (const Term& arm : choice->arms) {
+    if (arm.is_like(terms.source(test, 0))) return Arguments{{arm}};
+  }
+  return std::nullopt;
+}
+
 std::optional<Arguments> arguments_at(const Terms& terms, Index start, const Signature& signature) {
   Index holder = start;
   if (signature.holder) {
@@ -198,6 +196,7 @@ std::optional<Arguments> arguments_at(const Terms& terms, Index start, const Sig
   Scalar argument = terms.scalar(holder, n);
   const Kind kind = terms.ssa().step(holder).kind;
   if (signature.taken == Taken::Divisor) return with_dividend(terms, holder, argument);
+  if (signature.taken == Taken::Unclamped) return before_clamp(terms, argument.high);
   if (signature.taken == Taken::Squared) {
     argument.high.negated = false;
   } else if (signature.taken == Taken::Unscaled) {
@@ -259,6 +258,20 @@ bool holds_two_starts(const Terms& terms, const Signature& signature, Index star
   });
 }
 
+// Before CUDA 13, coshf ends with `|x| >= 90 ? INFINITY : result`. As a landmark, that would also be found in a sinhf.
+void take_overflow_case(const Terms& terms, Slice& slice) {
+  for (ValueId& end : slice.ends) {
+    for (const ValueId user : users_of(terms, end)) {
+      const std::optional<Choice> choice = as_choice(terms, {.id = user});
+      if (!choice || std::ranges::count(choice->arms, Term::literal(bits::kInfinity)) == 0) continue;
+      if (find_behind(terms, choice->condition, f32(Kind::Compare, bits_of(90.0F)), 0) == kNone) continue;
+      slice.values.insert(slice.values.end(), {user, choice->condition.id});
+      end = user;
+      break;
+    }
+  }
+}
+
 bool try_signature(Finder& finder, Index start, const Signature& signature, bool needs_one_start) {
   const Terms& terms = finder.terms();
   std::optional<Arguments> arguments = arguments_at(terms, start, signature);
@@ -270,6 +283,7 @@ bool try_signature(Finder& finder, Index start, const Signature& signature, bool
                                                      .next_start = &signature.start,
                                                      .has_rivals = has_rivals(signature, finder.purpose())});
   if (!slice || continues_another(finder, *slice)) return false;
+  if (signature.operation == Operation::Cosh && signature.format == Format::F32) take_overflow_case(terms, *slice);
 
   const std::vector<Index> instructions = finder.instructions_of(*slice);
   if (needs_one_start && holds_two_starts(terms, signature, start, instructions)) return false;
@@ -298,9 +312,11 @@ bool try_signature(Finder& finder, Index start, const Signature& signature, bool
 const std::vector<Signature>& signatures() {
   // Never destroyed, since exit handlers launch kernels too.
   static const auto& all = *new std::vector<Signature>([] {
-    std::vector<Signature> rows = special_signatures();
-    std::ranges::copy(double_signatures(), std::back_inserter(rows));
-    std::ranges::copy(float_signatures(), std::back_inserter(rows));
+    std::vector<Signature> rows;
+    for (const auto& more : {special_signatures(), version_special_signatures(), version_signatures(),
+                             double_signatures(), float_signatures()}) {
+      std::ranges::copy(more, std::back_inserter(rows));
+    }
     return rows;
   }());
   return all;
@@ -318,6 +334,18 @@ bool has_literal(const Terms& terms, Index index) {
 bool doubles_argument(const Terms& terms, Index index, const Arguments& arguments) {
   const Term first = terms.source(index, 0);
   return first == terms.source(index, 1) && (arguments.empty() || first.is_like(arguments.front().high));
+}
+
+bool doubles_another(const Terms& terms, Index index, const Arguments& arguments) {
+  return doubles_argument(terms, index, {}) && !terms.source(index, 0).is_like(arguments.back().high);
+}
+
+bool takes_argument(const Terms& terms, Index index, const Arguments& arguments) {
+  return terms.source(index, 0).is_like(arguments.front().high);
+}
+
+bool takes_magnitude(const Terms& terms, Index index, const Arguments& /*arguments*/) {
+  return terms.source(index, 0).absolute || terms.source(index, 1).absolute;
 }
 
 // The second bit of the quadrant gives the sign of a sine or a cosine.
@@ -354,7 +382,8 @@ void find_library_routines(Finder& finder) {
   const Terms& terms = finder.terms();
   const std::vector<Signature>& known = signatures();
   // The audit lists what a special function is made of.
-  static const auto special_rows = static_cast<uint32_t>(special_signatures().size());
+  static const auto special_rows =
+      static_cast<uint32_t>(special_signatures().size() + version_special_signatures().size());
   const uint32_t first_row = finder.purpose() == Purpose::Describing ? special_rows : 0;
   std::vector<Edge> starts;
   for (const Index index : finder.ssa().order()) {

@@ -110,6 +110,23 @@ Index find_behind(const Terms& terms, const Term& from, const Mark& mark, int de
   return kNone;
 }
 
+std::optional<Choice> as_choice(const Terms& terms, const Term& term) {
+  if (const Index select = terms.writer(term, Kind::Select); select != kNone) {
+    return Choice{{terms.source(select, 0), terms.source(select, 1)},
+                  terms.word(select, terms.ssa().source(select, 2), 0)};
+  }
+  if (!term.is_value() || terms.ssa().definition(term.id).origin != Origin::Merge) return std::nullopt;
+  const Inputs inputs = inputs_of(terms, term.id);
+  if (inputs.size() != 3) return std::nullopt;
+  return Choice{{inputs[0].term, inputs[1].term}, inputs[2].term};
+}
+
+boost::container::small_vector<ValueId, 4> users_of(const Terms& terms, ValueId value) {
+  boost::container::small_vector<ValueId, 4> users(terms.joins(value).begin(), terms.joins(value).end());
+  for (const Index reader : terms.readers(value)) users.push_back(result_of(terms, reader).id);
+  return users;
+}
+
 int variable_source(const Terms& terms, Index index) {
   for (int n = 0; n < terms.ssa().step(index).source_count; ++n) {
     if (!terms.source(index, n).is_fixed()) return n;

@@ -1,6 +1,8 @@
 // Single instructions that give a routine away, and searches for them.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -31,6 +33,11 @@ constexpr Mark with(Kind kind, uint32_t constant) { return {.kind = kind, .const
 constexpr Mark f32(Kind kind, uint32_t constant) { return {kind, Format::F32, constant}; }
 constexpr Mark f64(Kind kind, uint32_t high_word) { return {kind, Format::F64, high_word}; }
 
+constexpr uint32_t bits_of(float constant) { return std::bit_cast<uint32_t>(constant); }
+constexpr uint32_t high_word_of(double constant) {
+  return static_cast<uint32_t>(std::bit_cast<uint64_t>(constant) >> 32U);
+}
+
 // Bits that several routines use.
 namespace bits {
 inline constexpr uint32_t kHalf = 0x3f000000;
@@ -42,6 +49,8 @@ inline constexpr uint32_t kLog2E = 0x3fb8aa3b;
 inline constexpr uint32_t kLog2Of10 = 0x40549a78;
 inline constexpr uint32_t kLog10Of2 = 0x3e9a209b;
 inline constexpr uint32_t kTwoTo126 = 0x7e800000;
+inline constexpr uint32_t kLogSeries = 0x3e1039f6;    // A coefficient of logf,
+inline constexpr uint32_t kLog1pSeries = 0x3d39bf78;  // and one of log1pf.
 inline constexpr uint32_t kDoubleHalf = 0x3fe00000;
 inline constexpr uint32_t kDoubleOne = 0x3ff00000;
 inline constexpr uint32_t kDoubleInfinity = 0x7ff00000;
@@ -59,6 +68,17 @@ Inputs inputs_of(const Terms& terms, ValueId value);
 
 // The nearest instruction that fits, at most `depth` values behind `from`. kNone if there is none.
 Index find_behind(const Terms& terms, const Term& from, const Mark& mark, int depth);
+
+// A selection, or a write under a guard.
+struct Choice {
+  std::array<Term, 2> arms;
+  Term condition;
+  Term test;  // The comparison behind a scaling's condition.
+};
+std::optional<Choice> as_choice(const Terms& terms, const Term& term);
+
+// The joins that take a value, and the results of its readers.
+boost::container::small_vector<ValueId, 4> users_of(const Terms& terms, ValueId value);
 
 // The first source that the compiler did not choose, or -1.
 int variable_source(const Terms& terms, Index index);

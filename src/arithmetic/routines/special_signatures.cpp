@@ -2,18 +2,11 @@
 //
 // Others, such as lgamma, are left to their special cases: the compiler folds the sign of an argument into their tests,
 // so a domain could be applied to the wrong one.
-#include <bit>
-
 #include "arithmetic/routines/signature.h"
 
 namespace nanscope::arithmetic {
 
 namespace {
-
-constexpr uint32_t bits_of(float constant) { return std::bit_cast<uint32_t>(constant); }
-constexpr uint32_t high_word_of(double constant) {
-  return static_cast<uint32_t>(std::bit_cast<uint64_t>(constant) >> 32U);
-}
 
 bool squares(const Terms& terms, Index index, const Arguments& /*arguments*/) {
   return terms.source(index, 0).is_like(terms.source(index, 1));
@@ -28,17 +21,9 @@ bool flips_bits(const Terms& terms, Index index, const Arguments& /*arguments*/)
   return with_variable(0) == ~with_variable(UINT32_MAX) && with_variable(0) != 0;
 }
 
-bool takes_logarithm(const Terms& terms, Index index, const Arguments& /*arguments*/) {
-  return terms.ssa().instruction(index).has(sass::Mod::LG2);
-}
-
 bool compares_arguments(const Terms& terms, Index index, const Arguments& arguments) {
   const auto is = [&](int n, size_t argument) { return terms.source(index, n).is_like(arguments[argument].high); };
   return (is(0, 0) && is(1, 1)) || (is(0, 1) && is(1, 0));
-}
-
-bool doubles_rest(const Terms& terms, Index index, const Arguments& arguments) {
-  return doubles_argument(terms, index, {}) && !terms.source(index, 0).is_like(arguments.back().high);
 }
 
 bool subtracts_divisor(const Terms& terms, Index index, const Arguments& arguments) {
@@ -58,10 +43,11 @@ std::vector<Signature> special_signatures() {
   constexpr Format kF64 = Format::F64;
   const Mark twice = any(kAdd, doubles_argument);
   const Mark not_a_number = with(Kind::Select, 0x7fffffff);
-  const Mark logarithm = any(Kind::Function, takes_logarithm);
+  const Mark logarithm = any(Kind::Function, has<sass::Mod::LG2>);
 
   const Mark erfinv_centre = f32(kFma, bits_of(0.886226892F));
   const Mark erfcinv_tail = f32(kFma, bits_of(0.832877457F));
+  const Mark root_of_two{.format = kF32, .constant = bits_of(1.41421354F)};  // Fused with an addition from CUDA 13.
   const Mark double_erfinv_centre = f64(kAdd, high_word_of(3.125));
   const Mark double_log_series = with(Kind::Compare, 0x3ff6a09f);
 
@@ -79,7 +65,7 @@ std::vector<Signature> special_signatures() {
        .start = {kFma, kF64, kDoubleOne, squares},
        .required = {double_erfinv_centre, f64(kAdd, high_word_of(5)), with(Kind::Select, kDoubleInfinity)},
        .taken = Taken::Squared},
-      {Normcdfinv, kF32, f32(kAdd, kTwo), {erfinv_centre, erfcinv_tail, f32(kFma, bits_of(1.41421354F))}, {}, twice},
+      {Normcdfinv, kF32, f32(kAdd, kTwo), {erfinv_centre, erfcinv_tail, root_of_two}, {}, twice},
       {Normcdfinv,
        kF64,
        f64(kAdd, kTwo),
@@ -106,7 +92,7 @@ std::vector<Signature> special_signatures() {
       {Rcbrt, kF64, f64(kMul, high_word_of(0x1p54)), {logarithm, Mark{Kind::Logic, {}, kDoubleInfinity, flips_bits}}},
       {.operation = Remainder,
        .start = largest_multiple,
-       .required = {long_division, not_a_number, is_smaller, any(kAdd, doubles_rest), any(kAdd, subtracts_divisor)},
+       .required = {long_division, not_a_number, is_smaller, any(kAdd, doubles_another), any(kAdd, subtracts_divisor)},
        .taken = Taken::Divisor},
       {.operation = Fmod,
        .start = largest_multiple,

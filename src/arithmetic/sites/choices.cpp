@@ -16,6 +16,7 @@ using sass::Operand;
 namespace {
 
 constexpr int kDeepestSignLogic = 4;
+constexpr uint32_t kQuietBit = 0x00400000;
 constexpr size_t kMostValuesBehindChoice = 48;
 constexpr size_t kMostBlocksBeforeChoice = 6;
 
@@ -35,25 +36,48 @@ struct KnownBits {
   uint32_t possibly = UINT32_MAX;
 };
 
-// With -G, copysign is a call, and so is numeric_limits::infinity. The result takes the place of the first argument.
+// Up to its sign. With -G, copysign and __int_as_float are calls, whose result takes the place of the first argument.
+bool returns_its_argument(const Ssa& ssa, Index call) {
+  const auto callees = ssa.dominators().callees(ssa.program().block_of[call]);
+  if (ssa.step(call).kind != Kind::Call || callees.size() != 1) return false;
+  const std::string& name = ssa.program().procedures[callees.front()].name;
+  const auto is_in_name = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  return is_in_name("copysign") || is_in_name("int_as_float") || is_in_name("longlong_as_double");
+}
+
+// With -G, numeric_limits::infinity is a call too.
 std::optional<Term> magnitude_returned(const Terms& terms, const Term& result) {
   const Ssa& ssa = terms.ssa();
   if (!result.is_value() || ssa.definition(result.id).origin != Origin::Returned) return std::nullopt;
   const auto [origin, slot, call] = ssa.definition(result.id);
-  const auto callees = ssa.dominators().callees(ssa.program().block_of[call]);
-  if (callees.size() != 1) return std::nullopt;
-  if (ssa.program().procedures[callees.front()].name.find("copysign") != std::string::npos)
-    return terms.of(ssa.held(call, slot));
+  if (returns_its_argument(ssa, call)) return terms.of(ssa.held(call, slot));
+  if (ssa.dominators().callees(ssa.program().block_of[call]).size() != 1) return std::nullopt;
   const std::span<const JoinInput> returns = ssa.inputs(result.id);
   return returns.size() == 1 ? std::optional(terms.of(returns.front().value)) : std::nullopt;
 }
 
-// Sees through copysign.
+// Of the high word, when a float that may be an infinity or a NaN is widened.
+KnownBits widened(KnownBits single) {
+  constexpr int kMoreExponentBits = 3;
+  if ((single.surely & bits::kInfinity) != bits::kInfinity) return {};
+  const auto widen = [](uint32_t word) {
+    const bool is_nan = (word & ~kSignBit) > bits::kInfinity;
+    return (word & kSignBit) | bits::kDoubleInfinity | (is_nan ? kQuietBit >> kMoreExponentBits : 0);
+  };
+  return {widen(single.surely), widen(single.possibly)};
+}
+
+// Sees through copysign, and through the widening of what a call returns.
 KnownBits known_bits(const Terms& terms, const Term& term, int depth) {
   if (term.is_literal()) return {term.id, term.id};
   if (const std::optional<Term> magnitude = depth > 0 ? magnitude_returned(terms, term) : std::nullopt) {
     const KnownBits known = known_bits(terms, *magnitude, depth - 1);
     return {known.surely & ~kSignBit, known.possibly | kSignBit};
+  }
+  const Index conversion = depth > 0 ? terms.writer(term, Kind::Convert) : kNone;
+  if (conversion != kNone && terms.ssa().step(conversion).format == Format::F64 &&
+      terms.ssa().step(conversion).source_format == Format::F32 && result_of(terms, conversion).id == term.id) {
+    return widened(known_bits(terms, terms.source(conversion, 0), depth - 1));
   }
   const Index logic = depth > 0 ? terms.writer(term, Kind::Logic) : kNone;
   if (logic == kNone || result_of(terms, logic).id != term.id) return {};
@@ -158,10 +182,24 @@ class ChoiceFinder {
     if (predecessors.size() != ssa_.inputs(join).size()) return;
     choice.instruction = program_.blocks[predecessors[n]].end - 1;
     const sass::Instruction& last = ssa_.instruction(choice.instruction);
-    if (!is_conditional_branch(last)) return add_at_earliest(choice, [](Index /*index*/) { return true; });
+    if (!is_conditional_branch(last)) {
+      choice.instruction = before_calls(choice.instruction);
+      return add_at_earliest(choice, [](Index /*index*/) { return true; });
+    }
     choice.when = branch_condition(last);
     if (choice.instruction + 1 != definition.instruction) return add(choice);
     if (choice.when.always()) add_where_skipped(choice);
+  }
+
+  // A call that makes the literal overwrites the tested values, and starts a new block.
+  Index before_calls(Index index) const {
+    for (size_t n = 0; n < kMostBlocksBeforeChoice; ++n) {
+      const Index first = program_.blocks[program_.block_of[index]].first;
+      const bool follows_only = ssa_.dominators().predecessors(program_.block_of[index]).size() == 1;
+      if (first == 0 || !follows_only || !returns_its_argument(ssa_, first - 1)) break;
+      index = first - 1;
+    }
+    return index;
   }
 
   void add_where_skipped(LiteralChoice choice) {

@@ -6,6 +6,14 @@
 
 #include <cuda/std/complex>
 
+#ifdef __CUDACC_RTC__  // It has no <math.h>.
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+#define NAN_WITH_ALL_BITS __int_as_float(0x7fffffff)
+#else
+#define NAN_WITH_ALL_BITS __builtin_nanf("0x3fffff")
+#endif
+
 #define KERNEL(name, T, ...)                                                                \
   extern "C" __global__ void name(const T* xs, const T* ys, const T* zs, T* out) {          \
     [[maybe_unused]] const T x = xs[threadIdx.x], y = ys[threadIdx.x], z = zs[threadIdx.x]; \
@@ -60,7 +68,7 @@ __device__ T probit(T p) {
 template <class T>
 __device__ T bessel_k0(T x) {
   if (x == 0) return INFINITY;
-  if (x < 0) return __builtin_nanf("0x3fffff");  // All bits set, as in sources for NVRTC.
+  if (x < 0) return NAN_WITH_ALL_BITS;
   if (x <= 2) return T(-0.57721566) + x * x * (T(0.10569605) + x * x * T(0.01441859)) - (log(x) - T(0.69314718));
   return exp(-x) * (T(1.25331414) - T(0.15664716) / x) / sqrt(x);
 }
@@ -176,11 +184,23 @@ HALVES(log2, 1, hlog2(x))
 HALVES(log10, 1, hlog10(x))
 HALVES(sin, 1, hsin(x))
 HALVES(cos, 1, hcos(x))
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
 HALVES(tanh, 1, htanh(x))
+#endif
 FLOAT(cu_complex_divide, 3, cuCrealf(cuCdivf({x, x}, {y, z})))
 DOUBLE(cu_complex_divide, 3, cuCreal(cuCdiv({x, x}, {y, z})))
 FLOAT(std_complex_divide, 3, (cuda::std::complex<float>(x, x) / cuda::std::complex<float>(y, z)).real())
 DOUBLE(std_complex_divide, 3, (cuda::std::complex<double>(x, x) / cuda::std::complex<double>(y, z)).real())
+FLOAT(exp_of_minus_size, 1, expf(-fabsf(x)))
+FLOAT(expm1_of_minus, 1, expm1f(-x))
+FLOAT(expm1_of_minus_size, 1, expm1f(-fabsf(x)))
+FLOAT(acos_of_minus, 1, acosf(-x))
+BOTH(acosh_of_minus, 1, acosh(-x))
+FLOAT(pow_of_minus, 2, powf(-x, -y))
+FLOAT(pow_of_constant, 1, powf(2.5f, x))
+FLOAT(pow_of_two, 1, powf(2, x))
+FLOAT(pow_to_constant, 1, powf(x, -2.5f))
+FLOAT(pow_to_two, 1, powf(x, 2))
 BOTH(log_binomial, 1, lgamma(x) - lgamma(y) - lgamma(y + z))
 BOTH(digamma, 1, digamma(x))
 BOTH(zeta, 2, zeta(x, y))
