@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds src/ to its layers, and makes two checks that clang-tidy cannot make on a unity build."""
+"""Holds src/ to its layers, and makes the checks that a unity build hides from the compiler and clang-tidy."""
 
 import re
 import sys
@@ -43,6 +43,8 @@ def violations(layers: list[str]) -> Iterator[str]:
         if path.suffix not in (".h", ".cpp"):
             continue
         name, text = path.relative_to(ROOT), path.read_text()
+        if name.parts[0] == "src" and "fmt::join" in text and "<fmt/ranges.h>" not in text:
+            yield f"{name}: from fmt 11, fmt::join needs <fmt/ranges.h>"
         seen = set()
         for number, line in enumerate(text.splitlines(), start=1):
             if include := INCLUDE.match(line):

@@ -11,6 +11,7 @@
 #include <map>
 #include <system_error>
 
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
 #include "cli/completion.h"

@@ -7,6 +7,8 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
+#include <fmt/ranges.h>
+
 #include "support/error.h"
 #include "support/files.h"
 #include "support/names.h"

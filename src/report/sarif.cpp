@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "findings/jobs.h"

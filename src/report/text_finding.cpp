@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <utility>
 
+#include <fmt/ranges.h>
+
 #include "findings/jobs.h"
 #include "findings/outcomes.h"
 #include "findings/source/source_files.h"

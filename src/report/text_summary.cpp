@@ -3,6 +3,8 @@
 #include <ranges>
 #include <utility>
 
+#include <fmt/ranges.h>
+
 #include "findings/jobs.h"
 #include "findings/outcomes.h"
 #include "report/painter.h"

@@ -7,6 +7,8 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include <fmt/ranges.h>
+
 #include "support/error.h"
 #include "support/names.h"
 #include "support/number.h"
