@@ -31,7 +31,7 @@ struct PythonLayout {
 namespace {
 
 // clang-format off
-constexpr std::array<PythonLayout, 6> kLayouts{{
+constexpr std::array<PythonLayout, 7> kLayouts{{
     //         thread    previous  code  instr locals  owner  file  name  first table  serial bytecode  bytes  ascii
     {"3.9.",   24, {},   24,       32,   104,  360,    {},    104,  112,  40,   120,   {},    {},       1,     48},
     {"3.10.",  24, {},   24,       32,   96,   352,    {},    104,  112,  40,   120,   {},    {},       2,     48},
@@ -39,6 +39,7 @@ constexpr std::array<PythonLayout, 6> kLayouts{{
     {"3.12.",  56, 0,    8,        0,    56,   72,     70,    112,  120,  68,   136,   92,    192,      1,     40},
     {"3.13.",  72, {},   8,        0,    56,   72,     70,    112,  120,  68,   136,   92,    200,      1,     40},
     {"3.14.",  72, {},   8,        0,    56,   80,     74,    112,  120,  68,   136,   92,    208,      1,     40},
+    {"3.15.",  72, {},   8,        0,    56,   80,     74,    112,  120,  68,   136,   92,    208,      1,     40},
 }};
 // clang-format on
 
