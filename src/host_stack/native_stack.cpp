@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <functional>
 #include <span>
+#include <utility>
 
 #include "host_stack/fingerprint.h"
 #include "host_stack/loaded_modules.h"
@@ -108,24 +108,69 @@ class KnownStacks {
   std::vector<Node> nodes_;
 };
 
-// The return addresses that lie above `floor`.
-std::vector<ReturnAddress> unwind(const void* floor) {
+struct UnwoundFrame {
+  uintptr_t address;
+  std::optional<ReturnAddress> saved;  // Where the callee keeps that address, if it is in the usual place.
+};
+
+#if defined(__aarch64__)
+// A frame with no record could hide a different caller.
+constexpr size_t kMostUnsavedFrames = 0;
+
+// A callee saves the link register in its frame record, wherever in its frame x29 points.
+class ReturnSlots {
+ public:
+  std::optional<ReturnAddress> next(_Unwind_Context* caller) {
+    const uintptr_t record = std::exchange(frame_pointer_, _Unwind_GetGR(caller, kFramePointer));
+    const uintptr_t bottom = std::exchange(stack_pointer_, _Unwind_GetCFA(caller));
+    // Code built without frame pointers has anything in x29, and a signal's frame may span two stacks.
+    if (record < bottom || record >= stack_pointer_ || stack_pointer_ - bottom > kLargestFrame) return std::nullopt;
+    const uintptr_t* const slot = reinterpret_cast<const uintptr_t*>(record) + 1;
+    if ((*slot & kAddressBits) != _Unwind_GetIP(caller)) return std::nullopt;
+    return ReturnAddress{slot, *slot};
+  }
+
+ private:
+  static constexpr int kFramePointer = 29;
+  static constexpr uintptr_t kLargestFrame = 1U << 20U;
+  static constexpr uintptr_t kAddressBits = (uintptr_t{1} << 48U) - 1;  // Pointer authentication signs the rest.
+
+  uintptr_t frame_pointer_ = 0;  // Both are the callee's.
+  uintptr_t stack_pointer_ = 0;
+};
+#else
+// A signal's frame keeps its address elsewhere, and is known by its neighbours.
+constexpr size_t kMostUnsavedFrames = 1;
+
+// On x86-64 a call pushes its return address just below the caller's stack pointer.
+struct ReturnSlots {
+  static std::optional<ReturnAddress> next(_Unwind_Context* caller) {
+    const ReturnAddress saved{reinterpret_cast<const uintptr_t*>(_Unwind_GetCFA(caller)) - 1, _Unwind_GetIP(caller)};
+    return saved.is_on_stack() ? std::optional(saved) : std::nullopt;
+  }
+};
+#endif
+
+// The frames that lie above `floor`.
+std::vector<UnwoundFrame> unwind(const void* floor) {
   struct Walk {
-    const void* floor;
-    std::vector<ReturnAddress> addresses;
-  } walk{.floor = floor};
-  walk.addresses.reserve(kMostFrames);
+    uintptr_t floor;
+    ReturnSlots slots;
+    std::vector<UnwoundFrame> frames;
+  } walk{.floor = reinterpret_cast<uintptr_t>(floor)};
+  walk.frames.reserve(kMostFrames);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* argument) {
         Walk& state = *static_cast<Walk*>(argument);
-        // On x86-64 a call pushes its return address just below the caller's stack pointer.
-        const ReturnAddress address{reinterpret_cast<const uintptr_t*>(_Unwind_GetCFA(context)) - 1,
-                                    _Unwind_GetIP(context)};
-        if (address.slot > state.floor && address.value != 0) state.addresses.push_back(address);
-        return state.addresses.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+        const uintptr_t address = _Unwind_GetIP(context);
+        if (address == 0) return _URC_END_OF_STACK;
+        // NOLINTNEXTLINE(readability-static-accessed-through-instance): it has state on Arm.
+        const std::optional<ReturnAddress> saved = state.slots.next(context);
+        if (_Unwind_GetCFA(context) > state.floor) state.frames.push_back({address, saved});
+        return state.frames.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &walk);
-  return std::move(walk.addresses);
+  return std::move(walk.frames);
 }
 
 std::optional<LoadedModule> module_at(uintptr_t address) {
@@ -155,10 +200,10 @@ bool is_launch_machinery(const records::HostFrame& frame) {
   return frame.module == *own_module || name.starts_with("libcuda.so") || name.starts_with("libsanitizer-public");
 }
 
-std::vector<records::HostFrame> describe(std::span<const ReturnAddress> addresses) {
+std::vector<records::HostFrame> describe(std::span<const UnwoundFrame> unwound) {
   std::vector<records::HostFrame> frames;
-  for (const ReturnAddress& address : addresses) {
-    records::HostFrame frame = locate(address.value);
+  for (const UnwoundFrame& caller : unwound) {
+    records::HostFrame frame = locate(caller.address);
     if (frame.module.empty() || (frames.empty() && is_launch_machinery(frame))) continue;
     frames.push_back(std::move(frame));
   }
@@ -177,23 +222,25 @@ std::vector<records::HostFrame> describe(std::span<const ReturnAddress> addresse
   const uint64_t root = Fingerprint().add(floor).add(pthread_self()).value();
   if (const std::optional<StackId> stack = known->find(root, floor, recent)) return *stack;
 
-  std::vector<ReturnAddress> addresses = unwind(floor);
+  const std::vector<UnwoundFrame> frames = unwind(floor);
   Fingerprint key;
-  for (const ReturnAddress& address : addresses) key.add(address.value);
+  std::vector<ReturnAddress> addresses;
+  for (const UnwoundFrame& frame : frames) {
+    key.add(frame.address);
+    if (frame.saved) addresses.push_back(*frame.saved);
+  }
   std::optional<StackId> stack = host_table().find_stack(key.value());
-  if (!stack) stack = host_table().add_stack(key.value(), describe(addresses));
-  // A signal's frame keeps its address elsewhere, and is known by its neighbours. With a link register all frames do.
-  const size_t elsewhere = std::erase_if(addresses, std::not_fn(&ReturnAddress::is_on_stack));
-  if (elsewhere <= 1 && !addresses.empty()) known->add(root, addresses, *stack);
+  if (!stack) stack = host_table().add_stack(key.value(), describe(frames));
+  if (frames.size() - addresses.size() <= kMostUnsavedFrames && !addresses.empty()) known->add(root, addresses, *stack);
   return *stack;
 }
 
 std::vector<std::vector<uintptr_t>> return_addresses_between(const void* boundary) {
   const std::optional<LoadedModule> module = module_at(reinterpret_cast<uintptr_t>(boundary));
   std::vector<std::vector<uintptr_t>> stretches(1);
-  for (const ReturnAddress& address : unwind(nullptr)) {
-    if (!module || !module->contains(address.value)) {
-      stretches.back().push_back(address.value);
+  for (const UnwoundFrame& frame : unwind(nullptr)) {
+    if (!module || !module->contains(frame.address)) {
+      stretches.back().push_back(frame.address);
     } else if (!stretches.back().empty()) {
       stretches.emplace_back();
     }
