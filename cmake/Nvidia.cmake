@@ -16,7 +16,8 @@ function(nanscope_fetch_wheels)
   execute_process(RESULT_VARIABLE status COMMAND ${CMAKE_COMMAND} -E env PIP_ROOT_USER_ACTION=ignore
     ${Python3_EXECUTABLE} -m pip install --quiet --disable-pip-version-check --no-deps --target ${download} ${ARGN})
   if(NOT status EQUAL 0)
-    message(FATAL_ERROR "pip could not fetch ${names}. Install pip (scripts/setup.sh does), or a full CUDA 13 toolkit.")
+    message(FATAL_ERROR "pip could not fetch ${names}. Install pip (scripts/setup.sh does), or use a full CUDA 13 "
+      "toolkit and -DNANSCOPE_CUDA_12_DRIVERS=OFF.")
   endif()
   file(COPY ${download}/ DESTINATION ${wheel_folder})
   file(REMOVE_RECURSE ${download})
@@ -76,7 +77,6 @@ function(nanscope_find_nvidia_file variable name wheel)
   endif()
 endfunction()
 
-nanscope_find_nvidia_file(NANSCOPE_SANITIZER_LIBRARY libsanitizer-public.so nvidia-cuda-sanitizer-api==13.2.87)
 nanscope_find_nvidia_file(NANSCOPE_SANITIZER_HEADER sanitizer.h nvidia-cuda-sanitizer-api==13.2.87)
 nanscope_find_nvidia_file(NANSCOPE_NVTX_HEADER nvtx3/nvToolsExt.h nvidia-nvtx==13.0.85)
 if(NANSCOPE_TESTS)  # These two judge our decoder and our cubins. The product never runs them.
@@ -84,20 +84,33 @@ if(NANSCOPE_TESTS)  # These two judge our decoder and our cubins. The product ne
   nanscope_find_nvidia_file(CUOBJDUMP cuobjdump nvidia-cuda-cuobjdump==13.2.86)
 endif()
 
-# The injected library finds the Sanitizer API beside itself, in the build tree as in an install. A wheel has no copy,
-# and uses NVIDIA's wheel in the same site-packages.
-set(NANSCOPE_SANITIZER_FROM_WHEEL ../../../../nvidia/cu13/lib)
-set(NANSCOPE_RPATH "$ORIGIN:$ORIGIN/${NANSCOPE_SANITIZER_FROM_WHEEL}")
-set(sanitizer_copy ${PROJECT_BINARY_DIR}/lib/nanscope/libsanitizer-public.so)
-configure_file(${NANSCOPE_SANITIZER_LIBRARY} ${sanitizer_copy} COPYONLY)
-install(FILES ${sanitizer_copy} DESTINATION lib/nanscope)
+# The build tree and a CMake install have their own Sanitizer libraries: see src/settings/sanitizer_library.cpp. A wheel
+# uses NVIDIA's wheels instead.
+function(nanscope_copy_sanitizer library folder)
+  configure_file(${library} ${PROJECT_BINARY_DIR}/lib/nanscope/${folder}/libsanitizer-public.so COPYONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/lib/nanscope/${folder}/libsanitizer-public.so DESTINATION lib/nanscope/${folder})
+endfunction()
+
+option(NANSCOPE_CUDA_12_DRIVERS "Also run on drivers before 580, with a library that is fetched from PyPI" ON)
+if(NOT SKBUILD)
+  nanscope_find_nvidia_file(NANSCOPE_SANITIZER_LIBRARY libsanitizer-public.so nvidia-cuda-sanitizer-api==13.2.87)
+  nanscope_copy_sanitizer(${NANSCOPE_SANITIZER_LIBRARY} cu13)
+  if(NANSCOPE_CUDA_12_DRIVERS)
+    if(NOT NANSCOPE_SANITIZER_12_LIBRARY)
+      set(NANSCOPE_SANITIZER_12_LIBRARY ${wheel_folder}/nvidia/cuda_sanitizer_api/lib/libsanitizer-public.so)
+    endif()
+    if(NOT EXISTS ${NANSCOPE_SANITIZER_12_LIBRARY})
+      nanscope_fetch_wheels(nvidia-cuda-sanitizer-api-cu12==12.9.79)
+    endif()
+    nanscope_copy_sanitizer(${NANSCOPE_SANITIZER_12_LIBRARY} cu12)
+  endif()
+endif()
+
 cmake_path(GET NANSCOPE_SANITIZER_HEADER PARENT_PATH sanitizer_include)
 cmake_path(GET NANSCOPE_NVTX_HEADER PARENT_PATH nvtx_folder)
 cmake_path(GET nvtx_folder PARENT_PATH nvtx_include)
-add_library(nanscope::sanitizer SHARED IMPORTED)
+add_library(nanscope::sanitizer INTERFACE IMPORTED)
 set_target_properties(nanscope::sanitizer PROPERTIES
-  IMPORTED_LOCATION ${sanitizer_copy}
-  IMPORTED_SONAME libsanitizer-public.so
   INTERFACE_INCLUDE_DIRECTORIES "${sanitizer_include};${NANSCOPE_CUDA_INCLUDE}")
 add_library(nanscope::nvtx INTERFACE IMPORTED)
 set_target_properties(nanscope::nvtx PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${nvtx_include})

@@ -1,6 +1,5 @@
 # main.cpp is the command's alone, so that tests can link the rest.
 nanscope_layer(cli SKIP main.cpp USES tools LIBRARIES ${CMAKE_DL_LIBS})
-target_compile_definitions(nanscope_cli PRIVATE NANSCOPE_SANITIZER_FROM_WHEEL="${NANSCOPE_SANITIZER_FROM_WHEEL}")
 
 add_executable(nanscope main.cpp)
 target_link_libraries(nanscope PRIVATE nanscope_cli CLI11::CLI11 nanscope_static_runtime)

@@ -17,6 +17,7 @@
 
 #include "cli/installation.h"
 #include "sass/instruction.h"
+#include "settings/sanitizer_library.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/subprocess.h"
@@ -29,6 +30,7 @@ namespace fs = std::filesystem;
 
 constexpr sass::Sm kTestedTarget{90};
 constexpr std::string_view kSwitch = "NANSCOPE_SELF_TEST";
+constexpr std::string_view kSanitizerChoice = "NANSCOPE_SANITIZER";
 
 struct Check {
   bool passed = false;
@@ -42,7 +44,7 @@ std::string variable(std::string_view name) {
 
 std::string self_test_program() { return library_folder() / "nanscope-selftest"; }
 
-// What src/runtime/selftest/main.cpp printed.
+// What src/selftest/main.cpp printed.
 struct Transcript {
   struct Gpu {
     sass::Sm sm;
@@ -53,7 +55,7 @@ struct Transcript {
     bool operator==(const Kernel&) const = default;
   };
 
-  std::string driver;
+  int driver = 0;  // Its CUDA version, as cuDriverGetVersion gives it.
   std::vector<Gpu> gpus;
   std::vector<Kernel> kernels;
   std::string failure;  // Empty if it ran to its end.
@@ -76,7 +78,8 @@ struct Transcript {
 
 // The user's own nanscope settings, and any tool that is attached, must not reach the test.
 std::vector<std::string> clean_environment() {
-  std::vector<std::string> environment{fmt::format("{}=0", kSwitch)};
+  std::vector<std::string> environment{fmt::format("{}=0", kSwitch),
+                                       fmt::format("{}={}", kSanitizerChoice, variable(kSanitizerChoice))};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (!text.starts_with("NANSCOPE_") && !text.starts_with("CUDA_INJECTION64_PATH=")) environment.emplace_back(text);
@@ -102,9 +105,26 @@ Check check_library() {
   return {true, fmt::format("libraries: {}", library.string())};
 }
 
+Check check_sanitizer(const Transcript& machine) try {
+  const fs::path library = sanitizer_library(library_folder(), machine.driver);
+  if (dlopen(library.c_str(), RTLD_NOW) == nullptr) return {false, fmt::format("Sanitizer: {}", dlerror())};
+  return {true, fmt::format("Sanitizer: {}", library.string())};
+} catch (const Error& error) {
+  return {false, error.what()};
+}
+
+Transcript describe_machine() { return transcript_of({self_test_program(), "--describe"}); }
+
+std::string blame_driver(const Transcript& machine) {
+  return fmt::format("the NVIDIA driver cannot be used ({}), so nothing was checked", machine.failure);
+}
+
 std::vector<Check> check_machine(const Transcript& machine) {
   std::vector<Check> checks;
-  if (!machine.driver.empty()) checks.push_back({true, fmt::format("driver: CUDA {}", machine.driver)});
+  if (machine.driver != 0) {
+    checks.push_back({true, fmt::format("driver: CUDA {}.{}", machine.driver / 1000, machine.driver % 1000 / 10)});
+    checks.push_back(check_sanitizer(machine));
+  }
   for (const auto& [sm, name] : machine.gpus) {
     const bool supported = sass::is_supported(sm);
     checks.push_back(
@@ -163,8 +183,8 @@ class Pass {
   explicit Pass(const std::string& setup) {
     fs::path cache = variable("XDG_CACHE_HOME");
     if (cache.empty() && !variable("HOME").empty()) cache = fs::path(variable("HOME")) / ".cache";
-    const size_t key =
-        std::hash<std::string>()(NANSCOPE_VERSION + read_if_possible("/proc/driver/nvidia/version") + setup);
+    const size_t key = std::hash<std::string>()(NANSCOPE_VERSION + read_if_possible("/proc/driver/nvidia/version") +
+                                                variable(kSanitizerChoice) + setup);
     if (!cache.empty()) path_ = cache / "nanscope" / fmt::format("self-test-{:016x}", key);
   }
 
@@ -180,7 +200,7 @@ class Pass {
 };
 
 Pass pass_for(const Transcript& machine) {
-  std::string setup = machine.driver;
+  std::string setup = std::to_string(machine.driver);
   for (const Transcript::Gpu& gpu : machine.gpus) setup += gpu.name;
   return Pass(setup);
 }
@@ -206,7 +226,7 @@ bool print(const std::vector<Check>& checks) {
 }  // namespace
 
 int doctor() {
-  const Transcript machine = transcript_of({self_test_program(), "--describe"});
+  const Transcript machine = describe_machine();
   std::vector<Check> checks = check_machine(machine);
   checks.push_back(check_library());
   const bool works = print(checks) && print(self_test());
@@ -219,13 +239,14 @@ std::optional<std::string> self_test_failure() {
   if (variable(kSwitch) == "0") return std::nullopt;
   const Pass this_boot = pass_for_this_boot();
   if (this_boot.is_recorded()) return std::nullopt;
-  const Transcript machine = transcript_of({self_test_program(), "--describe"});
+  const Transcript machine = describe_machine();
   if (machine.gpus.empty()) return std::nullopt;  // The run's own report will say so.
 
   // Kernels for an unsupported target are never rewritten.
   const auto untested = std::ranges::find_if(
       machine.gpus, [](const Transcript::Gpu& gpu) { return gpu.sm != kTestedTarget && sass::is_supported(gpu.sm); });
   if (const Pass pass = pass_for(machine); untested != machine.gpus.end() && !pass.is_recorded()) {
+    if (const Check sanitizer = check_sanitizer(machine); !sanitizer.passed) return sanitizer.text;
     fmt::print(stderr, "nanscope: running a self-test, once, for {} (sm_{})\n", untested->name, untested->sm.number);
     const std::vector<Check> checks = self_test();
     if (const auto failed = std::ranges::find(checks, false, &Check::passed); failed != checks.end()) {
@@ -237,6 +258,25 @@ std::optional<std::string> self_test_failure() {
   }
   this_boot.record();
   return std::nullopt;
+}
+
+std::string why_no_records() {
+  if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
+    return "this machine has no NVIDIA driver (libcuda.so.1), so nothing was checked";
+  }
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+      visible != nullptr && (*visible == '\0' || *visible == '-')) {
+    return "CUDA_VISIBLE_DEVICES hides every GPU, so nothing was checked";
+  }
+  if (const Transcript machine = describe_machine(); !machine.failure.empty()) return blame_driver(machine);
+  return "the program never used CUDA, or cleared its environment first, so nothing was checked";
+}
+
+// The driver loads our library before it knows whether it can start.
+std::string why_no_launches() {
+  const Transcript machine = describe_machine();
+  if (machine.driver != 0 && !machine.failure.empty()) return blame_driver(machine);
+  return "the program used CUDA but launched no kernel, so nothing was checked";
 }
 
 }  // namespace nanscope::cli

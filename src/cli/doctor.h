@@ -13,4 +13,8 @@ int doctor();
 // self-test, and remembers a pass for that driver, GPU and version. NANSCOPE_SELF_TEST=0 turns it off.
 std::optional<std::string> self_test_failure();
 
+// Why a program left no records, or records of no launch, as well as can be told from outside. Both try the driver.
+std::string why_no_records();
+std::string why_no_launches();
+
 }  // namespace nanscope::cli

@@ -1,6 +1,5 @@
 #include "cli/installation.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,26 +7,12 @@
 #include <filesystem>
 #include <system_error>
 
+#include "settings/sanitizer_library.h"
 #include "support/error.h"
 
 namespace nanscope::cli {
 
 namespace fs = std::filesystem;
-
-namespace {
-
-// A wheel is installed in site-packages/nanscope/_native, and relies on NVIDIA's wheel. The driver passes over a
-// library that it cannot load without a word.
-void require_sanitizer_wheel(const fs::path& folder) {
-  const fs::path prefix = folder.parent_path().parent_path();
-  if (prefix.filename() != "_native" || fs::exists(folder / NANSCOPE_SANITIZER_FROM_WHEEL / "libsanitizer-public.so")) {
-    return;
-  }
-  throw Error("NVIDIA's Sanitizer library is missing: install nvidia-cuda-sanitizer-api beside nanscope, in '{}'",
-              prefix.parent_path().parent_path().string());
-}
-
-}  // namespace
 
 fs::path own_command() { return fs::read_symlink("/proc/self/exe"); }
 
@@ -37,7 +22,7 @@ std::vector<std::string> injection_variables() {
   const fs::path folder = library_folder();
   const fs::path library = folder / "libnanscope_inject.so";
   if (!fs::exists(library)) throw Error("'{}' is missing: this installation is incomplete", library.string());
-  require_sanitizer_wheel(folder);
+  require_a_sanitizer_library(folder);
 
   std::string python_path = folder / "python";
   if (const char* before = std::getenv("PYTHONPATH"); before != nullptr && *before != '\0') {
@@ -54,21 +39,6 @@ std::string shell_export(std::string_view variable) {
   std::string line = fmt::format("export {}'", variable.substr(0, value));
   for (const char c : variable.substr(value)) line += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
   return line + '\'';
-}
-
-std::string why_no_records() {
-  if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
-    return "this machine has no NVIDIA driver (libcuda.so.1), so nothing was checked";
-  }
-  std::error_code ignored;
-  if (!fs::exists("/dev/nvidiactl", ignored) && !fs::exists("/dev/dxg", ignored)) {  // The second is WSL's.
-    return "this machine has no NVIDIA GPU, so nothing was checked";
-  }
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-      visible != nullptr && (*visible == '\0' || *visible == '-')) {
-    return "CUDA_VISIBLE_DEVICES hides every GPU, so nothing was checked";
-  }
-  return "the program never used CUDA, or cleared its environment first, so nothing was checked";
 }
 
 std::string writable_folder(const std::string& path) {

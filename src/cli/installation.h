@@ -1,4 +1,4 @@
-// What `run` needs from this machine: the files beside the command, a folder for records, and a driver.
+// What `run` needs from this machine: the files beside the command, and a folder for records.
 #pragma once
 
 #include <filesystem>
@@ -18,9 +18,6 @@ std::vector<std::string> injection_variables();
 
 // From NAME=value, the line that sets it in a POSIX shell.
 std::string shell_export(std::string_view variable);
-
-// Why a program left no records, as well as can be told from outside.
-std::string why_no_records();
 
 // Makes the folder, and returns its absolute path, since the program may change directory. Throws Error.
 std::string writable_folder(const std::string& path);

@@ -204,7 +204,7 @@ class Run {
     if (report.processes.empty() && !has_lost_records) {
       report.gaps.push_back(refusal_ ? *refusal_ : why_no_records());
     } else if (report.coverage.launches == 0 && report.gaps.empty()) {
-      report.gaps.emplace_back("the program used CUDA but launched no kernel, so nothing was checked");
+      report.gaps.push_back(why_no_launches());
     }
   }
 

@@ -7,7 +7,5 @@ target_link_libraries(nanscope_inject PRIVATE
 target_link_options(nanscope_inject PRIVATE LINKER:--version-script=${exports})
 set_target_properties(nanscope_inject PROPERTIES
   LINK_DEPENDS ${exports}
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nanscope
-  BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH "${NANSCOPE_RPATH}")
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nanscope)
 install(TARGETS nanscope_inject LIBRARY DESTINATION lib/nanscope)

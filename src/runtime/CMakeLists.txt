@@ -1,1 +1,1 @@
-nanscope_layer(runtime USES probes tracking LIBRARIES nanscope::sanitizer)
+nanscope_layer(runtime USES probes tracking LIBRARIES nanscope::sanitizer ${CMAKE_DL_LIBS})

@@ -35,6 +35,7 @@ Function* find(const char* symbol) {
 
 void check(const char* call, CUresult result) {
   if (result == CUDA_SUCCESS) return;
+  if (result == CUDA_ERROR_STUB_LIBRARY) throw Error("libcuda.so.1 is the CUDA toolkit's stub, and not a driver");
   const char* text = nullptr;
   find<decltype(cuGetErrorString)>("cuGetErrorString")(result, &text);
   throw Error("{} failed: {}", call, text != nullptr ? text : "unknown error");
@@ -67,7 +68,7 @@ size_t run(const Kernel& kernel) {
 void test_each_gpu(bool describe_only) {
   int version = 0;
   NANSCOPE_CUDA(cuDriverGetVersion, &version);
-  fmt::print("driver {}.{}\n", version / 1000, version % 1000 / 10);
+  fmt::print("driver {}\n", version);
   NANSCOPE_CUDA(cuInit, 0);
   int count = 0;
   NANSCOPE_CUDA(cuDeviceGetCount, &count);

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+import pytest
 from harness import REPOSITORY
 from wheels import install, wheel_folder
 
 FOLDER = Path(__file__).parent / "python"
 
 
-def test_the_wheel_finds_a_bug(gpu, tmp_path):
+@pytest.mark.parametrize("sanitizer", ["", "12"], ids=["chosen", "cuda12"])
+def test_the_wheel_finds_a_bug(gpu, tmp_path, monkeypatch, sanitizer):
+    monkeypatch.setenv("NANSCOPE_SANITIZER", sanitizer)
     wheels = wheel_folder(Path(gpu.nanscope).parents[1], tmp_path)
     programs = install(tmp_path / "venv", "--no-index", "--find-links", wheels, "nanscope")
 

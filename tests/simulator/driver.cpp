@@ -57,7 +57,10 @@ CUresult cuInit(unsigned) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+CUresult cuDriverGetVersion(int* version) {
+  const char* given = std::getenv("SIMULATOR_CUDA_VERSION");
+  return answer(version, given != nullptr ? std::stoi(given) : CUDA_VERSION);
+}
 CUresult cuDeviceGetCount(int* count) { return initialised ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED; }
 CUresult cuDeviceGet(CUdevice* device, int) { return answer(device, 0); }
 CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice) {

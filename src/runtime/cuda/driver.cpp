@@ -12,7 +12,8 @@ namespace {
 template <class Function>
 void look_up(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
-  if (function == nullptr) throw Error("the NVIDIA driver is too old: it lacks {}", name);
+  if (function == nullptr)
+    throw Error("the NVIDIA driver is too old: it lacks {}, and nanscope needs driver 550 or later", name);
 }
 
 Driver load_driver() {
@@ -33,6 +34,14 @@ Driver load_driver() {
 const Driver& driver() {
   static const Driver table = load_driver();
   return table;
+}
+
+int driver_version() {
+  int version = 0;
+  const CUresult result = driver().cuDriverGetVersion(&version);
+  if (result == CUDA_ERROR_STUB_LIBRARY) throw Error("libcuda.so.1 is the CUDA toolkit's stub, and not a driver");
+  check(result, "read the NVIDIA driver's version");
+  return version;
 }
 
 std::string_view error_name(CUresult result) {

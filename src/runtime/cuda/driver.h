@@ -39,6 +39,9 @@ struct Driver {
 // The first call throws Error if the driver is missing or too old.
 const Driver& driver();
 
+// 12040 for CUDA 12.4. Throws Error if the driver is not a real one.
+int driver_version();
+
 std::string_view error_name(CUresult result);
 
 // Throws Error, as "cannot ACTION: CUDA_ERROR_...".

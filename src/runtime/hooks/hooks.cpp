@@ -11,6 +11,7 @@
 
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/hooks/memory_hooks.h"
+#include "runtime/hooks/sanitizer.h"
 #include "support/error.h"
 #include "support/guest.h"
 
@@ -103,7 +104,7 @@ void check_sanitizer(SanitizerResult result) {
   if (result == SANITIZER_SUCCESS) return;
   if (result == SANITIZER_ERROR_MAX_LIMIT_REACHED) throw Error("another CUDA tool is attached, and only one can be");
   const char* text = nullptr;
-  sanitizerGetResultString(result, &text);
+  sanitizer().result_string(result, &text);
   throw Error("NVIDIA's Sanitizer API refused to attach: {}", text != nullptr ? text : "unknown error");
 }
 
@@ -119,10 +120,10 @@ void set_own_calls(bool are_own) { in_own_calls = are_own; }
 
 void install_hooks(Session& session) {
   Sanitizer_SubscriberHandle subscriber = nullptr;
-  check_sanitizer(sanitizerSubscribe(&subscriber, on_callback, &session));
+  check_sanitizer(sanitizer().subscribe(&subscriber, on_callback, &session));
   pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; });
   const auto enable = [&](Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id) {
-    return sanitizerEnableCallback(1, subscriber, domain, id);
+    return sanitizer().enable_callback(1, subscriber, domain, id);
   };
   session.launcher.node_announcements().use([subscriber](bool is_wanted) {
     sanitizerEnableCallback(is_wanted ? 1 : 0, subscriber, SANITIZER_CB_DOMAIN_GRAPHS,
@@ -143,7 +144,7 @@ void install_hooks(Session& session) {
     // An older driver lacks some of these calls.
     for (const ApiHook& hook : lists | std::views::join) enable(hook.domain, hook.id);
   } catch (...) {
-    sanitizerUnsubscribe(subscriber);
+    sanitizer().unsubscribe(subscriber);
     throw;
   }
 }
@@ -151,7 +152,8 @@ void install_hooks(Session& session) {
 std::optional<uint64_t> function_address(CUmodule module, std::string_view name) {
   uint64_t address = 0;
   uint64_t size = 0;
-  if (sanitizerGetFunctionPcAndSize(module, std::string(name).c_str(), &address, &size) != SANITIZER_SUCCESS) return {};
+  const auto result = sanitizer().function_address_and_size(module, std::string(name).c_str(), &address, &size);
+  if (result != SANITIZER_SUCCESS) return {};
   return address;
 }
 

@@ -4,5 +4,5 @@ set_target_properties(idle_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 CXX_V
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME doctor COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/doctor_test.py)
-set_tests_properties(doctor PROPERTIES
-  ENVIRONMENT "NANSCOPE=${PROJECT_BINARY_DIR}/bin/nanscope;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:idle_driver>")
+set_tests_properties(doctor PROPERTIES ENVIRONMENT
+  "NANSCOPE=${PROJECT_BINARY_DIR}/bin/nanscope;NANSCOPE_FAKE_PROGRAM=$<TARGET_FILE:fake_program>;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:idle_driver>")

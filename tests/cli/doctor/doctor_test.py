@@ -24,6 +24,40 @@ class SelfTest(unittest.TestCase):
         self.assertIn("ok      driver: CUDA 12.4\n", done.stdout)
         self.assertIn("FAILED  cuInit failed: there is no device\n", done.stdout)
 
+    def test_doctor_names_the_sanitizer_library_that_suits_the_driver(self):
+        for version, forced, folder in [
+            (12040, "", "cu12"),
+            (12090, "", "cu12"),
+            (13000, "", "cu13"),
+            (13000, "12", "cu12"),
+        ]:
+            done = self.nanscope(0, "doctor", IDLE_DRIVER_VERSION=str(version), NANSCOPE_SANITIZER=forced)
+
+            self.assertRegex(done.stdout, f"ok      Sanitizer: .*/{folder}/libsanitizer-public.so\n")
+
+    def test_an_old_driver_is_named_and_not_the_self_test(self):
+        cause = "the NVIDIA driver is too old: it is for CUDA 12.2, and nanscope needs driver 550 or later"
+
+        self.assertIn(f"FAILED  {cause}\n", self.nanscope(89, "doctor", IDLE_DRIVER_VERSION="12020").stdout)
+        self.assertIn(f"runs unchecked: {cause}", self.nanscope(89, "run", "true", IDLE_DRIVER_VERSION="12020").stderr)
+
+    def test_run_blames_the_program_only_if_the_driver_works(self):
+        self.assertIn("the program never used CUDA", self.nanscope(90, "run", "true").stderr)
+        self.assertIn("cannot be used (cuInit failed: there is no device)", self.nanscope(0, "run", "true").stderr)
+        self.assertIn("is the CUDA toolkit's stub", self.nanscope(90, "run", "true", IDLE_DRIVER_VERSION="0").stderr)
+
+    def test_a_driver_that_attaches_and_then_fails_is_named(self):
+        done = self.nanscope(0, "run", os.environ["NANSCOPE_FAKE_PROGRAM"])
+
+        self.assertIn("cannot be used (cuInit failed: there is no device)", done.stderr)
+        self.assertIn("launched no kernel", self.nanscope(90, "run", os.environ["NANSCOPE_FAKE_PROGRAM"]).stderr)
+
+    def test_a_bad_choice_of_sanitizer_is_refused(self):
+        done = self.nanscope(90, "run", "echo", "started", NANSCOPE_SANITIZER="11")
+
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertIn("NANSCOPE_SANITIZER: expected 12 or 13, but got '11'", done.stderr)
+
     def test_doctor_names_an_unsupported_gpu(self):
         done = self.nanscope(70, "doctor")
 
