@@ -1,32 +1,61 @@
 # Each target sets the machine up first (scripts/setup.sh). A plain CMake build needs none of this.
 
-BUILD := build/release
+# The preset `release` builds with the system's compiler, and `conda` with conda-forge's, which needs no root.
+CAN_USE_APT := $(shell command -v apt-get > /dev/null && id --groups --name | grep --word-regexp -e root -e sudo)
+NEEDS_APT := $(filter fuzz test-sanitized test-full lint format,$(MAKECMDGOALS))
+PORTABLE_PRESET := $(if $(shell command -v micromamba),conda,release)
+PRESET ?= $(if $(CAN_USE_APT)$(NEEDS_APT),release,$(PORTABLE_PRESET))
+export PRESET
+BUILD := build/$(PRESET)
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 3
 PREFIX ?= /usr/local
 
-.PHONY: all configure product demo wheel test fuzz test-sanitized test-full test-gpu bench lint format install clean
+ifneq ($(PRESET),release)
+export PATH := $(CURDIR)/.deps/conda/bin:$(PATH):$(CURDIR)/.deps/shells/bin
+endif
 
+.PHONY: all configure product demo wheel wheel-aarch64 pack test test-aarch64 fuzz test-sanitized test-full test-gpu bench
+.PHONY: lint format install clean
+
+# `env` finds the tools, because make before 4.4 would search the PATH that it started with.
 all:
 	@scripts/setup.sh --test
-	cmake --preset release
-	cmake --build --preset release --parallel $(JOBS)
+	env cmake --preset $(PRESET)
+	env cmake --build --preset $(PRESET) --parallel $(JOBS)
 
 configure:
 	@scripts/setup.sh
-	cmake --preset release
+	env cmake --preset $(PRESET)
 
 product: configure
-	cmake --build --preset release --parallel $(JOBS) --target nanscope_product
+	env cmake --build --preset $(PRESET) --parallel $(JOBS) --target nanscope_product
 
 demo: product
 	@scripts/demo.sh $(BUILD)
 
-wheel: product
-	scripts/make_wheel.sh $(BUILD) build/wheels
+wheel:
+	@$(MAKE) --no-print-directory PRESET=$(PORTABLE_PRESET) pack
+
+wheel-aarch64:
+	@$(MAKE) --no-print-directory PRESET=aarch64 pack
+
+PACKING_release := build/wheels
+PACKING_conda := build/wheels manylinux_2_28_$(shell uname -m)
+PACKING_aarch64 := build/wheels-aarch64 manylinux_2_28_aarch64
+pack: product
+	scripts/make_wheel.sh $(BUILD) $(PACKING_$(PRESET))
 
 test: all
-	ctest --preset release --parallel $(JOBS)
+	env ctest --preset $(PRESET) --parallel $(JOBS)
+ifeq ($(PRESET),conda)
+	@echo "The page's tests in a browser were left out, since conda-forge has no Chromium."
+endif
+
+test-aarch64:
+	@PRESET=aarch64 scripts/setup.sh --test
+	@$(MAKE) --no-print-directory PRESET=aarch64 configure
+	@PATH=$(CURDIR)/.deps/conda/bin:$$PATH JOBS=$(JOBS) scripts/test_aarch64.sh
 
 fuzz: all
 	cmake --preset sanitize
@@ -38,9 +67,10 @@ test-sanitized: all
 
 test-full: all test-sanitized
 	ctest --preset full --parallel $(JOBS)
+	@$(MAKE) --no-print-directory test-aarch64
 
 test-gpu: all
-	ctest --preset gpu
+	env ctest --test-dir $(BUILD) --output-on-failure --label-regex gpu
 
 bench: product
 	bench/run.py $(BUILD)/bin/nanscope
@@ -54,7 +84,7 @@ format:
 	@scripts/lint.sh --fix-format
 
 install: product
-	cmake --install $(BUILD) --prefix $(PREFIX)
+	env cmake --install $(BUILD) --prefix $(PREFIX)
 
 clean:
 	rm -rf build

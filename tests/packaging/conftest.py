@@ -5,12 +5,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from wheels import REPOSITORY, succeed
+from wheels import REPOSITORY, succeed, wheel_folder
 
 
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ["NANSCOPE_BUILD"])
+
+
+@pytest.fixture(scope="session")
+def wheels(build, tmp_path_factory):
+    return wheel_folder(build, tmp_path_factory.mktemp("wheel"))
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +28,7 @@ def simulated(build, tmp_path_factory):
 
 
 @pytest.fixture
-def assert_works(simulated, tmp_path):
+def assert_works(build, simulated, tmp_path):
     def check(programs):
         def run(*command, env):
             return subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, check=False)
@@ -40,12 +45,17 @@ def assert_works(simulated, tmp_path):
         enabled = run(programs / "python", folder / "scenarios.py", "checks", env=simulated)
         assert enabled.returncode == 0, enabled
 
-        # The simulator stands in for NVIDIA's library. Without it, each of ours must find that in NVIDIA's wheel.
         (packages,) = programs.parent.glob("lib/python*/site-packages")
         libraries = sorted((packages / "nanscope/_native/lib/nanscope").glob("*.so"))
         assert [path.stem for path in libraries] == ["analyzer", "detector", "libnanscope_inject", "nixnan"]
         for library in libraries:
             needs = succeed("ldd", library, env={"PATH": os.defpath})
-            assert "not found" not in needs and ("libsanitizer" not in needs or f"=> {packages}/" in needs), needs
+            assert "not found" not in needs, needs
+
+        # The simulator stands in for NVIDIA's libraries. Without it, each must be loaded from NVIDIA's wheel.
+        for version, place in [("12040", "cuda_sanitizer_api"), ("13000", "cu13")]:
+            driver = {"LD_LIBRARY_PATH": str(build / "tests/cli/doctor"), "IDLE_DRIVER_VERSION": version}
+            checks = run(programs / "nanscope", "doctor", env=driver).stdout
+            assert f"ok      Sanitizer: {packages}/nvidia/{place}/lib/libsanitizer-public.so\n" in checks, checks
 
     return check

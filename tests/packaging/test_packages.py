@@ -9,14 +9,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from wheels import REPOSITORY, install, succeed, wheel_folder
+from wheels import REPOSITORY, install, succeed
 
 SHOW_STATE = ["/bin/sh", "-c", "grep -E '^Sig(Blk|Ign)' /proc/self/status; echo \"[$LC_CTYPE]\""]
-
-
-@pytest.fixture(scope="module")
-def wheels(build, tmp_path_factory):
-    return wheel_folder(build, tmp_path_factory.mktemp("wheel"))
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +25,13 @@ def test_the_wheel_is_for_any_python_and_bundles_nothing_of_nvidias(wheels):
     names = zipfile.ZipFile(wheel).namelist()
     assert {"nanscope/py.typed", "nanscope/_native/include/gpu_error/log.cuh"} <= set(names)
     assert not [name for name in names if "sanitizer" in name]
+
+
+def test_the_wheel_looks_for_no_library_on_the_building_machine(programs: Path) -> None:
+    (prefix,) = programs.parent.glob("lib/python*/site-packages/nanscope/_native")
+    binaries = [prefix / "bin/nanscope", prefix / "lib/nanscope/nanscope-selftest", *prefix.glob("lib/nanscope/*.so")]
+    entries = succeed("readelf", "--dynamic", *binaries)
+    assert "(NEEDED)" in entries and not re.findall(r"\(R(?:UN)?PATH\).*", entries)
 
 
 def test_the_wheel_finds_a_bug(programs, assert_works):
@@ -74,3 +76,4 @@ def test_a_source_build_names_what_is_missing(tmp_path):
     absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "CLI11")]
     done = subprocess.run(["cmake", REPOSITORY, "-B", tmp_path, *absent], capture_output=True, text=True, check=False)
     assert done.returncode != 0 and "apt-get install libfmt-dev libcli11-dev\n" in done.stderr, done
+    assert "Without root:   conda install -c conda-forge fmt cli11\n" in done.stderr, done

@@ -10,6 +10,15 @@ import pytest
 from browser import Browser, chromium
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "browser: needs Chromium")
+
+
+def pytest_itemcollected(item: pytest.Function) -> None:
+    if "running_browser" in item.fixturenames:
+        item.add_marker("browser")
+
+
 @dataclass
 class Reports:
     """Each is made when it is asked for."""

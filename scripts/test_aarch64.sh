@@ -1,0 +1,26 @@
+#!/bin/bash
+# Runs the unit tests, and CUDA programs on the simulator, under qemu. `make test-aarch64` configures the build first.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+jobs=${JOBS:-$(nproc)}
+build=$PWD/build/aarch64
+tools=$PWD/.deps/aarch64/tools
+
+if [[ ${1-} != --emulated ]]; then
+  mapfile -t suites < <(sed -n 's/^nanscope_test(\([a-z_]*\).*/\1/p' tests/{,*/}*/CMakeLists.txt)
+  cmake --build "$build" --parallel "$jobs" --target nanscope_product simulator "${suites[@]/%/_test}"
+  # Tests start programs of both machines, so the kernel must choose. From Linux 6.7 a namespace has its own table.
+  exec unshare --user --map-root-user --mount "$0" --emulated "^($(IFS='|' && echo "${suites[*]}"))$"
+fi
+
+mkdir -p "$build/binfmt"
+mount -t binfmt_misc none "$build/binfmt"
+printf '%s' ":aarch64:M:18:\\xb7\\x00::$tools/bin/qemu-execve-aarch64:" > "$build/binfmt/register"  # By the ELF header's machine.
+export QEMU_LD_PREFIX=$tools/aarch64-conda-linux-gnu/sysroot
+ln --symbolic --force "$tools"/lib/gcc/aarch64-*/*/{libstdc++.so.6,libgcc_s.so.1} "$QEMU_LD_PREFIX/lib64"
+
+ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --tests-regex "$2"
+
+export NVCC_CCBIN=$tools/bin/aarch64-conda-linux-gnu-g++ NANSCOPE=$build/bin/nanscope NANSCOPE_SIMULATOR=$build/simulator
+NVCC=$(sed -n 's/^NVCC:FILEPATH=//p' "$build/CMakeCache.txt") NANSCOPE_TEST_CACHE=$build/tests/gpu/programs \
+  .deps/test/bin/python -m pytest --quiet -n "$jobs" -m simulated tests/gpu/test_{flow,verdicts}.py tests/gpu/runtime/test_{graphs,guest}.py
