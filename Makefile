@@ -42,7 +42,7 @@ wheel-aarch64:
 
 PACKING_release := build/wheels
 PACKING_conda := build/wheels manylinux_2_28_$(shell uname -m)
-PACKING_aarch64 := build/wheels-aarch64 manylinux_2_28_aarch64
+PACKING_aarch64 := build/wheels-aarch64  # auditwheel takes no platform but its own machine's, so it finds the tag.
 pack: product
 	scripts/make_wheel.sh $(BUILD) $(PACKING_$(PRESET))
 

@@ -18,3 +18,7 @@ set(CMAKE_CXX_FLAGS_INIT "-Wno-psabi -I${debian}/include")
 set(nvidia ${deps}/aarch64/sanitizer/nvidia)
 set(NANSCOPE_SANITIZER_LIBRARY ${nvidia}/cu13/lib/libsanitizer-public.so CACHE FILEPATH "")
 set(NANSCOPE_SANITIZER_12_LIBRARY ${nvidia}/cuda_sanitizer_api/lib/libsanitizer-public.so)
+
+# The compiler gives everything this RPATH. Naming it makes CMake take it out again when it installs.
+set(CMAKE_BUILD_RPATH ${deps}/aarch64/tools/lib)
+set(CMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH ON)

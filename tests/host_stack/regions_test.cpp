@@ -68,7 +68,11 @@ TEST(Regions, MemoryStaysFlatWhenLabelsNeverRepeat) {
       last = regions.stamp();
       regions.close(region);
     }
+#if __GLIBC_PREREQ(2, 33)
     return mallinfo2().uordblks;
+#else
+    return static_cast<size_t>(mallinfo().uordblks);
+#endif
   };
 
   const size_t when_full = memory_after(2 * Regions::kMostClosed);
