@@ -82,6 +82,7 @@ nanscope_find_nvidia_file(NANSCOPE_NVTX_HEADER nvtx3/nvToolsExt.h nvidia-nvtx==1
 if(NANSCOPE_TESTS)  # These two judge our decoder and our cubins. The product never runs them.
   nanscope_find_nvidia_file(NVDISASM nvdisasm nvidia-cuda-nvdisasm==13.2.86)
   nanscope_find_nvidia_file(CUOBJDUMP cuobjdump nvidia-cuda-cuobjdump==13.2.86)
+  nanscope_find_nvidia_file(NANSCOPE_PROFILER_HEADER cuda_profiler_api.h nvidia-cuda-profiler-api==13.0.85)  # For a test program.
 endif()
 
 # The build tree and a CMake install have their own Sanitizer libraries: see src/settings/sanitizer_library.cpp. A wheel

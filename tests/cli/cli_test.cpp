@@ -17,10 +17,11 @@ using testing::Not;
 class Command : public testing::Test {
  protected:
   void SetUp() override {
-    for (const char* folder : {"bin", "lib/nanscope", "tmp"}) fs::create_directories(root / folder);
+    for (const char* folder : {"bin", "lib/nanscope/cu13", "tmp"}) fs::create_directories(root / folder);
     fs::copy_file(NANSCOPE_COMMAND, root / "bin/nanscope");
     fs::create_symlink(NANSCOPE_FAKE_PROGRAM, root / "bin/fake");
     scratch.write("lib/nanscope/libnanscope_inject.so", "");
+    scratch.write("lib/nanscope/cu13/libsanitizer-public.so", "");
   }
 
   // Returns the status as a shell gives it, or minus the signal that ended an `exec`.

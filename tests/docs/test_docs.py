@@ -42,7 +42,7 @@ def links(page):
 @functools.cache
 def flags(command):
     done = subprocess.run([os.environ["NANSCOPE"], command, "--help"], capture_output=True, text=True, check=False)
-    return set(re.findall(r"^\s+(?:-\w,)?(--[\w-]+)", done.stdout, re.MULTILINE))
+    return set(re.findall(r"^\s+(?:-\w, *)?(--[\w-]+)", done.stdout, re.MULTILINE))
 
 
 @each_page

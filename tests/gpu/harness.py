@@ -100,7 +100,7 @@ class Gpu:
         if "-G" not in flags:
             arguments.append("-lineinfo")
         if SIMULATOR and not {"-cubin", "-fatbin", "-ptx"} & set(flags):
-            arguments += ["-cudart=none", f"-L{SIMULATOR}", "-lcuda"]
+            arguments += ["-cudart=none", f"-L{SIMULATOR}", "-lcuda", "-lpthread", "-ldl"]  # As cudart would.
         inputs = [source, *sorted(source.parent.glob("*.h")), *sorted(source.parent.glob("*.cuh"))]
         inputs += [Path(flag) for flag in flags if not flag.startswith("-") and Path(flag).is_file()]
         key = hashlib.sha256("\0".join(arguments).encode() + b"".join(p.read_bytes() for p in inputs)).hexdigest()
