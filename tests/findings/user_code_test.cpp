@@ -15,6 +15,7 @@ TEST(Paths, InstalledAndGeneratedSourceIsNotTheUsers) {
            "/usr/local/cuda-13.0/bin/../include/cuda_fp16.hpp",
            "/opt/cuda-12.4/include/crt/math_functions.hpp",
            "/opt/conda/targets/x86_64-linux/include/cuda_bf16.hpp",
+           "/opt/conda/lib/gcc/x86_64-conda-linux-gnu/15.3.0/include/c++/cmath",
            "/wheels/nvidia/cu13/include/cuda_fp8.hpp",
            "/usr/include/c++/12/cmath",
            "<string>",

@@ -24,6 +24,7 @@ constexpr auto kInstalled = std::to_array<std::string_view>({
     "cuda-1?.*/bin/*",
     "nvidia/cu*/include/*",
     "nvidia/cu*/bin/*",
+    "include/c++/*",  // Of a compiler from conda or a gcc-toolset.
     "/usr/include/*",
     "/usr/lib/*",
     "/usr/lib64/*",
