@@ -19,8 +19,10 @@ printf '%s' ":aarch64:M:18:\\xb7\\x00::$tools/bin/qemu-execve-aarch64:" > "$buil
 export QEMU_LD_PREFIX=$tools/aarch64-conda-linux-gnu/sysroot
 ln --symbolic --force "$tools"/lib/gcc/aarch64-*/*/{libstdc++.so.6,libgcc_s.so.1} "$QEMU_LD_PREFIX/lib64"
 
-# A limit on time holds for the native build, whose suite checks it.
-GTEST_FILTER=-Ranks.MergesAThousandInUnderTenSeconds ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --tests-regex "$2"
+# The native suite checks these two. One is a limit on time. The other compares ignored signals, and the sysroot's
+# libpthread takes over two private ones that posix_spawn leaves ignored.
+GTEST_FILTER=-Ranks.MergesAThousandInUnderTenSeconds:Command.LeavesStreamsArgumentsAndStatusAlone \
+  ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --tests-regex "$2"
 
 # For an Arm host, a toolkit's nvcc would look for headers and libraries in a folder that it lacks.
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }

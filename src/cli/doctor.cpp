@@ -115,6 +115,11 @@ Check check_sanitizer(const Transcript& machine) try {
 
 Transcript describe_machine() { return transcript_of({self_test_program(), "--describe"}); }
 
+// The report must be written even if the driver cannot be asked.
+Transcript describe_machine_if_possible() try { return describe_machine(); } catch (const Error&) {
+  return {};
+}
+
 std::string blame_driver(const Transcript& machine) {
   return fmt::format("the NVIDIA driver cannot be used ({}), so nothing was checked", machine.failure);
 }
@@ -268,13 +273,14 @@ std::string why_no_records() {
       visible != nullptr && (*visible == '\0' || *visible == '-')) {
     return "CUDA_VISIBLE_DEVICES hides every GPU, so nothing was checked";
   }
-  if (const Transcript machine = describe_machine(); !machine.failure.empty()) return blame_driver(machine);
+  const Transcript machine = describe_machine_if_possible();
+  if (!machine.failure.empty()) return blame_driver(machine);
   return "the program never used CUDA, or cleared its environment first, so nothing was checked";
 }
 
 // The driver loads our library before it knows whether it can start.
 std::string why_no_launches() {
-  const Transcript machine = describe_machine();
+  const Transcript machine = describe_machine_if_possible();
   if (machine.driver != 0 && !machine.failure.empty()) return blame_driver(machine);
   return "the program used CUDA but launched no kernel, so nothing was checked";
 }

@@ -11,25 +11,11 @@ namespace {
 
 // A pattern matches consecutive names anywhere in a path, or from the root if it starts with a slash.
 constexpr auto kInstalled = std::to_array<std::string_view>({
-    "site-packages/*",
-    "dist-packages/*",
-    "lib/python3.*",
-    "lib64/python3.*",
-    "lib/nanscope/*",
-    "targets/*-linux/*",
-    "cuda/include/*",
-    "cuda/bin/*",
-    "/usr/local/cuda*",
-    "cuda-1?.*/include/*",
-    "cuda-1?.*/bin/*",
-    "nvidia/cu*/include/*",
-    "nvidia/cu*/bin/*",
+    "site-packages/*",   "dist-packages/*",      "lib/python3.*",    "lib64/python3.*",  "lib/nanscope/*",
+    "targets/*-linux/*", "cuda/include/*",       "cuda/bin/*",       "/usr/local/cuda*", "cuda-1?.*/include/*",
+    "cuda-1?.*/bin/*",   "nvidia/cu*/include/*", "nvidia/cu*/bin/*",
     "include/c++/*",  // Of a compiler from conda or a gcc-toolset.
-    "/usr/include/*",
-    "/usr/lib/*",
-    "/usr/lib64/*",
-    "/lib/*",
-    "/lib64/*",
+    "/usr/include/*",    "/usr/lib/*",           "/usr/lib64/*",     "/lib/*",           "/lib64/*",
 });
 
 constexpr auto kGenerated = std::to_array<std::string_view>({
