@@ -293,7 +293,6 @@ class Sequencer {
       case Op::DEPBAR:
       case Op::FENCE:
       case Op::MEMBAR:
-      case Op::FENCE:
       case Op::ERRBAR:
       case Op::CGAERRBAR:
       case Op::CCTL:

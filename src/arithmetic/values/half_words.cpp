@@ -13,7 +13,6 @@ using sass::OperandKind;
 namespace {
 
 constexpr int64_t kWordBytes = sizeof(uint32_t);
-constexpr sass::Sm kFirstWithMergesFollowed{100};
 
 bool moves_bits(Kind kind) { return kind >= Kind::Copy && kind <= Kind::Logic; }
 
@@ -35,7 +34,7 @@ Parts::Parts(const Terms& terms, const Routines& routines)
     const Kind kind = ssa_.step(index).kind;
     if (moves_bits(kind) || is_floating_point(kind) || kind == Kind::DivisionCheck) add_constants(index);
     if (moves_bits(kind) || kind == Kind::Pass) add_moves(index);
-    if (kind == Kind::Convert && ssa_.program().sm >= kFirstWithMergesFollowed) add_merged_half(index);
+    if (kind == Kind::Convert) add_merged_half(index);
     if (kind == Kind::Load || kind == Kind::Store) add_spills(index);
     if (kind == Kind::IntegerAdd || kind == Kind::Opaque) mixes_[index] = true;
   }

@@ -60,7 +60,7 @@ void add_up(int count) {
   print(out);
 }
 
-void tile(int count) {
+void static_tile(int count) {
   float* out = filled(0);
   neighbours<<<2, 32>>>(out, count);
   print(out);
@@ -89,13 +89,13 @@ void indices() {
 
 int main(int, char** argv) {
   const std::map<std::string, void (*)()> scenarios{{"tail", [] { add_up(50); }},
-                                                    {"tile", [] { tile(60); }},
+                                                    {"tile", [] { static_tile(60); }},
                                                     {"dynamic", [] { dynamic(kCount - 1); }},
                                                     {"short_grid", [] { print(filled(40)); }},
                                                     {"indices", indices},
                                                     {"healthy", [] {
                                                        add_up(kCount);
-                                                       tile(kCount);
+                                                       static_tile(kCount);
                                                        dynamic(kCount);
                                                        padding();
                                                      }}};
