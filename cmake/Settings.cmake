@@ -31,6 +31,10 @@ target_include_directories(nanscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(nanscope_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
 # GCC 12 takes the move of a Boost small_vector for a read past its end.
 target_compile_options(nanscope_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+# Later versions take the empty allocator of a Boost static_vector for an uninitialised value.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  target_compile_options(nanscope_options INTERFACE -Wno-maybe-uninitialized)
+endif()
 target_compile_definitions(nanscope_options INTERFACE NANSCOPE_VERSION="${PROJECT_VERSION}")
 
 # For a library that is loaded into the user's program. Its threads and exit handlers outlive any dlclose, hence nodelete.
