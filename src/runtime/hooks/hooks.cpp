@@ -126,8 +126,8 @@ void install_hooks(Session& session) {
     return sanitizer().enable_callback(1, subscriber, domain, id);
   };
   session.launcher.node_announcements().use([subscriber](bool is_wanted) {
-    sanitizerEnableCallback(is_wanted ? 1 : 0, subscriber, SANITIZER_CB_DOMAIN_GRAPHS,
-                            SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN);
+    sanitizer().enable_callback(is_wanted ? 1 : 0, subscriber, SANITIZER_CB_DOMAIN_GRAPHS,
+                                SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN);
   });
   try {
     check_sanitizer(enable(SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_LOADED));
