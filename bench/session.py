@@ -14,6 +14,7 @@ from results import PEER, PLAIN, Memory, Results, Timing, progress
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OPTIONS = {"none": ["--probe", "none"], "default": [], "fast": ["--fast"], "ranges": ["--ranges"]}
+OPTIONS |= {"poison": ["--poison"], "digest": ["--digest"]}
 # Each library that can be preloaded, and what it prints once it checks a kernel.
 LIBRARIES = {
     "detector": "Running #GPU-FPX: kernel",

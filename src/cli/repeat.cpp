@@ -13,9 +13,8 @@ namespace {
 
 using repeat::Cause;
 
-// As settings have them: the byte, plus 1. The second is a small number in each floating-point format.
-constexpr uint64_t kZeros = 1;
-constexpr uint64_t kOtherBytes = 0x3c + 1;
+constexpr std::string_view kZeros = "0";
+constexpr std::string_view kOtherBytes = "60";  // A small number in each floating-point format.
 
 bool has_failed(Ending ending) { return ending.status != 0 || ending.signal != 0; }
 

@@ -136,7 +136,7 @@ constexpr std::array kSettings{
     plain<&Settings::dump_cubins>("--dump-cubins", "NANSCOPE_DUMP_CUBINS", "DIR",
                                   "Save the cubins of launched kernels in DIR"),
     plain<&Settings::add_ons_only>("", "NANSCOPE_ADD_ONS_ONLY", "", "Leaves out the exception checks"),
-    plain<&Settings::fill>("", "NANSCOPE_FILL", "N", "Fills new memory with the byte N - 1, for `nanscope repeat`"),
+    plain<&Settings::fill>("", "NANSCOPE_FILL", "BYTE", "What new memory is filled with, for `nanscope repeat`"),
     plain<&Settings::digest_kernel>("", "NANSCOPE_DIGEST_KERNEL", "NAME", "Hashes each store of this kernel apart"),
     plain<&Settings::trace>("", "NANSCOPE_TRACE", "FORMAT", "What `nanscope trace` writes"),
     plain<&Settings::run>("", "NANSCOPE_RUN", "ID", "Marks the record files of one run"),

@@ -29,7 +29,7 @@ struct Settings {
   std::string bins;  // A file, or empty.
   bool poison = false;
   bool digest = false;
-  uint64_t fill = 0;
+  std::string fill;
   std::string digest_kernel;
   bool audit = false;
   std::string trace;        // What `nanscope trace` was asked to write, or empty.

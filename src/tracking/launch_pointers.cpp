@@ -51,6 +51,7 @@ void LaunchPointers::pass_on_gaps() const {
     const arithmetic::Footprint::Store& store = footprint_->stores[number];
     for (const Pointed& target : of_store(number)) {
       Buffer& buffer = *target.buffer;
+      buffer.format = store.format;
       const bool is_from_start = target.pointer == buffer.range.address;
       if (!store.accumulates) buffer.gaps.cover(buffer.made, is_from_start ? Gap::Cover::ByKernel : Gap::Cover::Partly);
       for_each_access(store.moved & store.direct, [&](size_t load) {

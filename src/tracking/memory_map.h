@@ -78,7 +78,9 @@ struct Buffer {
   Suspect suspect;
   Stamp writer;  // The last kernel to store here, if it may have stored what it computed.
   std::vector<Held> held;
+  // These two are kept only under --poison.
   Gaps gaps;
+  std::optional<arithmetic::Format> format;  // Of what a kernel last stored here.
 
   // A program may cut one allocation into arrays, each with a pointer of its own.
   bool lies_apart(const Held& value, uint64_t pointer) const {

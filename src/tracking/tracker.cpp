@@ -46,6 +46,7 @@ void Tracker::apply(Launched& launch, Events events) {
     const Strands& strands = kernel.strands->read(kernel.footprint(), events);
     for (const records::EventRecord& record : events) {
       const uint32_t counter = record.event.counter;
+      if (has_trail(record.event)) continue;  // No finding starts at such a site.
       step_log_.note_event(launch.stamp, counter, std::ranges::count(strands.consequences, counter) == 0);
     }
     flow_.run(launch, std::make_shared<const Events>(std::move(events)), &strands);

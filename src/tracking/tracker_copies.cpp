@@ -41,6 +41,7 @@ Suspect suspect_for(const Uploaded& upload, const Buffer& buffer) {
 void note_copy_into(Buffer& buffer, Range range, const Suspect& suspect) {
   buffer.writer = {};
   buffer.cover(range);
+  buffer.format.reset();
   buffer.suspect.note_write();
   if (covers(range, buffer) || suspect.rank >= buffer.suspect.rank) buffer.suspect = suspect;
 }

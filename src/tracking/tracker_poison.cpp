@@ -33,8 +33,7 @@ void Tracker::write_once(UnwrittenRecord record, const Stamp& reader, const Home
 void Tracker::judge_poison(const Buffer& buffer, const Downloaded& download) {
   if (buffer.gaps.empty() || !download.look || !download.look->is_taken()) return;
   const Gap& gap = buffer.gaps.likeliest();
-  const Stamp& writer = buffer.writer;
-  const auto stored = writer.kernel ? writer.kernel->footprint().stores[writer.store].format : std::nullopt;
+  const std::optional<arithmetic::Format> stored = buffer.format;
   const arithmetic::Format format = stored.value_or(arithmetic::Format::F32);
   const auto element_bytes = static_cast<uint64_t>(arithmetic::bits_of(format) / 8);
   const std::optional<PoisonRuns>& runs = download.look->poison.at(element_bytes >= sizeof(float) ? 1 : 0);

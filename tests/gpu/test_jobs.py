@@ -46,3 +46,23 @@ def test_a_healthy_job_has_no_error_under_poison(gpu, job):
     run = gpu.run([RUNNER, job], "--poison", "--error-exitcode", 7, env=ENV)
 
     assert (run.status, run.errors) == (0, []), run
+
+
+DETERMINISTIC = [
+    "gpt2_fp32",
+    "gpt2_fp16",
+    "llama_bf16",
+    "t5_fp32",
+    "bert_fp16",
+    "vit_bf16",
+    "trainer_fp16",
+    "greedy_fp16",
+]
+DETERMINISTIC += ["resnet_fp16", "deit_fp32", "gcn_fp32", "exact_gp_fp32"]
+
+
+@pytest.mark.parametrize("job", DETERMINISTIC)
+def test_a_deterministic_job_repeats(gpu, job):
+    run = gpu.run([RUNNER, job, "--deterministic"], "--error-exitcode", 7, verb="repeat", env=ENV, timeout=240)
+
+    assert (run.status, run.alarms, run.report["repeat"]["not_compared"]) == (0, [], []), run

@@ -1,7 +1,7 @@
 // Instructions in which lanes see each other's values. Only the lanes that execute one together take part.
 #include <algorithm>
-#include <cmath>
 #include <bit>
+#include <cmath>
 
 #include "interpreter/lane.h"
 #include "support/error.h"

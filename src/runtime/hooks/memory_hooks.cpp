@@ -98,6 +98,11 @@ std::span<const Sanitizer_CallbackId> copy_calls() {
   return kCalls;
 }
 
+CUstream default_stream_of_copy(Sanitizer_CallbackId call) {
+  const auto calls = copy_calls();
+  return (std::ranges::find(calls, call) - calls.begin()) % 2 == 0 ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
+}
+
 bool is_memory_node(const Sanitizer_GraphNodeLaunchData& node) {
   const CUgraphNodeType type = node.nodeType;
   return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET ||

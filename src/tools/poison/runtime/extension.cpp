@@ -7,6 +7,7 @@
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/memory/memory_watch.h"
 #include "support/error.h"
+#include "support/number.h"
 #include "tools/poison/runtime/fills.h"
 #include "tools/poison/shared_fill.h"
 
@@ -175,8 +176,9 @@ class Poison final : public runtime::Extension, public runtime::MemoryObserver {
 
 std::unique_ptr<runtime::Extension> make_extension(runtime::Session& session) {
   const Settings& settings = session.settings;
-  if ((!settings.poison && settings.fill == 0) || session.memory == nullptr) return nullptr;
-  return std::make_unique<Poison>(session, settings.poison ? tracking::kPoisonByte : settings.fill - 1);
+  if ((!settings.poison && settings.fill.empty()) || session.memory == nullptr) return nullptr;
+  return std::make_unique<Poison>(
+      session, settings.poison ? tracking::kPoisonByte : parse_number<uint8_t>(settings.fill).value_or(0));
 }
 
 }  // namespace nanscope::poison

@@ -58,10 +58,9 @@ class Digests final : public runtime::Extension, public runtime::MemoryObserver 
                                       {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxReset_v2), before_context_ends},
                                       {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2), before_context_ends}};
     for (const Sanitizer_CallbackId id : runtime::copy_calls()) {
-      all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, id, [this](const runtime::ApiCall& api) {
+      all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, id, [this, id](const runtime::ApiCall& api) {
                        if (api.entering()) return;
-                       const bool is_per_thread = std::string_view(api.data.functionName).ends_with("_ptsz");
-                       end_downloads(api.succeeded(), is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY);
+                       end_downloads(api.succeeded(), runtime::default_stream_of_copy(id));
                        if (log_.is_full()) flush();
                      }});
     }

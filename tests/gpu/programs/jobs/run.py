@@ -1,7 +1,7 @@
 """Small, healthy machine-learning jobs, written as users write them. None should give an error under nanscope.
 
     run.py --list
-    run.py NAME [--plant SEED]
+    run.py NAME [--plant SEED] [--deterministic]
 
 With --plant, one NaN is put into a tensor on the host, and `planted: JSON` names the line that copies it to the device.
 An odd seed picks a batch if the job has floating-point batches, and any other seed picks a parameter. The last line,
@@ -72,12 +72,16 @@ def main():
     which.add_argument("name", nargs="?", choices=JOBS, metavar="NAME")
     which.add_argument("--list", action="store_true")
     parser.add_argument("--plant", type=int, metavar="SEED")
+    parser.add_argument("--deterministic", action="store_true", help="in PyTorch's deterministic mode")
     arguments = parser.parse_args()
     if arguments.list:
         print(*JOBS, sep="\n")
         return
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("HF_HUB_OFFLINE", "1")
+    if arguments.deterministic:
+        os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
+        importlib.import_module("torch").use_deterministic_algorithms(True)
     run(arguments.name, arguments.plant)
 
 
