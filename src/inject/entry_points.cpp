@@ -69,7 +69,7 @@ bool nanscope_is_at_stake(uint64_t first, uint64_t last) noexcept try {
 void nanscope_set_own_calls(bool are_own) { runtime::set_own_calls(are_own); }
 
 void nanscope_note_block(uint64_t address, int64_t size, void* stream) noexcept {
-  runtime::note_block(address, size, [stream] { return stream; });
+  runtime::note_block(address, size, {[stream] { return stream; }, host_stack::capture_bare_stack});
 }
 
 bool nanscope_listen() noexcept try {

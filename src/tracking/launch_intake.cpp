@@ -126,9 +126,11 @@ LaunchFlow::Takings LaunchFlow::explain(const Strand& strand) const {
   if (strand.type == Type::Nan && strand.start != Birth) types.push_back(Type::Nan);
   if (strand.type == Type::Infinity || strand.start != Load) types.push_back(Type::Infinity);
   if (strand.type == Type::Nan && is_poison(strand) == true) {
+    // Libraries compute with poison in lanes that they drop. A NaN that they store may then be another's.
     Takings found = held_in(strand.loads, Type::Nan, Doubt::Gated);
-    found.erase(std::ranges::remove_if(found, [](const Taken& one) { return !one.value.root->is_poison; }).begin(),
-                found.end());
+    for (const Taken& taken : found.empty() ? held_in(strand.loads, Type::Infinity, Doubt::Gated) : Takings{}) {
+      if (training_.is_scaled_overflow(taken.value)) found.push_back(taken);
+    }
     return found;
   }
   for (const Doubt worst : {Doubt::Carried, Doubt::Gated, Doubt::Stale}) {

@@ -44,7 +44,8 @@ struct CopyCall {
 constinit thread_local CopyCall copy_call;
 
 void note_torch_block(uint64_t address, int64_t size, int device) noexcept {
-  note_block(address, size, [device] { return host_stack::current_torch_stream(device); });
+  note_block(address, size,
+             {[device] { return host_stack::current_torch_stream(device); }, host_stack::capture_python_line});
 }
 
 // XLA and TensorFlow divide their allocations up where we cannot see.
@@ -84,8 +85,8 @@ HostMemory kind_of_memory(uint64_t address) {
   return type == CU_MEMORYTYPE_HOST ? HostMemory::Pinned : HostMemory::Unreadable;
 }
 
-void note_block(uint64_t address, int64_t size, const std::function<void*()>& stream) noexcept try {
-  if (MemoryWatch* watch = watch_for_blocks) watch->note_block(address, size, stream);
+void note_block(uint64_t address, int64_t size, const BlockSource& source) noexcept try {
+  if (MemoryWatch* watch = watch_for_blocks) watch->note_block(address, size, source);
 } catch (const std::exception&) {  // The block stays part of its neighbour.
 }
 
@@ -103,13 +104,13 @@ MemoryWatch::MemoryWatch(Session& session)
   host_stack::observe_torch_blocks(note_torch_block);
 }
 
-void MemoryWatch::note_block(uint64_t address, int64_t size, const std::function<void*()>& stream) {
+void MemoryWatch::note_block(uint64_t address, int64_t size, const BlockSource& source) {
   const tracking::Range range{address, static_cast<uint64_t>(std::abs(size))};
   if (size < 0) {
     for (MemoryObserver* observer : observers_) observer->freed({range, true});
     return journal_.add(tracking::Freed{range, true});
   }
-  const tracking::Allocated block{range, tracking::Allocated::Kind::Pooled, {host_stack::capture_python_line()}};
+  const tracking::Allocated block{range, tracking::Allocated::Kind::Pooled, {source.stack()}};
   journal_.add(tracking::Allocated(block));
   if (observers_.empty()) return;
   const GuestScope guest;
@@ -117,7 +118,7 @@ void MemoryWatch::note_block(uint64_t address, int64_t size, const std::function
   try {
     for (MemoryObserver* observer : observers_) {
       observer->allocated(block);
-      observer->handed_out(block, named(static_cast<CUstream>(stream()), DefaultStream::Legacy));
+      observer->handed_out(block, named(static_cast<CUstream>(source.stream()), DefaultStream::Legacy));
     }
   } catch (const Error& error) {
     session_.collector.report(records::Problem::Other, error.what());

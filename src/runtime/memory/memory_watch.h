@@ -32,6 +32,12 @@ struct OpenCopy {
   host_stack::HostStackId stack = host_stack::HostStackId::Unknown;
 };
 
+// Of a pool's block. Each is asked only if it is needed.
+struct BlockSource {
+  std::function<void*()> stream;
+  host_stack::HostStackId (*stack)() noexcept = nullptr;
+};
+
 // The functions that start with `note_` call no driver function.
 class MemoryWatch final : public Extension {
  public:
@@ -43,7 +49,7 @@ class MemoryWatch final : public Extension {
   void add(MemoryObserver& observer) { observers_.push_back(&observer); }
 
   // The size is negative for a block that is given back. This one does call the driver.
-  void note_block(uint64_t address, int64_t size, const std::function<void*()>& stream);
+  void note_block(uint64_t address, int64_t size, const BlockSource& source);
   // A graph now has a node that fills the new memory for a tool.
   void note_filling_node(tracking::Range range, host_stack::HostStackId made_at);
   void note_allocation(tracking::Range range, bool is_host_visible);
@@ -89,7 +95,7 @@ class MemoryWatch final : public Extension {
 };
 
 // For a pool's hook. It does nothing before the runtime has attached.
-void note_block(uint64_t address, int64_t size, const std::function<void*()>& stream) noexcept;
+void note_block(uint64_t address, int64_t size, const BlockSource& source) noexcept;
 
 // Null if nothing is checked for exceptions.
 std::unique_ptr<Extension> make_memory_watch(Session& session);

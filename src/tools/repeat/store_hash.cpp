@@ -55,15 +55,17 @@ void add_to_memory(Emitter& code, uint8_t pair, Operand amount, sass::Guard guar
 }
 
 void point_at_sum(Emitter& code, uint8_t pair, Operand work, uint64_t table) {
-  const auto advance = [&](uint32_t count, uint32_t bytes) {
-    logic(code, sass::kBoth, work, work, imm(count - 1));
-    code.emit(Op::IMAD, {Mod::WIDE, Mod::U32}, {reg(pair, 2), kTrue, work, imm(bytes), reg(pair, 2)});
+  const auto advance = [&](uint32_t mask, uint32_t words) {
+    logic(code, sass::kBoth, work, work, imm(mask));
+    code.emit(Op::IMAD, {Mod::WIDE, Mod::U32},
+              {reg(pair, 2), kTrue, work, imm(words * sizeof(uint32_t)), reg(pair, 2)});
   };
   code.move_wide(pair, table);
   code.move(work.index, probes::grid_id(code.sm()));
-  advance(SumTable::kSlots, SumTable::kSlotBytes);
+  advance(SumTable::kSlots - 1, 1);
+  advance(~(SumTable::kSlotsInPage - 1), SumTable::kStripes - 1);
   code.emit(Op::S2R, {}, {work, sass::special(sass::SpecialRegister::VIRTUALSMID)});
-  advance(SumTable::kStripes, SumTable::kStripeBytes);
+  advance(SumTable::kStripes - 1, SumTable::kSlotsInPage);
 }
 
 // A plain sum would miss one value that is a step higher beside one that is a step lower.

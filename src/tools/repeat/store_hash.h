@@ -15,9 +15,10 @@ namespace nanscope::repeat {
 // be a queue for the whole device.
 struct SumTable {
   static constexpr uint32_t kSlots = 1U << 14U;
-  static constexpr uint32_t kStripes = 8;
-  static constexpr uint32_t kStripeBytes = 32;
-  static constexpr uint32_t kSlotBytes = kStripes * kStripeBytes;
+  static constexpr uint32_t kStripes = 64;
+  // A page has so many slots in each stripe, which puts the stripes in different parts of the L2 cache.
+  static constexpr uint32_t kSlotsInPage = 256;
+  static constexpr uint32_t kWordsInPage = kStripes * kSlotsInPage;
 };
 
 class StoreHash final : public probes::AddOn {
@@ -38,7 +39,7 @@ class StoreHash final : public probes::AddOn {
   // Its first atomic sum of floating-point values, or compare-and-swap loop.
   std::optional<rewrite::Index> first_sum() const { return first_sum_; }
   // The words of its arguments that it reads. Unread ones may be padding, with any bytes in it.
-  bool reads_argument_word(size_t word) const { return argument_words_.contains(word); }
+  const std::set<size_t>& argument_words() const { return argument_words_; }
 
  private:
   void note_arguments(const sass::Instruction& instruction, sass::Sm sm);

@@ -51,6 +51,7 @@ uint64_t Buffers::hash(std::span<const std::byte> bytes) const {
   for (size_t at = 0; at + sizeof(uint64_t) <= copy.size(); at += sizeof(uint64_t)) {
     uint64_t word = 0;
     std::memcpy(&word, &copy[at], sizeof word);
+    if (word <= UINT32_MAX) continue;
     if (entry_at(allocations_, word) != nullptr || entry_at(blocks_, word) != nullptr)
       std::memset(&copy[at], 0, sizeof word);
   }

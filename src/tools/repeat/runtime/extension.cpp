@@ -175,12 +175,18 @@ class Digests final : public runtime::Extension, public runtime::MemoryObserver 
   }
 
   uint64_t hash_arguments(const HashedKernel& kernel) const {
-    std::vector<std::byte> bytes = runtime::packed(kernel.parameters, runtime::Launcher::arguments_of_call());
-    bytes.resize((bytes.size() / sizeof(uint32_t) + 1) * sizeof(uint32_t));
-    for (size_t word = 0; word < bytes.size() / sizeof(uint32_t); ++word) {
-      if (!kernel.hash->reads_argument_word(word)) std::memset(&bytes[word * sizeof(uint32_t)], 0, sizeof(uint32_t));
+    const std::vector<std::byte> all = runtime::packed(kernel.parameters, runtime::Launcher::arguments_of_call());
+    std::vector<std::byte> read;
+    // In pairs of words, so that a pointer stays whole.
+    size_t last_pair = SIZE_MAX;
+    for (const size_t word : kernel.hash->argument_words()) {
+      const size_t offset = word * sizeof(uint32_t);
+      if (offset >= all.size()) break;
+      if (std::exchange(last_pair, word / 2) != word / 2) read.resize(read.size() + sizeof(uint64_t));
+      std::memcpy(&read[read.size() - sizeof(uint64_t) + offset % sizeof(uint64_t)], &all[offset],
+                  std::min(sizeof(uint32_t), all.size() - offset));
     }
-    return buffers_.hash(bytes);
+    return buffers_.hash(read);
   }
 
   // Of an array with layers, the first.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <numeric>
 
 #include "tools/repeat/store_hash.h"
 
@@ -12,12 +11,12 @@ namespace {
 using runtime::driver;
 
 constexpr std::chrono::seconds kTimeout{60};
-constexpr size_t kWordsInSlot = SumTable::kSlotBytes / sizeof(uint32_t);
+constexpr size_t kPageBytes = SumTable::kWordsInPage * sizeof(uint32_t);
 
 }  // namespace
 
 Sums::Sums(const std::shared_ptr<runtime::Context>& context)
-    : context_(context), table_(context->allocate(size_t{SumTable::kSlots} * SumTable::kSlotBytes).address) {
+    : context_(context), table_(context->allocate(SumTable::kSlots / SumTable::kSlotsInPage * kPageBytes).address) {
   runtime::check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "make a stream");
 }
 
@@ -38,14 +37,17 @@ std::vector<uint32_t> Sums::take(std::span<const uint32_t> grid_ids) {
   std::vector<uint32_t> slots;
   for (const uint32_t id : grid_ids) slots.push_back(id % SumTable::kSlots);
   const auto [lowest, highest] = std::ranges::minmax(slots);
-  const std::vector<uint32_t> words =
-      take_words(table_ + uint64_t{lowest} * SumTable::kSlotBytes, (highest - lowest + 1) * kWordsInSlot);
-  if (words.empty()) return {};
-  for (uint32_t& slot : slots) {
-    const auto stripes = std::span(words).subspan((slot - lowest) * kWordsInSlot, kWordsInSlot);
-    slot = std::reduce(stripes.begin(), stripes.end());
+  const size_t first_page = lowest / SumTable::kSlotsInPage;
+  const size_t pages = highest / SumTable::kSlotsInPage - first_page + 1;
+  const std::vector<uint32_t> words = take_words(table_ + first_page * kPageBytes, pages * SumTable::kWordsInPage);
+  std::vector<uint32_t> sums(words.empty() ? 0 : slots.size());
+  for (size_t number = 0; number < sums.size(); ++number) {
+    const size_t page = slots[number] / SumTable::kSlotsInPage - first_page;
+    const size_t first = page * SumTable::kWordsInPage + slots[number] % SumTable::kSlotsInPage;
+    for (size_t stripe = 0; stripe < SumTable::kStripes; ++stripe)
+      sums[number] += words[first + stripe * SumTable::kSlotsInPage];
   }
-  return slots;
+  return sums;
 }
 
 }  // namespace nanscope::repeat
