@@ -239,7 +239,7 @@ void add_diff(CLI::App& app, int& status) {
   add_output_flags(command, *output);
   const SettingFlags flags(command, {"--all", "--suppressions", "--allow-unchecked"});
   command.callback([options, output, flags, &status] {
-    if (std::filesystem::is_directory(options->before)) {
+    if (std::filesystem::is_directory(options->before) && std::filesystem::is_directory(options->after)) {
       status =
           diff_digests({options->before, report_options(flags.read()), *output}, options->after, options->exit_code);
     } else if (output->paths().empty() && !output->error_exit_code) {

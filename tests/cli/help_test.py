@@ -57,7 +57,7 @@ COMMANDS = [word for word in complete("") if not word.startswith("-")]
 each_line = pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("rep", ["report"]),
+        ("repo", ["report"]),
         ("run --ran", ["--ranges"]),
         ("run --check s", ["subnormal"]),
         ("run --json out.json --sto", ["--stop"]),
@@ -87,7 +87,7 @@ def test_zsh_completes(line, words):
 
 
 def test_bash_offers_every_choice():
-    assert complete("r") == ["run", "report"]
+    assert complete("r") == ["run", "repeat", "report"]
     assert complete("inspect a.cubin --require ") == ["fast-math", "no-fp64"]
 
 

@@ -146,7 +146,7 @@ def test_a_bad_document_gets_a_quick_clear_error(diff, message):
 
 
 @pytest.mark.parametrize(
-    ("path", "message"), [("/dev/zero", "larger than 256 MiB"), ("absent", "No such file"), ("/", "Is a directory")]
+    ("path", "message"), [("/dev/zero", "larger than 256 MiB"), ("absent", "No such file"), ("/", "holds no digests")]
 )
 def test_a_bad_path_gets_a_clear_error(path, message):
     done = nanscope("diff", path, path)

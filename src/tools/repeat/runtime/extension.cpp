@@ -41,6 +41,7 @@ struct Download {
 // The call that this thread is in. It has no destructor, since exit handlers launch too.
 struct Call {
   bool holds_off_flush = false;
+  bool is_copying = false;
   std::vector<Download>* downloads = nullptr;  // Owned. Their bytes have yet to arrive.
 };
 constinit thread_local Call call;
@@ -59,6 +60,7 @@ class Digests final : public runtime::Extension, public runtime::MemoryObserver 
                                       {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2), before_context_ends}};
     for (const Sanitizer_CallbackId id : runtime::copy_calls()) {
       all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, id, [this, id](const runtime::ApiCall& api) {
+                       call.is_copying = api.entering();
                        if (api.entering()) return;
                        end_downloads(api.succeeded(), runtime::default_stream_of_copy(id));
                        if (log_.is_full()) flush();
@@ -143,7 +145,7 @@ class Digests final : public runtime::Extension, public runtime::MemoryObserver 
                caller);
     } else if (copy.direction == Transfer::Direction::OnDevice) {
       log_.add({.reads = buffer_at(copy.from.address), .writes = buffer_at(copy.to.address)}, What::Copy, 0, caller);
-    } else {
+    } else if (call.is_copying || call.holds_off_flush) {  // The end of any other call would go unnoticed.
       if (call.downloads == nullptr) call.downloads = new std::vector<Download>;
       call.downloads->push_back({copy, caller});
     }
