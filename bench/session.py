@@ -65,7 +65,8 @@ class Session:
         report = self._scratch / f"{len(self._processes)}.json"
         env = {"BENCH_ONLY": ",".join(names)}
         if mode in OPTIONS:
-            command = [self._nanscope, "run", "--json", str(report), *OPTIONS[mode], "--", *command]
+            kept = ["--out", str(report.with_suffix(""))] if mode == "digest" else []
+            command = [self._nanscope, "run", "--json", str(report), *kept, *OPTIONS[mode], "--", *command]
         elif mode in LIBRARIES:
             prefix = Path(shutil.which(self._nanscope) or self._nanscope).resolve().parents[1]
             env["LD_PRELOAD"] = str(prefix / "lib" / "nanscope" / f"{mode}.so")

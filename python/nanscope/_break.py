@@ -1,7 +1,7 @@
 """--break: raises FindingsError in the program's own frame.
 
-The runtime calls this from inside a launch, where nothing can be raised. So the frame is traced, and the exception comes
-from the trace function once the frame runs again.
+The runtime calls this from inside a launch, where nothing can be raised. So the frame is traced, and the exception
+comes from the trace function once the frame runs again.
 """
 
 from __future__ import annotations

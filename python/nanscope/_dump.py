@@ -147,7 +147,7 @@ def hook_triton(jit: ModuleType) -> None:
     def run(self: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
         if warmup or not _can_observe():
             return original(self, *args, grid=grid, warmup=warmup, **kwargs)
-        blocks = []
+        blocks: list[Any] = []
 
         def noted_grid(bound: Any) -> Any:
             blocks[:] = grid(bound) if callable(grid) else grid

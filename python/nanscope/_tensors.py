@@ -1,7 +1,7 @@
 """Lists the program's tensors, with the names that its models and optimisers have for them.
 
-The runtime calls this on a helper thread, and only once it has a bad value to place. So nothing is hooked, and a healthy
-run pays nothing. It reads attributes directly: the program's own methods must not run.
+The runtime calls this on a helper thread, and only once it has a bad value to place. So nothing is hooked, and a
+healthy run pays nothing. It reads attributes directly: the program's own methods must not run.
 """
 
 from __future__ import annotations

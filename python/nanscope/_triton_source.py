@@ -1,4 +1,4 @@
-"""Writes a Triton kernel out as a module that needs none of the user's others, whose import might start a training run."""
+"""Writes a Triton kernel out as a module that needs none of the user's others, whose import might start training."""
 
 from __future__ import annotations
 

@@ -37,7 +37,7 @@ class Repetition {
     while (runs_ < options_.runs && verdict.agree() && ending.signal == 0) {
       const Ending later = run_once(options_.run.settings);
       if (!has_failed(ending)) ending = later;
-      verdict = compare_with_first();
+      verdict = compare_with_first(ending);
     }
     if (runs_ == 1) verdict.gaps.emplace_back("the first run was killed, so nothing was compared");
     verdict.runs = runs_;
@@ -61,9 +61,10 @@ class Repetition {
     return record(settings, options_.run.command);
   }
 
-  repeat::Verdict compare_with_first() const {
+  repeat::Verdict compare_with_first(Ending ending) const {
     if (std::filesystem::is_empty(folder_of(1)))
-      throw Error("the program did not use CUDA, so there is nothing to compare");
+      throw Error("the program {}did not use CUDA, so there is nothing to compare",
+                  has_failed(ending) ? "failed and " : "");
     return repeat::compare_runs(folder_of(1), folder_of(runs_));
   }
 

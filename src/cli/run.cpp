@@ -92,6 +92,8 @@ class Run {
                             .sections = make_sections()}),
         output_(for_this_rank(options_.output), {options_.settings.suppressions, options_.settings.bins},
                 options_.settings.all, stderr) {
+    if (options_.settings.digest && temporary_)
+      throw Error("--digest needs --out DIR, to keep the digests for `nanscope diff`");
     if (options_.settings.dump.empty()) return;
     options_.settings.dump = dump_.emplace(path_for_rank(options_.settings.dump, launcher_rank())).folder();
     print_note("--dump waits for each operator, and copies what it may overwrite, so this run is slow");

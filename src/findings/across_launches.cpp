@@ -102,7 +102,7 @@ class DraftFinder {
 
   void count_in(FindingDraft& draft, const Evidence& evidence) const {
     draft.counters.emplace(&evidence.kernel(), evidence.event().counter);
-    if (evidence.way != nullptr && evidence.hop != 0) return;  // An earlier value has come by.
+    if (evidence.way == nullptr || evidence.hop != 0) return;  // An earlier value may only have come by.
     if (const auto* steps = history_.steps_of(evidence.launch->number, evidence.event().counter))
       draft.last_step = std::max(draft.last_step, steps->last_step);
   }

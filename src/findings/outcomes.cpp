@@ -74,7 +74,9 @@ std::string_view source_words(const Source& source) {
   return kWords.at(static_cast<size_t>(source.what));
 }
 
-std::string element_words(const Source& source) {
+namespace {
+
+std::string place_in_memory(const Source& source) {
   const Element& element = source.element;
   if (element.shape) {
     const std::string index = element.index ? fmt::format("[{}]", fmt::join(*element.index, ", ")) : "";
@@ -89,6 +91,14 @@ std::string element_words(const Source& source) {
                                        short_path(element.allocation.file), element.allocation.line)
                          : "its allocation";
   return element.offset ? fmt::format("element {} of {}", grouped(*element.offset), allocation) : "in " + allocation;
+}
+
+}  // namespace
+
+// Which unwritten element a kernel read is not known, only where they begin.
+std::string element_words(const Source& source) {
+  const bool is_gap = source.what == records::Source::Unwritten && source.element.offset;
+  return (is_gap ? "first at " : "") + place_in_memory(source);
 }
 
 std::string step_words(const Finding& finding) {

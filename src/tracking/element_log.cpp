@@ -83,7 +83,11 @@ void ElementLog::note(const Root& root, Outcome outcome) {
   Entry& entry = entries_[root.number];
   entry.homes = root.homes;
   entry.may_be_shared = root.may_be_shared;
-  if (root.is_poison) return unlocated_.push_back(root.number);
+  if (root.is_poison) {
+    const auto is_located = [](const Home& home) { return home.address != 0; };
+    if (std::ranges::none_of(entry.homes, is_located)) return unlocated_.push_back(root.number);
+    std::erase_if(entry.homes, std::not_fn(is_located));
+  }
   write_if_better(root.number, entry);
   if (outcome >= Outcome::MayBeSwallowed && entry.written.tensor.empty() && !entry.written.index)
     has_question_ |= !std::exchange(entry.has_asked, true);

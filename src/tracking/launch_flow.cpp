@@ -138,6 +138,12 @@ void LaunchFlow::place_seen(const Taken& taken, Buffer& buffer, Held held) {
   held.value = {taken.value.root, taken.value.way, taken.value.type, held.value.format, taken.value.doubt};
   const Value& value = held.value;
   if (pointers_.reads(buffer)) {
+    // It updates poison in place, so a search would find none where it was read.
+    for (Home& home : value.root->homes) {
+      const bool is_here = value.root->is_poison && value.root->clock == memory_.clock() && home.made == buffer.made;
+      // With any likelier allocation, the search decides.
+      if (is_here && home.address == 0 && &home == &value.root->homes.front()) home.address = held.address;
+    }
     const auto was_updated_here = [&](const Held& old) {
       return old.value.root == value.root && old.value.way && old.value.way->stamp.launch != 0 &&
              old.value.way->stamp.caller.place() == launch_->stamp.caller.place() &&

@@ -85,6 +85,12 @@ def test_an_allocation_in_an_optimised_main_has_its_line(gpu):
     )
 
 
+def test_what_a_nan_causes_later_is_no_recurrence(gpu):
+    run = gpu.run(gpu.compile(SOURCE.with_name("recurring.cu"), "-g"))
+
+    assert [(f["step"], f["last_step"]) for f in run.errors if f["origin"] == "born"][:1] == [(3, 3)], run
+
+
 def test_an_argument_comes_from_the_launching_line(gpu, program):
     (finding,) = gpu.undisturbed([program, "passed_as_an_argument"]).alarms
 

@@ -37,6 +37,11 @@ def test_each_block_starts_with_poison_in_shared_memory(gpu, program, scenario, 
 
 
 @pytest.mark.simulated
+def test_an_update_in_place_has_its_own_offset(gpu, program):
+    assert gpu.run([program, "in_place"], "--poison").errors[0]["source"]["offset"] == 5
+
+
+@pytest.mark.simulated
 def test_poison_that_goes_straight_to_the_host_is_an_error(gpu, program):
     (finding,) = gpu.run([program, "short_grid"], "--poison").errors
 

@@ -78,6 +78,22 @@ def test_two_runs_made_apart(gpu, program, tmp_path):
 
 
 @simulated
+def test_a_file_that_is_cut_short_is_no_difference(gpu, program, tmp_path):
+    for name in "ab":
+        gpu.run([program, "many"], "--digest", "--out", tmp_path / name, env={"LAUNCHES": "9"})
+    (file,) = (tmp_path / "b").iterdir()
+    file.write_bytes(file.read_bytes()[:-200])
+
+    run = gpu.plain([gpu.nanscope, "diff", "--error-exitcode", 7, tmp_path / "a", tmp_path / "b"])
+
+    assert (run.status, "could not be compared to their end" in run.stdout, "cut short" in run.stdout) == (
+        7,
+        True,
+        True,
+    ), run
+
+
+@simulated
 def test_records_without_digests_are_refused(gpu, program, tmp_path):
     gpu.run([program, "steady"], "--out", tmp_path)
 

@@ -7,10 +7,9 @@ from unittest import mock
 
 import torch
 import torch.utils.flop_counter
+from nanscope import _dump, _inputs, _replay, _tensors
 from probe import Context, library
 from torch import nn
-
-from nanscope import _dump, _inputs, _replay, _tensors
 
 library.probe_start()
 library.probe_launch_on_allocation()
@@ -90,6 +89,6 @@ class Dump(unittest.TestCase):
             self.assertLess(path.stat().st_size, 10_000)
         self.assertEqual(kwargs, options)
         self.assertIs(again, loaded[0])
-        for view, copy in zip(views, loaded):
+        for view, copy in zip(views, loaded, strict=True):
             self.assertTrue(torch.equal(view, copy))
         self.assertEqual([copy.stride() for copy in loaded[:2]], [view.stride() for view in views[:2]])

@@ -13,7 +13,7 @@ namespace nanscope::runtime {
 
 // clang-format off
 #define NANSCOPE_DRIVER_FUNCTIONS(X) \
-  X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
+  X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
   X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDriverGetVersion) X(cuGetErrorName) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventQuery) X(cuEventRecord) \
   X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \

@@ -46,7 +46,7 @@ std::vector<DigestReader> open_run(const std::string& folder) {
     if (entry.path().extension() != records::kFileExtension) continue;
     DigestReader reader(entry.path());
     was_asked |= reader.was_asked_to_digest();
-    if (!reader.has_digests()) continue;
+    if (!reader.has_digests() && (reader.has_exited() || !reader.was_asked_to_digest())) continue;
     // A launcher may start one `nanscope run` for each rank.
     if (reader.process().rank.empty()) runs.insert(settings_from(reader.process().settings).run);
     readers.push_back(std::move(reader));

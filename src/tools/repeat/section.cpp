@@ -78,9 +78,11 @@ class RepeatSection final : public findings::Section {
 
   std::string text(const findings::TextStyle& /*style*/) const override {
     const std::string launches = counted(compared_, "launch", "launches");
-    std::string text = verdict_.agree()
-                           ? fmt::format("nanscope: {} runs agree: compared {}\n", verdict_.runs, launches)
-                           : fmt::format("nanscope: the runs do not agree: compared {} up to there\n", launches);
+    std::string text = fmt::format("nanscope: {} runs agree: compared {}\n", verdict_.runs, launches);
+    if (!verdict_.agree()) {
+      text = fmt::format("nanscope: the runs {}: compared {} up to there\n",
+                         verdict_.differ() ? "do not agree" : "could not be compared to their end", launches);
+    }
     size_t named = 0;
     for (const auto& [kernel, count] : not_compared_) {
       if (++named > kMostNamed) return text + fmt::format("  ... and {} more\n", not_compared_.size() - kMostNamed);
@@ -149,9 +151,8 @@ class RepeatSection final : public findings::Section {
 
 }  // namespace
 
-bool Verdict::agree() const {
-  return gaps.empty() &&
-         std::ranges::none_of(processes, [](const Comparison& one) { return one.cause || one.have_parted(); });
+bool Verdict::differ() const {
+  return std::ranges::any_of(processes, [](const Comparison& one) { return one.cause || one.have_parted(); });
 }
 
 Verdict compare_runs(const std::string& first, const std::string& second) {
@@ -170,7 +171,8 @@ Verdict compare_runs(const std::string& first, const std::string& second) {
         (!one.only_in_first && !own[number].has_exited()) || (!one.only_in_second && !other[number].has_exited());
     if (one.cause || !is_cut) continue;
     one.only_in_first = one.only_in_second = std::nullopt;
-    verdict.gaps.emplace_back("a run did not exit cleanly, so its last launches were not compared");
+    verdict.gaps.emplace_back(
+        "a run did not exit cleanly or its file is cut short, so its last launches were not compared");
   }
   return verdict;
 }

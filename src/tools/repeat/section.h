@@ -16,7 +16,8 @@ struct Verdict {
       processes;  // Of the first run, with the first other run that did not agree, or else the last.
   std::vector<std::string> gaps;
 
-  bool agree() const;
+  bool differ() const;
+  bool agree() const { return gaps.empty() && !differ(); }
 };
 
 // Throws Error if a folder has no digests.

@@ -72,6 +72,15 @@ void dynamic(int count) {
   print(out);
 }
 
+// What it reads is then no longer poison, though the rest of the allocation is.
+void in_place() {
+  float* sums = nullptr;
+  CHECK(cudaMalloc(&sums, 2 * kBytes));
+  add<<<1, 1>>>(sums + 5, filled(kCount), sums + 5);
+  float sum = 0;
+  CHECK(cudaMemcpy(&sum, sums + 5, sizeof sum, cudaMemcpyDeviceToHost));
+}
+
 void padding() {
   float* out = filled(0);
   fill_rows<<<1, kCount>>>(out);
@@ -93,6 +102,7 @@ int main(int, char** argv) {
                                                     {"dynamic", [] { dynamic(kCount - 1); }},
                                                     {"short_grid", [] { print(filled(40)); }},
                                                     {"indices", indices},
+                                                    {"in_place", in_place},
                                                     {"healthy", [] {
                                                        add_up(kCount);
                                                        static_tile(kCount);

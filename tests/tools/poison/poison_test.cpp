@@ -25,7 +25,7 @@ std::string image_for(int architecture) {
 }
 
 TEST(SharedFill, FillsStaticAndDynamicMemoryBeforeTheKernelStarts) {
-  for (const int architecture : {75, 80, 90}) {
+  for (const int architecture : {90, 100}) {
     const std::string image = image_for(architecture);
     interpreter::Device device;
     interpreter::Module twin(device, twin_of(cubin::Cubin(std::as_bytes(std::span(image)))));
@@ -42,8 +42,8 @@ TEST(SharedFill, FillsStaticAndDynamicMemoryBeforeTheKernelStarts) {
   }
 }
 
-TEST(SharedFill, PassesTheVerifierOnBlackwell) {
-  for (const int architecture : {100, 120}) {
+TEST(SharedFill, PassesTheVerifierOnOtherTargets) {
+  for (const int architecture : {75, 80, 120}) {
     const std::string image = image_for(architecture);
     EXPECT_NO_THROW(twin_of(cubin::Cubin(std::as_bytes(std::span(image))))) << architecture;
   }

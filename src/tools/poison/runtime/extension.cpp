@@ -81,7 +81,9 @@ class Poison final : public runtime::Extension, public runtime::MemoryObserver {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_CONTEXT;
     driver().cuPointerGetAttributes(1, &attribute, &answer, block.range.address);
     std::optional<runtime::ContextScope> scope;
-    if (context != nullptr) scope.emplace(context);
+    CUcontext current = nullptr;
+    driver().cuCtxGetCurrent(&current);
+    if (context != nullptr && context != current) scope.emplace(context);
     fill_in(stream, block.range, block.caller.stack);
   }
 
