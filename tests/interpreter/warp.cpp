@@ -174,6 +174,7 @@ uint32_t Warp::special(uint8_t index, int lane) const {
     case LMEMHIOFF:
       return kStackTop - block_->stack_bytes;
     case CgaCtaId:
+    case CgaSize:
     case Zero:
       return 0;
     default:

@@ -51,7 +51,7 @@ void divide_among_threads(rewrite::Emitter& code) {
 void load_dynamic_bytes(rewrite::Emitter& code, Operand result) {
   Operand size = sass::constant(0, sass::dynamic_shared_offset(code.sm()));
   if (code.sm() < kFirstWithClusterConstants) return code.move(result.index, size);
-  read_special(code, result, SpecialRegister::CgaSize);
+  code.emit(Op::CS2R, {Mod::k32}, {result, sass::special(SpecialRegister::CgaSize)});
   code.emit(Op::IMAD, {}, {result, result, imm(static_cast<uint32_t>(-sass::kClusterConstantsStride)), kZero});
   size.index = result.index;
   code.emit(Op::LDC, {}, {result, size});
