@@ -31,14 +31,14 @@ class Finding:
     """Fields mean what they do in the JSON report. `json` has all the others. Stacks start at the innermost frame."""
 
     severity: Literal["error", "warning", "note"]
-    kind: Literal["nan", "inf", "div0", "subnormal", "differs"]
+    kind: Literal["nan", "inf", "div0", "subnormal", "differs", "underflow", "saturation", "absorption", "cancellation", "rounding"]
     message: str
     file: str | None
     line: int | None
     regions: tuple[str, ...]
     format: str = field(repr=False)
     origin: Literal["born", "loaded"] = field(repr=False)
-    fate: Literal["trapped", "stored", "became", "swallowed", "discarded"] = field(repr=False)
+    fate: Literal["trapped", "stored", "became", "swallowed", "discarded", "lost"] = field(repr=False)
     outcome: str | None = field(repr=False)
     source: Source | None = field(repr=False)
     hint: str | None = field(repr=False)

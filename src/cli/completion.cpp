@@ -10,7 +10,7 @@ namespace {
 // The words that a flag's value, or a command's argument, may be. Nothing means a path or free text.
 std::string_view choices_for(std::string_view name) {
   static const std::map<std::string_view, std::string_view> choices{
-      {"--check", "nan inf div0 subnormal all"},
+      {"--check", "nan inf div0 subnormal underflow all precision"},
       {"--probe", "exceptions none"},
       {"--format", "text accel-sim"},
       {"--require", "fast-math no-fp64"},

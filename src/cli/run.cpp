@@ -60,8 +60,8 @@ std::vector<std::string> check_settings(const Settings& settings) {
   if (settings.fast && (settings.flow || settings.memory || settings.checks.subnormal)) {
     throw Error("--fast checks only where values end, so it cannot go with --flow, --memory or --check subnormal");
   }
-  if (settings.probe_none && (settings.poison || settings.digest))
-    throw Error("--probe none follows no memory, so it cannot go with --poison or --digest");
+  if (settings.probe_none && (settings.poison || settings.digest || settings.checks.precision))
+    throw Error("--probe none follows no memory, so it cannot go with --poison, --digest or --check precision");
   if (settings.bins.empty()) return {};
   std::vector<std::string> warnings = ranges::read_bin_file(settings.bins).warnings;
   for (const std::string& warning : warnings) print_warning(warning);

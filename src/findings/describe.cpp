@@ -209,6 +209,7 @@ Finding Describer::describe(const FindingDraft& draft, bool shown) {
                   .changed_ns = evidence.launch->changed_ns,
                   .steps = fate_of(evidence, context)};
   finding.is_seen = !c.is_unseen;
+  finding.clips = c.kind == Kind::Inf && evidence.site().saturates && evidence.site().role == Role::Birth;
   // Under --fast, the launch that began it may lie before the one that showed it exactly.
   const Launch& start = draft.start != nullptr ? *draft.start : *evidence.launch;
   if (const auto* steps = history_.steps_of(start.number, event.counter)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,9 +17,9 @@
 namespace nanscope::findings {
 
 enum class Severity : uint8_t { Note, Warning, Error };
-enum class Kind : uint8_t { Nan, Inf, Div0, Subnormal, Differs };
+enum class Kind : uint8_t { Nan, Inf, Div0, Subnormal, Differs, Underflow, Saturation, Absorption, Cancellation, Rounding };
 enum class Origin : uint8_t { Born, Loaded };
-enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored, Trapped };
+enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored, Trapped, Lost };
 
 using records::Basis;
 using records::Outcome;
@@ -95,6 +96,19 @@ struct Occurrence {
   uint64_t count = 0;
 };
 
+// How many finite values an operation lost, as a sample shows.
+struct Loss {
+  double share = 0;
+  uint64_t values = 0;    // The share is of so many values,
+  uint64_t launches = 0;  // from so many of the sampled launches.
+  uint64_t sampled_launches = 0;
+  std::string example;
+  std::string excuse;  // Why it is only a note.
+
+  // Shares that are about equal rank by time, since the later loss may follow from the earlier.
+  int rank() const { return static_cast<int>(std::lround(share * 5)); }
+};
+
 struct Finding {
   uint64_t id = 0;        // The same in each Report of one Reporter.
   uint64_t story = 0;     // The id of the first finding of its story.
@@ -106,6 +120,8 @@ struct Finding {
   Fate fate = Fate::Discarded;
   arithmetic::Format format = arithmetic::Format::F32;
   std::string_view cause;  // Of a difference between runs.
+  std::optional<Loss> loss;
+  bool clips = false;  // An infinity that a saturating cast turned into the largest value.
   std::string message;
   std::string hint;
   std::string_view routine;  // What the instruction is part of, if it stands for a longer operation.

@@ -264,7 +264,7 @@ std::string message_for(const Evidence& evidence) {
       return f.is_pole() ? "-inf from " + f.expression() : overflow_message(f);
     case Kind::Subnormal:
       return subnormal_message(f);
-    case Kind::Differs:  // No event has this kind.
+    default:  // No event has the tools' kinds.
       break;
   }
   return "";

@@ -149,17 +149,38 @@ class StoryTeller {
   Stories result_;
 };
 
+// The checks for exceptions see some losses too, and one fault is one finding. A loss takes the place of a clipping
+// cast's infinity, and gives way to a subnormal, which is exact.
+bool prevails(Finding& loss, std::vector<Story>& stories) {
+  const auto starts_there = [&](const Story& story) {
+    const Finding& root = story.findings.front();
+    return root.format == loss.format && root.place.source == loss.place.source &&
+           (!root.place.source.file.empty() || root.place.kernel == loss.place.kernel);
+  };
+  std::erase_if(stories, [&](const Story& story) {
+    if (loss.kind != Kind::Saturation || !story.findings.front().clips || !starts_there(story)) return false;
+    if (story.severity > loss.severity) loss.loss.value().excuse.clear();
+    loss.severity = std::max(loss.severity, story.severity);
+    return true;
+  });
+  return loss.kind != Kind::Underflow || std::ranges::none_of(stories, [&](const Story& story) {
+    return story.findings.front().kind == Kind::Subnormal && story.severity >= loss.severity && starts_there(story);
+  });
+}
+
 }  // namespace
 
 Stories tell_stories(const History& history, const Telling& telling, Symbolizer& symbolizer) {
   return StoryTeller(history, telling, symbolizer).run();
 }
 
-void add_tools_findings(const Sections& sections, const records::ProcessRecord& process, const Suppressions& rules,
-                        Stories& told) {
+void add_tools_findings(const Sections& sections, const History& history, const Telling& telling, Stories& told) {
   for (const auto& section : sections) {
-    for (Finding& finding : section->findings(process)) {
-      if (rules.cover(finding)) {
+    for (Finding& finding : section->findings(history.process().record)) {
+      if (const auto* steps = finding.loss ? history.steps_of(finding.place.launch, 0) : nullptr)
+        finding.step = finding.last_step = steps->step;
+      if (finding.loss && !prevails(finding, told.stories)) continue;
+      if (telling.suppressions.cover(finding)) {
         told.suppressed += finding.severity == Severity::Note ? 0 : 1;
         continue;
       }
@@ -177,7 +198,8 @@ void rank_stories(std::vector<Story> stories, bool all, Report& report) {
   const auto is_elsewhere = [&](const Process& p) { return p.record.host != report.processes.front().record.host; };
   const bool has_one_clock = std::ranges::none_of(report.processes, is_elsewhere);
   const auto when = [&](const Story& s) {
-    return std::tuple(!s.reaches_host, has_one_clock ? 0 : s.start.launch, s.time, s.order);
+    const std::optional<Loss>& loss = s.findings.front().loss;
+    return std::tuple(!s.reaches_host, loss.has_value(), loss ? -loss->rank() : 0, has_one_clock ? 0 : s.start.launch, s.time, s.order);
   };
   std::ranges::stable_sort(stories, [&](const Story& a, const Story& b) {
     return a.severity != b.severity ? a.severity > b.severity : when(a) < when(b);

@@ -44,8 +44,7 @@ struct Telling {
 Stories tell_stories(const History& history, const Telling& telling, Symbolizer& symbolizer);
 
 // Adds what the tools have found in a process.
-void add_tools_findings(const Sections& sections, const records::ProcessRecord& process, const Suppressions& rules,
-                        Stories& told);
+void add_tools_findings(const Sections& sections, const History& history, const Telling& telling, Stories& told);
 
 // Fills the report's `findings` and `further`. With `all`, every consequence is a finding.
 void rank_stories(std::vector<Story> stories, bool all, Report& report);

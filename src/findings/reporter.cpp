@@ -244,6 +244,7 @@ void Reporter::forget() {
     file.history.forget();
     file.end_is_forgotten = !file.settings || !file.is_open();
   }
+  for (const auto& section : state_->options.sections) section->forget_findings();
   state_->losses.clear();
 }
 
@@ -289,8 +290,9 @@ Report Reporter::State::report(const Suppressions& rules, bool is_live) {
 
     const bool goes_on =
         !file->history.process().exited && (is_live || (own_name && !is_own(*file) && file->is_open()));
-    Stories told = tell_stories(file->history, {*file->settings, rules, goes_on}, symbolizer);
-    add_tools_findings(options.sections, file->history.process().record, rules, told);
+    const Telling telling{*file->settings, rules, goes_on};
+    Stories told = tell_stories(file->history, telling, symbolizer);
+    add_tools_findings(options.sections, file->history, telling, told);
     const uint64_t salt = boost::hash_value(file->history.reader().path());
     for (Story& story : told.stories) {
       for (Finding& finding : story.findings) {

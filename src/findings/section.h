@@ -29,6 +29,8 @@ class Section {
   // What the tool has found in one process so far. Each is a story of its own, and is ranked, suppressed, written and
   // counted like any other finding. Its `id` must stay the same from one call to the next.
   virtual std::vector<Finding> findings(const records::ProcessRecord& process) const;
+  // The program has taken the findings so far, and is to get only later ones.
+  virtual void forget_findings() {}
   // Lines to print while the program runs. Each is given once.
   virtual std::string take_live_text(const TextStyle& /*style*/) { return {}; }
   // What goes before the summary. With no records, this is empty and the JSON is left alone.

@@ -6,6 +6,7 @@
 #include "inject/lockstep.h"
 #include "tools/audit/runtime/extension.h"
 #include "tools/poison/runtime/extension.h"
+#include "tools/precision/runtime/extension.h"
 #include "tools/ranges/runtime/extension.h"
 #include "tools/repeat/runtime/extension.h"
 #include "tools/trace/runtime/extension.h"
@@ -16,6 +17,7 @@ std::vector<runtime::ExtensionMaker> extension_makers() {
   return {
       make_dump_cubins,      ranges::make_extension, audit::make_extension,
       trace::make_extension, poison::make_extension, repeat::make_extension,
+precision::make_extension,
       make_lockstep,  // After the others, since it waits for each launch.
       make_break_on_error,
   };

@@ -112,13 +112,13 @@ std::string script_safe(std::string_view json) {
   return safe;
 }
 
-// The page draws ranges and bins. Any other section is shown as the terminal has it.
+// The page draws ranges, bins and losses. Any other section is shown as the terminal has it.
 Json other_sections(const findings::Report& report) {
   Json texts = Json::array();
   for (const auto& section : report.sections) {
     Json own = Json::object();
     section->add_to(own);
-    if (!own.empty() && !own.contains("ranges") && !own.contains("bins")) texts.push_back(section->text({.all = true}));
+    if (!own.empty() && !own.contains("ranges") && !own.contains("bins") && !own.contains("precision")) texts.push_back(section->text({.all = true}));
   }
   return texts;
 }

@@ -110,6 +110,17 @@ Json occurrence_json(const findings::Occurrence& occurrence) {
   return json;
 }
 
+Json loss_json(const findings::Loss& loss) {
+  Json json;
+  json["share"] = loss.share;
+  json["values"] = loss.values;
+  json["launches"] = loss.launches;
+  json["launches_sampled"] = loss.sampled_launches;
+  json["example"] = loss.example;
+  json["excuse"] = or_null(loss.excuse);
+  return json;
+}
+
 Json finding_json(const findings::Finding& finding, size_t root) {
   Json json;
   json["severity"] = findings::name_of(finding.severity);
@@ -122,6 +133,7 @@ Json finding_json(const findings::Finding& finding, size_t root) {
   json["fate"] = findings::name_of(finding.fate);
   json["outcome"] = finding.outcome ? Json(findings::name_of(*finding.outcome)) : Json();
   json["source"] = finding.source ? source_json(*finding.source) : Json();
+  json["loss"] = finding.loss ? loss_json(*finding.loss) : Json();
   json["seen"] = finding.is_seen;
   add_place(json, finding.place);
   json["step"] = or_null(finding.step);

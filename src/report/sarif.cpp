@@ -35,7 +35,7 @@ struct Rule {
 };
 
 // In the order of Kind.
-constexpr std::array<Rule, 5> kRules{{
+constexpr std::array<Rule, 10> kRules{{
     {findings::Kind::Nan, "NotANumber", "A NaN was born or loaded",
      "An operation such as 0 / 0, inf - inf or sqrt(-1) made a NaN, or a kernel loaded one that nothing explains."},
     {findings::Kind::Inf, "Overflow", "A value overflowed",
@@ -46,6 +46,11 @@ constexpr std::array<Rule, 5> kRules{{
      "A result was subnormal, or a subnormal was flushed to zero."},
     {findings::Kind::Differs, "Differs", "Results differ from run to run",
      "Two runs of the program gave the host different bytes, and the difference began here."},
+    {findings::Kind::Underflow, "Underflow", "Values became zero", "Results that were not zero were too small for their format."},
+    {findings::Kind::Saturation, "Saturation", "Values were clipped", "A cast or a clamp gave its format's largest value for larger ones."},
+    {findings::Kind::Absorption, "Absorption", "Additions changed nothing", "Updates were too small for the value that they were added to, again and again."},
+    {findings::Kind::Cancellation, "Cancellation", "A difference kept few bits", "Nearly equal values that had been rounded were subtracted."},
+    {findings::Kind::Rounding, "Rounding", "Whole numbers merged", "A cast made distinct whole numbers equal."},
 }};
 
 // In a message, brackets make a link and braces a placeholder.

@@ -110,15 +110,15 @@ class Diagnostic {
     const findings::Finding& f = finding_;
     out_ =
         headline(f.severity, f.ranks.empty() ? f.message : f.message + ", on " + findings::ranks_text(f.ranks), style_);
-    const std::string traits = f.cause.empty()
-                                   ? fmt::format("{}, {}", findings::name_of(f.format), findings::name_of(f.fate))
-                                   : std::string(f.cause);
+    std::string traits(f.cause.empty() ? findings::name_of(f.format) : f.cause);
+    if (f.cause.empty() && !f.loss) traits += fmt::format(", {}", findings::name_of(f.fate));
     out_.insert(out_.size() - 1, paint_.faint(fmt::format(" [{}, {}]", findings::name_of(f.kind), traits)));
     add_source();
     if (f.chain.size() > 1) add_frames("chain", f.chain);
     add_frames("or", f.other_sources);
     add_launch();
     add_values();
+    if (f.loss) add_loss(*f.loss);
     if (f.device_stack.size() > 1) add_frames("inlined", f.device_stack);
     add_operator();
     add_host_frames("forward", f.forward_stack);
@@ -220,6 +220,13 @@ class Diagnostic {
       values.push_back(fmt::format("{} ({})", findings::number_text(held), findings::bits_text(operand)));
     }
     if (!values.empty()) add("operands", fmt::format("{}", fmt::join(values, ", ")));
+  }
+
+  void add_loss(const findings::Loss& loss) {
+    add("example", loss.example);
+    add("sample", fmt::format("{}, from {} of {}", counted(loss.values, "value"), grouped(loss.launches),
+                              counted(loss.sampled_launches, "sampled launch", "sampled launches")));
+    if (!loss.excuse.empty()) add("excuse", loss.excuse);
   }
 
   void add_origin() {

@@ -52,7 +52,7 @@ class Extension {
   // Between those two, for each grid. `kernel` is null if it is unknown. No driver calls.
   virtual void start(const Grid& /*grid*/, uint64_t /*launch*/, Kernel* /*kernel*/, bool /*runs_twin*/) {}
   // After `start`, for a known kernel of a run that follows memory: its caller and its pointers. No driver calls.
-  virtual void launched(const Grid& /*grid*/, const Kernel& /*kernel*/, const tracking::Launched& /*launch*/,
+  virtual void launched(const Grid& /*grid*/, const Kernel& /*kernel*/, tracking::Launched& /*launch*/,
                         bool /*runs_twin*/) {}
   // If not, `start` may come for only one node of a replay, and `reason_to_skip_launch` for none.
   virtual bool needs_each_node() const { return true; }

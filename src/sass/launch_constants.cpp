@@ -13,6 +13,7 @@ struct Offsets {
   int local_window = 0x20;
   int dynamic_shared = 0x2c;
   int block_size = 0;
+  int grid_size = 0xc;
   std::optional<int> parameters_address;
   std::optional<int> bank_address;
 };
@@ -31,6 +32,7 @@ constexpr Offsets kBlackwell{.grid_id = 0x140,
                              .local_window = 0x2f8,
                              .dynamic_shared = 0x2ac,
                              .block_size = 0x360,
+.grid_size = 0x370,
                              .parameters_address = 0x348};
 
 const Offsets& offsets(Sm sm) {
@@ -40,6 +42,7 @@ const Offsets& offsets(Sm sm) {
 
 }  // namespace
 
+int grid_size_offset(Sm sm) { return offsets(sm).grid_size; }
 int block_size_offset(Sm sm) { return offsets(sm).block_size; }
 int grid_id_offset(Sm sm) { return offsets(sm).grid_id; }
 int stack_top_offset(Sm sm) { return offsets(sm).stack_top; }

@@ -8,6 +8,7 @@
 namespace nanscope::sass {
 
 int block_size_offset(Sm sm);       // %ntid: x, y and z.
+int grid_size_offset(Sm sm);        // %nctaid, likewise.
 int grid_id_offset(Sm sm);          // %gridid, 64 bits.
 int stack_top_offset(Sm sm);        // What a kernel loads into R1.
 int constant_base_offset(Sm sm);    // The generic address of bank 3, 64 bits.

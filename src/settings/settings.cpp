@@ -18,8 +18,9 @@ namespace {
 
 constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
 
-constexpr std::array<std::pair<std::string_view, bool Checks::*>, 4> kKinds{
-    {{"nan", &Checks::nan}, {"inf", &Checks::inf}, {"div0", &Checks::div0}, {"subnormal", &Checks::subnormal}}};
+constexpr std::array<std::pair<std::string_view, bool Checks::*>, 5> kKinds{
+    {{"nan", &Checks::nan}, {"inf", &Checks::inf}, {"div0", &Checks::div0}, {"subnormal", &Checks::subnormal}, {"underflow", &Checks::underflow}}};
+constexpr std::string_view kChoices = "nan, inf, div0, subnormal, underflow, all and precision";
 
 uint64_t parse_positive(std::string_view text) {
   const uint64_t value = parse_number<uint64_t>(text).value_or(0);
@@ -30,14 +31,15 @@ uint64_t parse_positive(std::string_view text) {
 void parse_checks(Settings& settings, std::string_view text) {
   Checks checks{.nan = false, .inf = false, .div0 = false, .subnormal = false};
   const std::vector<std::string> items = split_patterns(text);
-  if (items.empty()) throw Error("no kind is given: choose from nan, inf, div0, subnormal and all");
+  if (items.empty()) throw Error("no kind is given: choose from {}", kChoices);
   for (const std::string& item : items) {
     const std::string kind = boost::to_lower_copy(std::string(item));
     bool known = false;
+    checks.precision |= kind == "precision";
     for (const auto& [name, member] : kKinds) {
-      if (kind == name || kind == "all") known = checks.*member = true;
+      if (kind == name || kind == "all" || (kind == "precision" && name != "subnormal")) known = checks.*member = true;
     }
-    if (!known) throw Error("unknown kind '{}': choose from nan, inf, div0, subnormal and all", item);
+    if (!known) throw Error("unknown kind '{}': choose from {}", item, kChoices);
   }
   settings.checks = checks;
 }
@@ -47,6 +49,7 @@ std::string print_checks(const Settings& settings) {
   for (const auto& [name, member] : kKinds) {
     if (settings.checks.*member) names.push_back(name);
   }
+  if (settings.checks.precision) names.emplace_back("precision");
   return fmt::format("{}", fmt::join(names, ","));
 }
 
@@ -99,7 +102,7 @@ constexpr Setting plain(std::string_view flag, std::string_view variable, std::s
 }
 
 constexpr std::array kSettings{
-    Setting{"--check", "NANSCOPE_CHECK", "KINDS", "What to look for: nan, inf, div0, subnormal or all [nan,inf,div0]",
+    Setting{"--check", "NANSCOPE_CHECK", "KINDS", "What to look for: nan, inf, div0, subnormal, underflow, all, or precision for lost finite values [nan,inf,div0]",
             parse_checks, print_checks},
     plain<&Settings::fast>("--fast", "NANSCOPE_FAST", "",
                            "Check only where values end, until a kernel shows an exception"),

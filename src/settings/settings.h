@@ -16,6 +16,8 @@ struct Checks {
   bool inf = true;
   bool div0 = true;
   bool subnormal = false;
+  bool underflow = false;  // To 0. It is sampled, as the next is.
+  bool precision = false;  // Every kind of lost value.
   bool operator==(const Checks&) const = default;
 };
 

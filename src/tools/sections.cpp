@@ -3,6 +3,7 @@
 
 #include "tools/audit/section.h"
 #include "tools/poison/section.h"
+#include "tools/precision/section.h"
 #include "tools/ranges/section.h"
 
 namespace nanscope {
@@ -12,6 +13,7 @@ findings::Sections make_sections() {
       ranges::make_section(),
       audit::make_section(),
       poison::make_section(),
+      precision::make_section(),
   };
 }
 

@@ -54,10 +54,14 @@ struct Look {
   bool is_taken() const { return state == State::Taken; }
 };
 
+// A tool sets it, perhaps long after the launch, if one of its findings will name the launch's step.
+using StepWish = std::atomic<bool>;
+
 struct Launched {
   Stamp stamp;
   Arguments arguments;      // Empty if they are not known.
   bool is_checked = false;  // If so, a NaN that it computes with gives an event.
+  std::shared_ptr<StepWish> step_wish;  // May be null.
 };
 
 struct Allocated {

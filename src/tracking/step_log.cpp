@@ -6,6 +6,7 @@ namespace nanscope::tracking {
 namespace {
 
 constexpr size_t kMostEntries = 1U << 18U;
+constexpr uint32_t kNoCounter = UINT32_MAX;
 
 }  // namespace
 
@@ -17,14 +18,30 @@ void StepLog::note_event(const Stamp& stamp, uint32_t counter, bool is_recurrenc
   }
 }
 
-void StepLog::note_named(const Stamp& stamp, uint32_t counter) {
-  const Moment moment{stamp.launch, stamp.turns};
-  Moment& last = latest_[{stamp.turns.spot, counter}];
+void StepLog::note_named(const Stamp& stamp, uint32_t counter) { note_named(Moment{stamp.launch, stamp.turns}, counter); }
+
+void StepLog::note_named(const Moment& moment, uint32_t counter) {
+  Moment& last = latest_[{moment.turns.spot, counter}];
   if (last.launch == 0) last = moment;
-  entries_.try_emplace({stamp.launch, counter}, Entry{moment, &last});
+  entries_.try_emplace({moment.launch, counter}, Entry{moment, &last});
+}
+
+void StepLog::note_wish(const Stamp& stamp, std::shared_ptr<const StepWish> wish) {
+  if (wishes_.size() == wishes_.capacity()) grant_wishes();
+  wishes_.emplace_back(std::move(wish), Moment{stamp.launch, stamp.turns});
+}
+
+void StepLog::grant_wishes() {
+  std::erase_if(wishes_, [&](const auto& entry) {
+    const bool is_final = entry.first.use_count() == 1;
+    if (!*entry.first) return is_final;
+    note_named(entry.second, kNoCounter);
+    return true;
+  });
 }
 
 void StepLog::write(bool with_recurrences) {
+  grant_wishes();
   const std::pair state(counter_.revision(), entries_.size());
   if (std::exchange(written_state_, state) == state && !with_recurrences) return;
   records::StepsRecord record;

@@ -21,6 +21,7 @@ class StepLog {
   void note_event(const Stamp& stamp, uint32_t counter, bool is_recurrence);
   // For a launch on a way, which may not be the first of its like.
   void note_named(const Stamp& stamp, uint32_t counter);
+  void note_wish(const Stamp& stamp, std::shared_ptr<const StepWish> wish);
   // Writes the steps that are new or have changed; and `with_recurrences`, the last steps too.
   void write(bool with_recurrences);
 
@@ -35,10 +36,14 @@ class StepLog {
     std::optional<std::pair<uint64_t, uint64_t>> written;  // The step, and the last one.
   };
 
+  void note_named(const Moment& moment, uint32_t counter);
+  void grant_wishes();
+
   records::Writer& writer_;
   const StepCounter& counter_;
   boost::unordered_map<std::pair<uint32_t, uint32_t>, Moment> latest_;  // By spot and counter.
   std::map<std::pair<uint64_t, uint32_t>, Entry> entries_;              // By launch and counter.
+  std::vector<std::pair<std::shared_ptr<const StepWish>, Moment>> wishes_;  // Those that may still be made.
   std::pair<uint64_t, size_t> written_state_;  // The counter's revision, and how many entries there were.
 };
 

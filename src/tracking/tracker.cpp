@@ -41,6 +41,7 @@ void Tracker::take(Activity& activity, Events events) {
 void Tracker::apply(Launched& launch, Events events) {
   const KernelFacts& kernel = *launch.stamp.kernel;
   launch.stamp.turns = training_.count_launch(launch.stamp, !events.empty());
+  if (launch.step_wish) step_log_.note_wish(launch.stamp, std::move(launch.step_wish));
   if (const auto& sites = kernel.sites(); sites && !events.empty()) {
     if (!kernel.strands) kernel.strands = std::make_shared<StrandCache>(records::Reader(writer_.path()).load(*sites));
     const Strands& strands = kernel.strands->read(kernel.footprint(), events);

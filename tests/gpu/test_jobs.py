@@ -66,3 +66,12 @@ def test_a_deterministic_job_repeats(gpu, job):
     run = gpu.run([RUNNER, job, "--deterministic"], "--error-exitcode", 7, verb="repeat", env=ENV, timeout=240)
 
     assert (run.status, run.alarms, run.report["repeat"]["not_compared"]) == (0, [], []), run
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_healthy_job_has_at_most_one_loss_of_precision(gpu, job):
+    run = gpu.run([RUNNER, job], "--check", "precision", "--error-exitcode", 7, env=ENV)
+
+    assert run.status == 0, run
+    assert sum(f["loss"] is not None for f in run.alarms) <= 1, run
+    run.assert_fully_checked()

@@ -219,6 +219,10 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUst
   return submit(stream, filling(to, value, sizeof value, count));
 }
 
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr to, cuuint32_t value, unsigned /*flags*/) {
+  return submit(stream, filling(to, value, sizeof value, 1));
+}
+
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
   return submit(stream, filling(to, value, sizeof value, count));
 }

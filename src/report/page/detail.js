@@ -101,6 +101,9 @@ function factsView(finding) {
     [finding.source?.shape ? "Tensor" : "Memory", finding.source?.element],
     ["Step", finding.step !== null && `${grouped(finding.step)}${lastStep}`],
     ["Launch", launchText(finding.launch) + owner],
+    ["Example", finding.loss?.example],
+    ["Sample", finding.loss && `${counted(finding.loss.values, "value")}, from ${counted(finding.loss.launches, "launch", "launches")}`],
+    ["Excuse", finding.loss?.excuse],
     ["Thread", finding.seen && `(${finding.thread.join(", ")}) of block (${finding.block.join(", ")})`],
     ["Count", finding.seen && (finding.count_is_lower_bound ? "at least " : "") + counted(finding.count, "warp execution")],
   ];
@@ -181,7 +184,7 @@ function detailView(finding) {
     html("h2", finding.message, finding.ranks.length > 0 && html("span.faint", ` on ${ranksText(finding.ranks)}`)),
     finding.hint !== null && html("p.hint", finding.hint),
     html("div.evidence", sourceView(finding), html("div", instructionView(finding), factsView(finding))),
-    storyView(finding),
+    !finding.loss && storyView(finding),
     html(
       "div.stacks",
       stackView("May have started at", finding.chain),

@@ -71,6 +71,7 @@ function main() {
     addSection("findings", "Findings");
     new Finder();
   }
+  if (report.precision) addSection("precision", "Precision", precisionView(report.precision));
   if (report.ranges?.length > 0) addSection("ranges", "Ranges", rangesView(report.ranges));
   if (report.bins?.length > 0) addSection("bins", "Bins", binsView(report.bins));
   const asText = (text) =>

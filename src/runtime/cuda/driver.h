@@ -26,7 +26,7 @@ namespace nanscope::runtime {
   X(cuMemcpyDtoDAsync) X(cuMemcpyDtoH) X(cuMemcpyDtoHAsync) X(cuPointerGetAttributes) X(cuMemsetD32Async) \
   X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
   X(cuStreamCreate) X(cuStreamGetCaptureInfo) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamQuery) \
-  X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuMemsetD8Async) \
+  X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuMemsetD8Async) X(cuMemcpyHtoDAsync) X(cuStreamWriteValue32) \
   X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)
 // clang-format on
 

@@ -88,6 +88,11 @@ bool Context::read(CUdeviceptr address, std::span<std::byte> bytes) const {
          driver().cuStreamSynchronize(own_stream_) == CUDA_SUCCESS;
 }
 
+void Context::write(CUdeviceptr address, std::span<const std::byte> bytes) const {
+  check(driver().cuMemcpyHtoDAsync(address, bytes.data(), bytes.size(), own_stream_), "write device memory");
+  check(driver().cuStreamSynchronize(own_stream_), "write device memory");
+}
+
 uint32_t Context::begin_epoch(CUstream stream) {
   const uint32_t epoch = ++epoch_;
   check(driver().cuMemsetD32Async(state_address_ + offsetof(records::ChannelState, epoch), epoch, 1, stream),

@@ -53,6 +53,8 @@ class Context {
   CUresult status() const;
   // Copies device memory without waiting for the program's streams. False if it cannot be read.
   bool read(CUdeviceptr address, std::span<std::byte> bytes) const;
+  // The same the other way. Throws Error.
+  void write(CUdeviceptr address, std::span<const std::byte> bytes) const;
   // Starts a new epoch behind the stream's work so far, and gives its number.
   uint32_t begin_epoch(CUstream stream);
 

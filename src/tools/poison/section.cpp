@@ -29,6 +29,8 @@ class PoisonSection final : public findings::Section {
     return found != by_process_.end() ? found->second : std::vector<Finding>{};
   }
 
+  void forget_findings() override { by_process_.clear(); }
+
   std::string text(const findings::TextStyle& /*style*/) const override { return {}; }
   void add_to(nlohmann::ordered_json& /*report*/) const override {}
 

@@ -111,7 +111,7 @@ class Digests final : public runtime::Extension, public runtime::MemoryObserver 
     flush();
   }
 
-  void launched(const runtime::Grid& grid, const runtime::Kernel& kernel, const tracking::Launched& launch,
+  void launched(const runtime::Grid& grid, const runtime::Kernel& kernel, tracking::Launched& launch,
                 bool runs_twin) override {
     const std::shared_ptr<const HashedKernel> hashed = find(kernel);
     const tracking::KernelFacts& facts = *launch.stamp.kernel;

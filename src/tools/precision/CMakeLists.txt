@@ -1,0 +1,1 @@
+nanscope_tool(precision)

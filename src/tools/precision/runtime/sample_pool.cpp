@@ -1,0 +1,82 @@
+#include "tools/precision/runtime/sample_pool.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace nanscope::precision {
+namespace {
+
+// A cursor cannot point past the rows, but a sample that starts in the last of them ends here.
+constexpr size_t kRowsWithMargin = Cursor::kRows + 1 + kMostWords;
+
+uint32_t rows_for(const Order& order) { return 1 + order.warps() * order.rows_of_warp(); }
+
+void write(Request::Part& part, Request::Part value) {
+  std::atomic_ref(part.tag).store(value.tag);
+  std::atomic_ref(part.cursor).store(value.cursor);
+}
+
+}  // namespace
+
+SamplePool::SamplePool(runtime::Context& context) : context_(context.handle()), free_{{0, Cursor::kRows}} {
+  constexpr size_t kRequestBytes = Request::kCount * sizeof(Request);
+  std::tie(pages_, memory_.requests) = context.share_pages(kRequestBytes + kRowsWithMargin * sizeof(Row));
+  memory_.rows = memory_.requests + kRequestBytes;
+  requests_ = {reinterpret_cast<Request*>(pages_->bytes().data()), Request::kCount};
+  rows_ = {reinterpret_cast<Row*>(pages_->bytes().subspan(kRequestBytes).data()), Cursor::kRows};
+
+  const std::span<const std::byte> schedule = std::as_bytes(Schedule::next_countdowns());
+  memory_.schedule = context.allocate(schedule.size()).address;
+  context.write(memory_.schedule, schedule);
+}
+
+std::optional<Loan> SamplePool::lend(const Order& order, bool urgent) {
+  const uint32_t wanted = rows_for(order);
+  const std::scoped_lock lock(mutex_);
+  if (is_requested_[order.grid_id % Request::kCount] || (!urgent && free_rows_ < Cursor::kRows / 2)) return std::nullopt;
+  const auto run = std::ranges::find_if(free_, [&](const auto& entry) { return entry.second >= wanted; });
+  if (run == free_.end()) return std::nullopt;
+  const Loan loan{order, run->first};
+  if (run->second > wanted) free_.emplace(run->first + wanted, run->second - wanted);
+  free_.erase(run);
+  free_rows_ -= wanted;
+  is_requested_[order.grid_id % Request::kCount] = true;
+  for (uint32_t warp = 0; warp < order.warps(); ++warp) {
+    write(request_for(order).parts.at(size_t{warp} * order.stride),
+          {Cursor::at(loan.first_row + 1 + warp * order.rows_of_warp(), order.samples), order.grid_id + order.salt});
+  }
+  return loan;
+}
+
+void SamplePool::mark_end(const Loan& loan, CUstream stream) const {
+  const runtime::ContextScope scope(context_);
+  runtime::driver().cuStreamWriteValue32(stream, memory_.rows + loan.first_row * sizeof(Row), 1, 0);
+}
+
+bool SamplePool::has_ended(const Loan& loan) const { return std::atomic_ref(rows_[loan.first_row].front()).load() != 0; }
+
+std::span<Row> SamplePool::rows_of(const Loan& loan, uint32_t warp) const {
+  return rows_.subspan(loan.first_row + 1 + warp * loan.order.rows_of_warp(), loan.order.rows_of_warp());
+}
+
+void SamplePool::take_back(const Loan& loan) {
+  rows_[loan.first_row] = {};
+  for (Request::Part& part : request_for(loan.order).parts) write(part, {});
+  const std::scoped_lock lock(mutex_);
+  is_requested_[loan.order.grid_id % Request::kCount] = false;
+  free_rows_ += rows_for(loan.order);
+  auto run = free_.emplace(loan.first_row, rows_for(loan.order)).first;
+  if (run != free_.begin()) --run;
+  // The new run is this one or the next, and either may touch the one after it.
+  for (int round = 0; round < 2 && std::next(run) != free_.end(); ++round) {
+    const auto next = std::next(run);
+    if (run->first + run->second == next->first) {
+      run->second += next->second;
+      free_.erase(next);
+    } else {
+      run = next;
+    }
+  }
+}
+
+}  // namespace nanscope::precision
