@@ -14,7 +14,7 @@ from results import PEER, PLAIN, Memory, Results, Timing, progress
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OPTIONS = {"none": ["--probe", "none"], "default": [], "fast": ["--fast"], "ranges": ["--ranges"]}
-OPTIONS |= {"poison": ["--poison"], "digest": ["--digest"]}
+OPTIONS |= {"poison": ["--poison"], "digest": ["--digest"], "precision": ["--check", "precision"]}
 # Each library that can be preloaded, and what it prints once it checks a kernel.
 LIBRARIES = {
     "detector": "Running #GPU-FPX: kernel",

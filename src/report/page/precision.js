@@ -23,7 +23,7 @@ function precisionView(precision) {
   return [
     html("header", html("h2", "Precision"), html("span.faint", `A sample of ${sample}`)),
     missed > 0 && html("p.banner.note", `${grouped(missed)} of the ${counted(precision.places, "place")} that launch a kernel had no launch in the sample`),
-    precision.kernels_not_sampled.map((kernel) => html("p.banner.note", `${cut(kernel, 120)} leaves no registers to sample it with`)),
+    precision.kernels_not_sampled.length > 0 && html("p.banner.note", { title: precision.kernels_not_sampled.join(", ") }, `${counted(precision.kernels_not_sampled.length, "kernel")} left no registers to sample with`),
     precision.losses.length === 0
       ? html("p.faint", "The sample shows no loss.")
       : table(["Loss", "Share", "Line", "Module", "Operator", "Verdict"], precision.losses, lossCells),

@@ -95,9 +95,11 @@ class PrecisionSection final : public findings::Section {
                                               grouped(all.places - all.sampled_places), counted(all.places, "place"));
       text += report::headline(Severity::Note, message, style);
     }
+    if (all.kernels_without_room.empty()) return text;
+    const std::string message = fmt::format("{} left no registers to sample with{}", counted(all.kernels_without_room.size(), "kernel"), style.all ? ":" : " (see --all)");
+    text += report::headline(Severity::Note, message, style);
     for (const std::string& kernel : all.kernels_without_room) {
-      const std::string name = printable(short_name(demangle(kernel)));
-      text += report::headline(Severity::Note, name + " leaves no registers to sample it with", style);
+      if (style.all) text += fmt::format("    {}\n", printable(short_name(demangle(kernel))));
     }
     return text;
   }
