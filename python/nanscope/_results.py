@@ -31,7 +31,18 @@ class Finding:
     """Fields mean what they do in the JSON report. `json` has all the others. Stacks start at the innermost frame."""
 
     severity: Literal["error", "warning", "note"]
-    kind: Literal["nan", "inf", "div0", "subnormal", "differs", "underflow", "saturation", "absorption", "cancellation", "rounding"]
+    kind: Literal[
+        "nan",
+        "inf",
+        "div0",
+        "subnormal",
+        "differs",
+        "underflow",
+        "saturation",
+        "absorption",
+        "cancellation",
+        "rounding",
+    ]
     message: str
     file: str | None
     line: int | None

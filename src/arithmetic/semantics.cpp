@@ -308,6 +308,10 @@ Operation operation_of(const Instruction& instruction, const Semantics& step) {
 
 bool is_float_product_in_tensor_memory(Op op) { return op == Op::UTCHMMA || op == Op::UTCQMMA || op == Op::UTCOMMA; }
 
+bool reduces_floats_in_memory(const Instruction& instruction) {
+  return (instruction.op == Op::UBLKRED || instruction.op == Op::LDGMC) && nth_format(instruction, 0);
+}
+
 bool has_tiny_format(const Instruction& instruction) { return has_any(instruction, {Mod::E2M1, Mod::E2M3, Mod::E3M2}); }
 
 Source source_of(const Instruction& instruction) {

@@ -37,9 +37,14 @@ bool Report::check_failed() const {
 }
 
 std::string_view name_of(Severity severity) { return pick(severity, "note", "warning", "error"); }
-std::string_view name_of(Kind kind) { return pick(kind, "nan", "inf", "div0", "subnormal", "differs", "underflow", "saturation", "absorption", "cancellation", "rounding"); }
+std::string_view name_of(Kind kind) {
+  return pick(kind, "nan", "inf", "div0", "subnormal", "differs", "underflow", "saturation", "absorption",
+              "cancellation", "rounding");
+}
 std::string_view name_of(Origin origin) { return pick(origin, "born", "loaded"); }
-std::string_view name_of(Fate fate) { return pick(fate, "discarded", "swallowed", "became", "stored", "trapped", "lost"); }
+std::string_view name_of(Fate fate) {
+  return pick(fate, "discarded", "swallowed", "became", "stored", "trapped", "lost");
+}
 std::string_view name_of(Step::What what) {
   return pick(what, "stored", "swallowed", "became", "last_seen", "received", "trapped", "passed", "copied",
               "reached_host", "left", "skipped", "gone");

@@ -17,7 +17,18 @@
 namespace nanscope::findings {
 
 enum class Severity : uint8_t { Note, Warning, Error };
-enum class Kind : uint8_t { Nan, Inf, Div0, Subnormal, Differs, Underflow, Saturation, Absorption, Cancellation, Rounding };
+enum class Kind : uint8_t {
+  Nan,
+  Inf,
+  Div0,
+  Subnormal,
+  Differs,
+  Underflow,
+  Saturation,
+  Absorption,
+  Cancellation,
+  Rounding
+};
 enum class Origin : uint8_t { Born, Loaded };
 enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored, Trapped, Lost };
 

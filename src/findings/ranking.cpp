@@ -164,8 +164,9 @@ bool prevails(Finding& loss, std::vector<Story>& stories) {
     return true;
   });
   return loss.kind != Kind::Underflow || std::ranges::none_of(stories, [&](const Story& story) {
-    return story.findings.front().kind == Kind::Subnormal && story.severity >= loss.severity && starts_there(story);
-  });
+           return story.findings.front().kind == Kind::Subnormal && story.severity >= loss.severity &&
+                  starts_there(story);
+         });
 }
 
 }  // namespace
@@ -199,7 +200,8 @@ void rank_stories(std::vector<Story> stories, bool all, Report& report) {
   const bool has_one_clock = std::ranges::none_of(report.processes, is_elsewhere);
   const auto when = [&](const Story& s) {
     const std::optional<Loss>& loss = s.findings.front().loss;
-    return std::tuple(!s.reaches_host, loss.has_value(), loss ? -loss->rank() : 0, has_one_clock ? 0 : s.start.launch, s.time, s.order);
+    return std::tuple(!s.reaches_host, loss.has_value(), loss ? -loss->rank() : 0, has_one_clock ? 0 : s.start.launch,
+                      s.time, s.order);
   };
   std::ranges::stable_sort(stories, [&](const Story& a, const Story& b) {
     return a.severity != b.severity ? a.severity > b.severity : when(a) < when(b);

@@ -15,9 +15,8 @@ namespace nanscope::inject {
 
 std::vector<runtime::ExtensionMaker> extension_makers() {
   return {
-      make_dump_cubins,      ranges::make_extension, audit::make_extension,
-      trace::make_extension, poison::make_extension, repeat::make_extension,
-precision::make_extension,
+      make_dump_cubins,       ranges::make_extension, audit::make_extension,     trace::make_extension,
+      poison::make_extension, repeat::make_extension, precision::make_extension,
       make_lockstep,  // After the others, since it waits for each launch.
       make_break_on_error,
   };

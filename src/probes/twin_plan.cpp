@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arithmetic/semantics.h"
 #include "probes/add_on.h"
 #include "probes/codegen/relocated_operand.h"
 #include "probes/describe_sites.h"
@@ -85,6 +86,8 @@ TwinPlan::TwinPlan(const cubin::Cubin& cubin, cubin::FunctionId kernel, const Op
         program, {.subnormals = options.subnormals, .memory = options.memory, .flow = options.flow});
     if (plan.sites.has_unwatched_products)
       plan.gaps.emplace_back("the results of its matrix multiplies in tensor memory cannot all be watched");
+    if (plan.sites.sites.empty() && std::ranges::any_of(program.instructions, arithmetic::reduces_floats_in_memory))
+      plan.gaps.emplace_back("its only floating-point work is a bulk or multicast reduction, which cannot be watched");
   }
   const auto is_constant = [](const Value& value) { return value.operand.kind == sass::OperandKind::Constant; };
   for (const Site& site : plan.sites.sites) {

@@ -124,7 +124,18 @@ struct ProblemRecord {
 
 // A record whose fields another header lists. That header's struct names its kind as `kKind`.
 struct ExtraRecord {
-  enum class Kind : uint32_t { Ranges = 1, Bins, BinReport, Audit, UsedPattern, Unwritten, DigestPlace, Digests, Loss, Sampling };
+  enum class Kind : uint32_t {
+    Ranges = 1,
+    Bins,
+    BinReport,
+    Audit,
+    UsedPattern,
+    Unwritten,
+    DigestPlace,
+    Digests,
+    Loss,
+    Sampling
+  };
   Kind kind{};
   std::string payload;
 };

@@ -118,7 +118,8 @@ Json other_sections(const findings::Report& report) {
   for (const auto& section : report.sections) {
     Json own = Json::object();
     section->add_to(own);
-    if (!own.empty() && !own.contains("ranges") && !own.contains("bins") && !own.contains("precision")) texts.push_back(section->text({.all = true}));
+    if (!own.empty() && !own.contains("ranges") && !own.contains("bins") && !own.contains("precision"))
+      texts.push_back(section->text({.all = true}));
   }
   return texts;
 }

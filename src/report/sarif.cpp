@@ -46,10 +46,14 @@ constexpr std::array<Rule, 10> kRules{{
      "A result was subnormal, or a subnormal was flushed to zero."},
     {findings::Kind::Differs, "Differs", "Results differ from run to run",
      "Two runs of the program gave the host different bytes, and the difference began here."},
-    {findings::Kind::Underflow, "Underflow", "Values became zero", "Results that were not zero were too small for their format."},
-    {findings::Kind::Saturation, "Saturation", "Values were clipped", "A cast or a clamp gave its format's largest value for larger ones."},
-    {findings::Kind::Absorption, "Absorption", "Additions changed nothing", "Updates were too small for the value that they were added to, again and again."},
-    {findings::Kind::Cancellation, "Cancellation", "A difference kept few bits", "Nearly equal values that had been rounded were subtracted."},
+    {findings::Kind::Underflow, "Underflow", "Values became zero",
+     "Results that were not zero were too small for their format."},
+    {findings::Kind::Saturation, "Saturation", "Values were clipped",
+     "A cast or a clamp gave its format's largest value for larger ones."},
+    {findings::Kind::Absorption, "Absorption", "Additions changed nothing",
+     "Updates were too small for the value that they were added to, again and again."},
+    {findings::Kind::Cancellation, "Cancellation", "A difference kept few bits",
+     "Nearly equal values that had been rounded were subtracted."},
     {findings::Kind::Rounding, "Rounding", "Whole numbers merged", "A cast made distinct whole numbers equal."},
 }};
 

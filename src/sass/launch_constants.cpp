@@ -32,7 +32,7 @@ constexpr Offsets kBlackwell{.grid_id = 0x140,
                              .local_window = 0x2f8,
                              .dynamic_shared = 0x2ac,
                              .block_size = 0x360,
-.grid_size = 0x370,
+                             .grid_size = 0x370,
                              .parameters_address = 0x348};
 
 const Offsets& offsets(Sm sm) {

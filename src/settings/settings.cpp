@@ -18,8 +18,11 @@ namespace {
 
 constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
 
-constexpr std::array<std::pair<std::string_view, bool Checks::*>, 5> kKinds{
-    {{"nan", &Checks::nan}, {"inf", &Checks::inf}, {"div0", &Checks::div0}, {"subnormal", &Checks::subnormal}, {"underflow", &Checks::underflow}}};
+constexpr std::array<std::pair<std::string_view, bool Checks::*>, 5> kKinds{{{"nan", &Checks::nan},
+                                                                             {"inf", &Checks::inf},
+                                                                             {"div0", &Checks::div0},
+                                                                             {"subnormal", &Checks::subnormal},
+                                                                             {"underflow", &Checks::underflow}}};
 constexpr std::string_view kChoices = "nan, inf, div0, subnormal, underflow, all and precision";
 
 uint64_t parse_positive(std::string_view text) {
@@ -102,7 +105,9 @@ constexpr Setting plain(std::string_view flag, std::string_view variable, std::s
 }
 
 constexpr std::array kSettings{
-    Setting{"--check", "NANSCOPE_CHECK", "KINDS", "What to look for: nan, inf, div0, subnormal, underflow, all, or precision for lost finite values [nan,inf,div0]",
+    Setting{"--check", "NANSCOPE_CHECK", "KINDS",
+            "What to look for: nan, inf, div0, subnormal, underflow, all, or precision for lost finite values "
+            "[nan,inf,div0]",
             parse_checks, print_checks},
     plain<&Settings::fast>("--fast", "NANSCOPE_FAST", "",
                            "Check only where values end, until a kernel shows an exception"),

@@ -59,8 +59,8 @@ using StepWish = std::atomic<bool>;
 
 struct Launched {
   Stamp stamp;
-  Arguments arguments;      // Empty if they are not known.
-  bool is_checked = false;  // If so, a NaN that it computes with gives an event.
+  Arguments arguments;                  // Empty if they are not known.
+  bool is_checked = false;              // If so, a NaN that it computes with gives an event.
   std::shared_ptr<StepWish> step_wish;  // May be null.
 };
 

@@ -18,7 +18,9 @@ void StepLog::note_event(const Stamp& stamp, uint32_t counter, bool is_recurrenc
   }
 }
 
-void StepLog::note_named(const Stamp& stamp, uint32_t counter) { note_named(Moment{stamp.launch, stamp.turns}, counter); }
+void StepLog::note_named(const Stamp& stamp, uint32_t counter) {
+  note_named(Moment{stamp.launch, stamp.turns}, counter);
+}
 
 void StepLog::note_named(const Moment& moment, uint32_t counter) {
   Moment& last = latest_[{moment.turns.spot, counter}];

@@ -41,8 +41,8 @@ class StepLog {
 
   records::Writer& writer_;
   const StepCounter& counter_;
-  boost::unordered_map<std::pair<uint32_t, uint32_t>, Moment> latest_;  // By spot and counter.
-  std::map<std::pair<uint64_t, uint32_t>, Entry> entries_;              // By launch and counter.
+  boost::unordered_map<std::pair<uint32_t, uint32_t>, Moment> latest_;      // By spot and counter.
+  std::map<std::pair<uint64_t, uint32_t>, Entry> entries_;                  // By launch and counter.
   std::vector<std::pair<std::shared_ptr<const StepWish>, Moment>> wishes_;  // Those that may still be made.
   std::pair<uint64_t, size_t> written_state_;  // The counter's revision, and how many entries there were.
 };

@@ -22,8 +22,8 @@ function precisionView(precision) {
   const missed = precision.places - precision.places_sampled;
   return [
     html("header", html("h2", "Precision"), html("span.faint", `A sample of ${sample}`)),
-    missed > 0 && html("p.banner.note", `${grouped(missed)} of the ${counted(precision.places, "place")} that launch a kernel had no launch in the sample`),
-    precision.kernels_not_sampled.length > 0 && html("p.banner.note", { title: precision.kernels_not_sampled.join(", ") }, `${counted(precision.kernels_not_sampled.length, "kernel")} left no registers to sample with`),
+    missed > 0 && html("p.banner.note", `${grouped(missed)} of the ${counted(precision.places, "place")} that launch a kernel went unsampled`),
+    precision.kernels_not_sampled.length > 0 && html("p.banner.note", { title: precision.kernels_not_sampled.join(", ") }, `${counted(precision.kernels_not_sampled.length, "kernel")} with no registers to spare went unsampled`),
     precision.losses.length === 0
       ? html("p.faint", "The sample shows no loss.")
       : table(["Loss", "Share", "Line", "Module", "Operator", "Verdict"], precision.losses, lossCells),

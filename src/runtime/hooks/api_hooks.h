@@ -58,6 +58,17 @@ inline constexpr Sanitizer_CallbackId kGraphNodeSetParamsV2 = 864;
 inline constexpr Sanitizer_CallbackId kEnd = 865;
 }  // namespace later_calls
 
+// For each call that may end a context, on entry.
+inline std::vector<ApiHook> before_a_context_ends(const std::function<void()>& handle) {
+  const auto on_entry = [handle](const ApiCall& call) {
+    if (call.entering()) handle();
+  };
+  return {{NANSCOPE_RUNTIME_CALL(cudaDeviceReset), on_entry},
+          {NANSCOPE_DRIVER_CALL(cuCtxDestroy_v2), on_entry},
+          {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxReset_v2), on_entry},
+          {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2), on_entry}};
+}
+
 std::vector<ApiHook> launch_hooks();
 std::vector<ApiHook> graph_hooks();
 std::vector<ApiHook> symbol_hooks();

@@ -43,7 +43,8 @@ Execution::Execution(const Site& site, const Arguments& arguments, std::span<con
   for (size_t n = 0; n < arguments.size(); ++n) {
     const Argument& argument = arguments[n];
     bits_[n] = words[argument.word][lane];
-    if (argument.how.format == Format::F64) bits_[n] |= uint64_t{words[argument.word + 1][lane]} << arithmetic::kWordBits;
+    if (argument.how.format == Format::F64)
+      bits_[n] |= uint64_t{words[argument.word + 1][lane]} << arithmetic::kWordBits;
     x_[n] = decode(bits_[n], argument.how, site.integer);
   }
 }
@@ -77,7 +78,7 @@ double Execution::exact() const {
 Format Execution::format_for(double held) const {
   const std::optional<Format> narrowed = site_.context.narrowed;
   return narrowed && bits_of(*narrowed) >= arithmetic::kHalfBits && rounded(held, *narrowed) == held ? *narrowed
-                                                                                                    : site_.format;
+                                                                                                     : site_.format;
 }
 
 std::optional<Outcome> Execution::underflow() const {
@@ -91,7 +92,8 @@ std::optional<Outcome> Execution::underflow() const {
   if (!may_vanish) return std::nullopt;
 
   const double value = exact();
-  if (std::abs(value) >= limits_of(Format::E4M3).smallest_subnormal()) return Outcome{false, site_.format, value, value};
+  if (std::abs(value) >= limits_of(Format::E4M3).smallest_subnormal())
+    return Outcome{false, site_.format, value, value};
   const arithmetic::Limits limits = limits_of(site_.format);
   const bool is_lost = site_.flushes && operation != Operation::Convert
                            ? std::abs(value) < limits.smallest_normal()
@@ -181,7 +183,8 @@ std::optional<Outcome> Execution::rounding() const {
   if (site_.operation != Operation::Convert || bits_of(site_.format) < arithmetic::kHalfBits) return std::nullopt;
   if (value != std::trunc(value) || std::abs(value) > limits_of(site_.format).largest()) return std::nullopt;
   // Every large float is whole.
-  if (site_.integer == Integer::None && value != 0 && step_at(value, arguments_[0].how.format) >= 1) return std::nullopt;
+  if (site_.integer == Integer::None && value != 0 && step_at(value, arguments_[0].how.format) >= 1)
+    return std::nullopt;
   const double result = rounded(value, site_.format);
   return Outcome{result != value, site_.format, value, result};
 }

@@ -18,15 +18,17 @@ constexpr double kLeastWholeShare = 0.99;
 void count_merged(LaunchLosses::Group& group) {
   std::vector<std::pair<double, double>>& numbers = group.whole_numbers;
   Tally& tally = group[Loss::Rounding].tally;
-  const bool may_merge =
-      tally.seen_lost != 0 && static_cast<double>(numbers.size()) >= kLeastWholeShare * static_cast<double>(group.casts);
+  const bool may_merge = tally.seen_lost != 0 &&
+                         static_cast<double>(numbers.size()) >= kLeastWholeShare * static_cast<double>(group.casts);
   tally = {};
   if (!may_merge) return;
   std::ranges::sort(numbers);
   numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
   tally.seen = numbers.size();
   for (size_t n = 0; n < numbers.size(); ++n) {
-    const auto is_equal_to = [&](size_t other) { return other < numbers.size() && numbers[other].first == numbers[n].first; };
+    const auto is_equal_to = [&](size_t other) {
+      return other < numbers.size() && numbers[other].first == numbers[n].first;
+    };
     if (is_equal_to(n - 1) || is_equal_to(n + 1)) ++tally.seen_lost;
   }
   tally.values = static_cast<double>(tally.seen);
@@ -146,7 +148,8 @@ void LaunchLosses::follow_product(const Sample& sample, const Execution& executi
   }
   if (outcome && !outcome->is_lost) {
     least = std::abs(outcome->exact);
-    const bool is_least = losses.example.operands.empty() || least < std::abs(std::bit_cast<double>(losses.example.exact));
+    const bool is_least =
+        losses.example.operands.empty() || least < std::abs(std::bit_cast<double>(losses.example.exact));
     if (losses.tally.seen_lost != 0 || !is_least) return;
   } else {
     const bool was_tiny = least != 0 && std::ilogb(least) < limits_of(losses.format).min_exponent / 4;

@@ -22,6 +22,7 @@ constexpr double kNonzeroCancellations = 0.05;
 constexpr uint64_t kFewestMerged = 8;
 constexpr double kShrunkBinades = 4;
 constexpr uint64_t kManyLaunches = 3;
+constexpr uint64_t kFewValues = 16;  // In a launch.
 // In steps of the format.
 constexpr double kNarrowDrift = 2;
 constexpr double kStalledDrift = 16;
@@ -38,7 +39,8 @@ bool has_cancellations(const Losses& losses) {
 }
 
 bool is_notable(Loss loss, const Losses& losses) {
-  if (losses.tally.seen_lost == 0 || (loss == Loss::Cancellation && losses.tally.lost == losses.lost_zeros)) return false;
+  if (losses.tally.seen_lost == 0 || (loss == Loss::Cancellation && losses.tally.lost == losses.lost_zeros))
+    return false;
   return loss == Loss::Saturation || losses.tally.share() >= kNotableShare;
 }
 
@@ -49,7 +51,8 @@ bool is_heavy(Loss loss, const Site& site, const Losses& losses, double values) 
     case Loss::Underflow:
       if (site.operation == Operation::Convert)
         return tally.share() >= kQuarter && tally.share_of_magnitude() >= kFlushedMagnitude;
-      return tally.share() >= (site.context.is_running_product ? kHalf : kNearlyAll) && tally.values >= kQuarter * values;
+      return tally.share() >= (site.context.is_running_product ? kHalf : kNearlyAll) &&
+             tally.values >= kQuarter * values;
     case Loss::Saturation:
       return tally.share_of_magnitude() >= kClippedMagnitude;
     case Loss::Absorption:
@@ -74,12 +77,15 @@ Excuse excuse_for(const PlaceHistory::Entry& entry, const Site& site, Neighbours
   const ValueContext& context = site.context;
   const bool is_tail = (context.is_from_exponential && !context.is_running_product) || neighbours.follows_softmax;
   if (entry.loss == Loss::Underflow && is_tail) return Excuse::Tail;
-  if (entry.has_shrunk) return Excuse::Converged;
   if (!entry.is_heavy) return Excuse::Slight;
+  if (entry.has_shrunk) return Excuse::Converged;
   if (entry.loss == Loss::Absorption) return excuse_for_absorption(entry);
-  if (entry.loss == Loss::Cancellation && context.is_correction) return Excuse::Correction;
-  if (entry.loss == Loss::Cancellation && (context.is_distance || (context.is_stored && neighbours.precedes_norm)))
-    return Excuse::Distance;
+  if (entry.loss == Loss::Cancellation) {
+    if (context.is_correction) return Excuse::Correction;
+    if (context.is_distance || (context.is_stored && neighbours.precedes_norm)) return Excuse::Distance;
+    if (neighbours.is_normalisation_gradient) return Excuse::Projection;
+    if (entry.launches >= kManyLaunches && entry.tally.seen < kFewValues * entry.launches) return Excuse::Control;
+  }
   const bool is_rare =
       entry.launches < kManyLaunches && static_cast<double>(entry.launches) < kQuarter * static_cast<double>(launches);
   return is_rare ? Excuse::Rare : Excuse::None;
@@ -131,12 +137,13 @@ bool PlaceHistory::add_losses(Entry& entry, const Site& site, const Losses& loss
   // It is judged when the loss sets in: a value that stands still does not converge any further.
   const auto first = first_scales_.find({site.likeness, entry.loss});
   const std::optional<double> now = losses.lost_scale.mean();
-  entry.has_shrunk = first != first_scales_.end() && now && first->second - *now >= kShrunkBinades;
+  if (first == first_scales_.end() || !now) return true;
+  const auto [scale, launch] = first->second;
+  entry.has_shrunk = (launch != number || site.is_in_loop) && scale - *now >= kShrunkBinades;
   return true;
 }
 
-bool PlaceHistory::add(std::span<const Site> sites, LaunchLosses& launch, uint64_t number, uint64_t turn,
-                       Neighbours neighbours) {
+bool PlaceHistory::add(std::span<const Site> sites, LaunchLosses& launch, uint64_t number, uint64_t turn) {
   ++sampled_launches_;
   bool shows_launch = false;
   auto drifts = follow_stalls(sites, launch, turn);
@@ -144,7 +151,7 @@ bool PlaceHistory::add(std::span<const Site> sites, LaunchLosses& launch, uint64
     for (size_t n = 0; n < kLosses; ++n) {
       const auto loss = static_cast<Loss>(n);
       const Losses& losses = group[loss];
-      if (const auto scale = losses.first_scale.mean()) first_scales_.try_emplace({likeness, loss}, *scale);
+      if (const auto scale = losses.first_scale.mean()) first_scales_.try_emplace({likeness, loss}, *scale, number);
       if (!is_notable(loss, losses)) continue;
       Entry& entry = entries_.try_emplace({likeness, loss}, Entry{.loss = loss, .is_news = true}).first->second;
       shows_launch |= add_losses(entry, sites[losses.site], losses, group.values, number);
@@ -152,14 +159,18 @@ bool PlaceHistory::add(std::span<const Site> sites, LaunchLosses& launch, uint64
     }
   }
   for (auto& [key, entry] : entries_) {
-    if (entry.loss == Loss::Absorption) {
-      entry.drift = std::max(entry.drift, drifts[key.first].first);
-      entry.drift_made_up = std::max(entry.drift_made_up, drifts[key.first].second);
-    }
+    if (entry.loss != Loss::Absorption) continue;
+    entry.drift = std::max(entry.drift, drifts[key.first].first);
+    entry.drift_made_up = std::max(entry.drift_made_up, drifts[key.first].second);
+  }
+  return shows_launch;
+}
+
+void PlaceHistory::judge(std::span<const Site> sites, Neighbours neighbours) {
+  for (auto& [key, entry] : entries_) {
     const Excuse excuse = excuse_for(entry, sites[entry.shown.site], neighbours, sampled_launches_);
     entry.is_news |= std::exchange(entry.excuse, excuse) != excuse;
   }
-  return shows_launch;
 }
 
 }  // namespace nanscope::precision

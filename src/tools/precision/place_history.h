@@ -10,8 +10,9 @@
 
 namespace nanscope::precision {
 
-// What the launches before and after say about a kernel's operands and results.
+// What the names of a kernel and of the launches around it say about its operands and results.
 struct Neighbours {
+  bool is_normalisation_gradient = false;
   bool follows_softmax = false;
   bool precedes_norm = false;  // Or an absolute value.
 };
@@ -36,7 +37,10 @@ class PlaceHistory {
   using Entries = std::map<std::pair<uint64_t, Loss>, Entry>;  // By likeness.
 
   // `turn` counts the place's launches, sampled or not. Returns whether an entry now shows this launch.
-  bool add(std::span<const Site> sites, LaunchLosses& launch, uint64_t number, uint64_t turn, Neighbours neighbours);
+  bool add(std::span<const Site> sites, LaunchLosses& launch, uint64_t number, uint64_t turn);
+
+  // Gives each entry its excuse anew.
+  void judge(std::span<const Site> sites, Neighbours neighbours);
 
   Entries& entries() { return entries_; }
   uint64_t sampled_launches() const { return sampled_launches_; }
@@ -55,8 +59,8 @@ class PlaceHistory {
   bool add_losses(Entry& entry, const Site& site, const Losses& losses, double values, uint64_t number) const;
 
   Entries entries_;
-  std::map<std::pair<uint64_t, Loss>, double> first_scales_;
-  std::map<size_t, Stall> stalls_;  // By site.
+  std::map<std::pair<uint64_t, Loss>, std::pair<double, uint64_t>> first_scales_;  // And their launches.
+  std::map<size_t, Stall> stalls_;                                                 // By site.
   uint64_t sampled_launches_ = 0;
 };
 

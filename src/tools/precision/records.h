@@ -24,6 +24,8 @@ enum class Excuse : uint8_t {
   CatchesUp,   // The value stands still, and then moves.
   Correction,  // The difference is added back to its operands.
   Distance,    // Only the size of the difference is used.
+  Control,     // A few values are compared at each turn of a loop.
+  Projection,  // A normalisation's gradient takes a component out.
 };
 
 struct RawOperand {
@@ -62,10 +64,10 @@ struct LossRecord {
 
   uint32_t share = 0;
   uint32_t share_of_magnitude = 0;
-  uint64_t values = 0;  // The share is of so many sampled values,
-  uint64_t launches = 0;  // from so many launches,
+  uint64_t values = 0;            // The share is of so many sampled values,
+  uint64_t launches = 0;          // from so many launches,
   uint64_t sampled_launches = 0;  // among these.
-  uint64_t drift = 0;  // For an absorption: by how many steps of its format the value should have moved.
+  uint64_t drift = 0;             // For an absorption: by how many steps of its format the value should have moved.
 };
 
 // Totals since the process began: the last one counts.

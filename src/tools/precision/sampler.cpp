@@ -126,7 +126,8 @@ class Prologue {
   // The three reads go first, so that they wait side by side.
   void extend(Operand number, Operand count, std::array<SpecialRegister, 3> axes, int sizes) {
     const std::array places{kPart, reg(kPair), reg(kPair + 1)};
-    for (size_t axis = 0; axis < axes.size(); ++axis) code_.emit(Op::S2R, {}, {places[axis], sass::special(axes[axis])});
+    for (size_t axis = 0; axis < axes.size(); ++axis)
+      code_.emit(Op::S2R, {}, {places[axis], sass::special(axes[axis])});
     for (const Operand& place : places) {
       code_.move(kWork.index, sass::constant(0, std::exchange(sizes, sizes + static_cast<int>(sizeof(uint32_t)))));
       code_.emit(Op::IMAD, {}, {number, place, count, number});
@@ -161,7 +162,8 @@ void Sampler::bind(const SampleMemory& memory, uint32_t salt, std::vector<uint32
 }
 
 void Sampler::take_uniforms(rewrite::SpareUniforms& spare) {
-  const size_t wanted = std::min<size_t>(kMostCountdowns, 1 + std::ranges::max(sites_, {}, &Site::inner_loop).inner_loop);
+  const size_t wanted =
+      std::min<size_t>(kMostCountdowns, 1 + std::ranges::max(sites_, {}, &Site::inner_loop).inner_loop);
   countdowns_.clear();
   cursor_ = spare.take().value_or(sass::kURZ);
   while (countdowns_.size() < wanted) {
@@ -217,7 +219,8 @@ void Sampler::write_site(const rewrite::Spot& spot, size_t position) const {
     return Registers{.pair = from.take_register(2), .work = from.take_register(2)};
   };
   // All scratches save to the same bytes, so the stub can have its own only if this one has saved nothing.
-  const std::optional<Registers> taken = scratch.saved_anything() ? std::optional(take_registers(scratch)) : std::nullopt;
+  const std::optional<Registers> taken =
+      scratch.saved_anything() ? std::optional(take_registers(scratch)) : std::nullopt;
 
   const rewrite::Label sample = code.new_label();
   const rewrite::Label done = code.new_label();

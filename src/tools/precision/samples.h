@@ -38,8 +38,9 @@ struct Request {
   static uint32_t warps_in_part(uint32_t warps);
 };
 
-// A warp counts down the sites that it passes, takes a sample once that is negative, and looks up the next wait. The waits grow, so a
-// few hundred samples cover a loop of any length, and they vary, so that they fall on each site of the loop.
+// A warp counts down the sites that it passes, takes a sample once that is negative, and looks up the next wait. The
+// waits grow, so a few hundred samples cover a loop of any length, and they vary, so that they fall on each site of the
+// loop.
 struct Schedule {
   static constexpr uint32_t kEntryBits = 11;
   static constexpr uint32_t kEntries = 1U << kEntryBits;

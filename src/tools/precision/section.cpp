@@ -9,7 +9,6 @@
 #include <nlohmann/json.hpp>
 
 #include "findings/describe.h"
-#include "report/text.h"
 #include "support/error.h"
 #include "support/names.h"
 #include "support/phrases.h"
@@ -23,8 +22,9 @@ using findings::Finding;
 using findings::Severity;
 using Json = nlohmann::ordered_json;
 
-constexpr std::array<findings::Kind, kLosses> kKinds{findings::Kind::Underflow, findings::Kind::Saturation, findings::Kind::Absorption, findings::Kind::Cancellation,
-                                           findings::Kind::Rounding};
+constexpr std::array<findings::Kind, kLosses> kKinds{findings::Kind::Underflow, findings::Kind::Saturation,
+                                                     findings::Kind::Absorption, findings::Kind::Cancellation,
+                                                     findings::Kind::Rounding};
 
 auto line_of(const Finding& finding) {
   const findings::Place& place = finding.place;
@@ -91,13 +91,12 @@ class PrecisionSection final : public findings::Section {
                                    counted(all.values, "value"), grouped(all.sampled_launches),
                                    counted(all.launches, "launch", "launches"));
     if (all.sampled_places < all.places) {
-      const std::string message = fmt::format("{} of the {} that launch a kernel had no launch in the sample",
-                                              grouped(all.places - all.sampled_places), counted(all.places, "place"));
-      text += report::headline(Severity::Note, message, style);
+      text += fmt::format("  not sampled: {} of the {} that launch a kernel\n",
+                          grouped(all.places - all.sampled_places), counted(all.places, "place"));
     }
     if (all.kernels_without_room.empty()) return text;
-    const std::string message = fmt::format("{} left no registers to sample with{}", counted(all.kernels_without_room.size(), "kernel"), style.all ? ":" : " (see --all)");
-    text += report::headline(Severity::Note, message, style);
+    text += fmt::format("  not sampled: {} with no registers to spare{}\n",
+                        counted(all.kernels_without_room.size(), "kernel"), style.all ? "" : " (see --all)");
     for (const std::string& kernel : all.kernels_without_room) {
       if (style.all) text += fmt::format("    {}\n", printable(short_name(demangle(kernel))));
     }
@@ -107,20 +106,18 @@ class PrecisionSection final : public findings::Section {
   void add_to(Json& report) const override {
     if (processes_.empty()) return;
     std::vector<std::pair<uint64_t, Finding>> every;
-    for (const auto& [key, process] : processes_) every.insert(every.end(), process.losses.begin(), process.losses.end());
+    for (const auto& [key, process] : processes_)
+      every.insert(every.end(), process.losses.begin(), process.losses.end());
     std::vector<Finding> rows =
         worst_by(every, [](const Finding& finding) { return std::pair(line_of(finding), finding.place.module_path); });
     std::ranges::stable_sort(rows, std::greater{}, weight_of);
 
     const SamplingRecord all = sampling();
     Json& json = report["precision"];
-    json = {{"launches", all.launches},
-            {"launches_sampled", all.sampled_launches},
-            {"values_sampled", all.values},
-            {"places", all.places},
-            {"places_sampled", all.sampled_places},
-            {"kernels_not_sampled", Json::array()},
-            {"losses", Json::array()}};
+    json = {
+        {"launches", all.launches}, {"launches_sampled", all.sampled_launches}, {"values_sampled", all.values},
+        {"places", all.places},     {"places_sampled", all.sampled_places},     {"kernels_not_sampled", Json::array()},
+        {"losses", Json::array()}};
     for (const std::string& kernel : all.kernels_without_room) json["kernels_not_sampled"].push_back(demangle(kernel));
     for (const Finding& row : rows) json["losses"].push_back(row_json(row));
   }
@@ -161,7 +158,7 @@ class PrecisionSection final : public findings::Section {
     finding.fate = findings::Fate::Lost;
     finding.format = loss.format;
     finding.message = message_for(loss);
-    if (loss.excuse == Excuse::None) finding.hint = hint_for(loss);
+    if (loss.excuse == Excuse::None || loss.loss == Loss::Saturation) finding.hint = hint_for(loss);
     finding.place.offset = loss.offset;
     finding.place.instruction = loss.instruction;
     finding.changed_ns = loss.time_ns;

@@ -103,14 +103,15 @@ class SiteFinder {
               .drops_negatives = instruction.has(Mod::RELU)};
     if (step.kind == Kind::Atomic) return add_atomic(std::move(site));
     if (step.kind == Kind::FromInteger) return add_integer_cast(std::move(site));
-    const bool narrows = step.kind == Kind::Convert && bits_of(step.format) < bits_of(step.source_format) &&
-                         step.format != Format::E8M0;
+    const bool narrows =
+        step.kind == Kind::Convert && bits_of(step.format) < bits_of(step.source_format) && step.format != Format::E8M0;
     // A product may scale its result by a power of two, which only a division's steps use.
     const bool computes = (step.kind == Kind::Add || step.kind == Kind::Multiply || step.kind == Kind::MultiplyAdd) &&
                           !has_any(instruction, {Mod::D2, Mod::D4, Mod::D8, Mod::M2, Mod::M4, Mod::M8});
     if (!narrows && !computes && step.kind != Kind::MinMax) return;
     for (const arithmetic::Lane& lane : lanes_of(instruction, step)) {
-      if (step.kind != Kind::MinMax || may_clip(lane, index)) add_element(site, {lane.arguments.data(), lane.arguments.size()});
+      if (step.kind != Kind::MinMax || may_clip(lane, index))
+        add_element(site, {lane.arguments.data(), lane.arguments.size()});
     }
     add(std::move(site));
   }
@@ -129,7 +130,8 @@ class SiteFinder {
   void add_atomic(Site site) {
     const sass::Instruction& instruction = ssa_.instruction(site.instruction);
     const bool may_be_multicast = instruction.has(Mod::SYS);
-    if (!instruction.has(Mod::ADD) || may_be_multicast || arithmetic::space_of(instruction) == arithmetic::Space::Shared)
+    if (!instruction.has(Mod::ADD) || may_be_multicast ||
+        arithmetic::space_of(instruction) == arithmetic::Space::Shared)
       return;
     site.loaded_words = site.format == Format::F64 ? 2 : 1;
     site.words.resize(site.loaded_words);

@@ -167,14 +167,18 @@ bool ContextFinder::is_correction(Index index) const {
              return term.id != use.value && !term.negated && is_in(origins, term);
            });
   };
-  return follow(index, kNear, [&](const Use& use) { return is_linear(use); }, adds_back).has_value();
+  return follow(
+             index, kNear, [&](const Use& use) { return is_linear(use); }, adds_back)
+      .has_value();
 }
 
 bool ContextFinder::is_distance(const Uses& uses) const {
   return !uses.empty() && std::ranges::all_of(uses, [&](const Use& use) {
     if (!is_floating_point(kind(use.reader)) || terms_.ssa().step(use.reader).source_count < 2) return false;
     const std::array sources{terms_.source(use.reader, 0), terms_.source(use.reader, 1)};
-    const auto is_magnitude = [&](const Term& term) { return term.is_value() && term.id == use.value && term.absolute; };
+    const auto is_magnitude = [&](const Term& term) {
+      return term.is_value() && term.id == use.value && term.absolute;
+    };
     return std::ranges::any_of(sources, is_magnitude) || (sources[0] == sources[1] && sources[0].id == use.value);
   });
 }

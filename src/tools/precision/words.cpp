@@ -25,7 +25,8 @@ bool is_backward(const LossRecord& loss) {
 std::string underflow_message(const LossRecord& loss, const std::string& share) {
   const std::string_view format = name_of(loss.format);
   if (loss.operation == Operation::Convert)
-    return fmt::format("{} of the {} became 0 in the cast to {}", share, is_backward(loss) ? "gradients" : "values", format);
+    return fmt::format("{} of the {} became 0 in the cast to {}", share, is_backward(loss) ? "gradients" : "values",
+                       format);
   const std::string_view results = is_exponential(loss.operation)        ? "exponentials"
                                    : loss.operation == Operation::Divide ? "quotients"
                                    : loss.is_in_loop                     ? "running products"
@@ -87,9 +88,11 @@ std::string example_for(const LossRecord& loss) {
     return fmt::format("terms near {} that were rounded to steps of {} differ by {}", number(example.exact),
                        findings::number_text(step_at(exact, loss.format)), number(example.result));
   }
-  if (loss.loss == Loss::Rounding) return fmt::format("{:.0f} became {:.0f}", exact, std::bit_cast<double>(example.result));
+  if (loss.loss == Loss::Rounding)
+    return fmt::format("{:.0f} became {:.0f}", exact, std::bit_cast<double>(example.result));
   if (exact == 0) return "a result too small for f64 became 0";
-  return fmt::format("{} {} {}", number(example.exact), example.result != 0 && loss.is_in_loop ? "went on to become" : "became",
+  return fmt::format("{} {} {}", number(example.exact),
+                     example.result != 0 && loss.is_in_loop ? "went on to become" : "became",
                      loss.loss == Loss::Underflow ? "0" : number(example.result));
 }
 
@@ -137,6 +140,10 @@ std::string_view words_for(Excuse excuse) {
       return "the difference is added back to what it was taken from";
     case Excuse::Distance:
       return "only the size of the difference is used, as in a test of a result";
+    case Excuse::Control:
+      return "a few values are compared at each step, as in the control of a step size";
+    case Excuse::Projection:
+      return "the gradient of a normalisation subtracts its own mean by design";
   }
   return "";
 }

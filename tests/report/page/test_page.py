@@ -54,6 +54,15 @@ def test_the_way_is_drawn_from_the_source_to_the_host(browser, tmp_path):
     ]
 
 
+def test_losses_are_listed_by_line_and_module(browser, tmp_path):
+    records = Path(__file__).parents[2] / "fixtures" / "precision" / "gradients.nsr"
+    subprocess.run([os.environ["NANSCOPE"], "report", records, "--html", tmp_path / "r.html"], check=True)
+    browser.open(tmp_path / "r.html")
+
+    assert browser.texts("#precision td")[:4] == ["underflow f16", "100%", "losses.py:12", "Model.island"]
+    assert "-1.75647e-09 became 0" in browser.texts("#detail dd")
+
+
 def test_the_keyboard_is_enough(job, browser):
     browser.press("j")
     assert browser.texts("#detail h2") == ["NaN loaded from global memory on ranks 0, 2–3"]

@@ -76,9 +76,12 @@ TEST_P(Sampled, OneWarpOfEachPartIsChosenAndTheChoiceMoves) {
   const uint64_t out = device_.allocate(sizeof(float) * kBlocks * kThreads);
   std::set<uint32_t> chosen;
   for (uint32_t grid_id = 1; grid_id <= 4; ++grid_id) {
-    const auto samples = run(
-        "numbers",
-        {.blocks = kBlocks, .threads = kThreads, .parameters = {out}, .grid_id = grid_id, .grid_yz = {4, 2}, .block_yz = {2, 4}});
+    const auto samples = run("numbers", {.blocks = kBlocks,
+                                         .threads = kThreads,
+                                         .parameters = {out},
+                                         .grid_id = grid_id,
+                                         .grid_yz = {4, 2},
+                                         .block_yz = {2, 4}});
     ASSERT_EQ(samples.size(), Request::kParts);
     EXPECT_EQ(samples.front().word, 0);
     for (const Sample& sample : samples) {

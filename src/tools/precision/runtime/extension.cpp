@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <list>
+#include <set>
 #include <unordered_map>
 
 #include <boost/algorithm/string/predicate.hpp>
@@ -118,15 +119,19 @@ class Precision final : public runtime::Extension {
     ThreadState& thread = thread_state;
     const std::scoped_lock lock(mutex_);
     const KnownKernel& known = known_kernel(kernel);
-    if (Place* previous = std::exchange(thread.new_place, nullptr)) previous->neighbours.precedes_norm = known.is_norm;
+    if (Place* previous = std::exchange(thread.new_place, nullptr); previous != nullptr && known.is_norm) {
+      previous->neighbours.precedes_norm = true;
+      changed_.insert(previous);
+    }
     const bool follows_softmax = std::exchange(thread.follows_softmax, known.is_softmax);
     if (!known.table || !runs_twin || !launch.is_checked) return;
 
     ++totals_.launches;
-    Place& place = places_.try_emplace({kernel.serial, launch.stamp.caller.place()}, !session_.settings.checks.precision)
-                       .first->second;
+    Place& place =
+        places_.try_emplace({kernel.serial, launch.stamp.caller.place()}, !session_.settings.checks.precision)
+            .first->second;
     if (++place.turns == 1) {
-      place.neighbours.follows_softmax = follows_softmax;
+      place.neighbours = {known.is_normalisation_gradient, follows_softmax};
       thread.new_place = &place;
     }
     if (place.turns >= place.due_turn && warps_in(grid) != 0) sample(place, known.table, grid, launch);
@@ -145,11 +150,6 @@ class Precision final : public runtime::Extension {
   // A launch without a mark, or whose context was reset under it, has written what it ever will.
   void finish() override {
     judge(true);
-    std::unique_lock lock(mutex_);
-    std::vector<Place*> places;
-    for (auto& [key, place] : places_) places.push_back(&place);
-    lock.unlock();
-    for (Place* place : places) place->recorder.write(session_.writer, true);
     write_totals();
   }
 
@@ -158,13 +158,17 @@ class Precision final : public runtime::Extension {
     std::shared_ptr<const SiteTable> table;  // Null if it is not sampled.
     bool is_softmax = false;
     bool is_norm = false;
+    bool is_normalisation_gradient = false;
   };
 
   KnownKernel& known_kernel(const runtime::Kernel& kernel) {
     const auto [entry, is_new] = kernels_.try_emplace(kernel.serial);
     if (is_new) {
-      entry->second.is_softmax = names_any(kernel.name, {"softmax"}) && !names_any(kernel.name, {"backward"});
-      entry->second.is_norm = names_any(kernel.name, {"AbsFunctor", "_abs", "NormOps", "NormTwoOps", "AbsMaxOps", "nrm2"});
+      const bool is_gradient = names_any(kernel.name, {"backward", "grad", "bwd", "_bw_"});
+      entry->second.is_softmax = !is_gradient && names_any(kernel.name, {"softmax"});
+      entry->second.is_normalisation_gradient = is_gradient && names_any(kernel.name, {"softmax", "norm", "bn_"});
+      entry->second.is_norm =
+          names_any(kernel.name, {"AbsFunctor", "_abs", "NormOps", "NormTwoOps", "AbsMaxOps", "nrm2"});
     }
     return entry->second;
   }
@@ -172,37 +176,48 @@ class Precision final : public runtime::Extension {
   void sample(Place& place, const std::shared_ptr<const SiteTable>& table, const runtime::Grid& grid,
               tracking::Launched& launch) {
     const bool is_first = place.due_turn == 1;
-    if (!is_first && !budget_.spend(std::max<uint64_t>(place.values_in_sample, kLeastCost), launch.stamp.time_ns)) return;
+    if (!is_first && !budget_.spend(std::max<uint64_t>(place.values_in_sample, kLeastCost), launch.stamp.time_ns))
+      return;
     const std::optional<Loan> loan = table->pool->lend(table->order_for(grid.id, warps_in(grid)), is_first);
     if (!loan) return;
     place.due_turn = place.turns + std::clamp<uint64_t>(place.turns / kGapDivisor, 1, kLongestGap);
     launch.step_wish = std::make_shared<tracking::StepWish>(false);
     if (thread_state.unmarked == nullptr) thread_state.unmarked = new std::list<Pending>;
-    thread_state.unmarked->push_back({&place,
-                                      {table, *loan, Request::warps_in_part(warps_in(grid)), place.turns,
-                                       launch.stamp.launch, launch.stamp.time_ns, launch.stamp.caller, launch.step_wish}});
+    thread_state.unmarked->push_back(
+        {&place,
+         {table, *loan, Request::warps_in_part(warps_in(grid)), place.turns, launch.stamp.launch, launch.stamp.time_ns,
+          launch.stamp.caller, launch.step_wish}});
   }
 
   bool judge(bool all) {
+    const DefaultFloatingPoint floating_point;
     std::list<Pending> ended;
     std::unique_lock lock(mutex_);
     for (auto next = pending_.begin(); next != pending_.end();) {
       const auto pending = next++;
-      if (all || pending->launch.table->pool->has_ended(pending->launch.loan)) ended.splice(ended.end(), pending_, pending);
+      if (all || pending->launch.table->pool->has_ended(pending->launch.loan))
+        ended.splice(ended.end(), pending_, pending);
     }
     for (const Pending& pending : ended) {
-      const DefaultFloatingPoint floating_point;
       Place& place = *pending.place;
-      const Neighbours neighbours = place.neighbours;
       lock.unlock();
-      const uint64_t values = place.recorder.add(pending.launch, neighbours);
+      const uint64_t values = place.recorder.add(pending.launch);
       pending.launch.table->pool->take_back(pending.launch.loan);
-      place.recorder.write(session_.writer, false);
       lock.lock();
+      changed_.insert(&place);
       place.values_in_sample = values;
       totals_.values += values;
       ++totals_.sampled_launches;
       if (!std::exchange(place.was_sampled, true)) ++totals_.sampled_places;
+    }
+    if (all) {
+      for (auto& [key, place] : places_) changed_.insert(&place);
+    }
+    for (Place* place : std::exchange(changed_, {})) {
+      const Neighbours neighbours = place->neighbours;
+      lock.unlock();
+      place->recorder.write(session_.writer, neighbours, all);
+      lock.lock();
     }
     const bool is_stale = totals_.sampled_launches != written_launches_ && Clock::now() >= next_totals_;
     lock.unlock();
@@ -226,10 +241,11 @@ class Precision final : public runtime::Extension {
   runtime::Session& session_;
   runtime::PerContext<SamplePool> pools_;
 
-  std::mutex mutex_;  // Never held across a driver call.
+  std::mutex mutex_;                                                   // Never held across a driver call.
   std::unordered_map<uint64_t, KnownKernel> kernels_;                  // By serial.
   boost::unordered_map<std::pair<uint64_t, uint64_t>, Place> places_;  // By serial and caller.
   std::list<Pending> pending_;
+  std::set<Place*> changed_;  // Since they were last judged.
   Budget budget_;
   SamplingRecord totals_;
   uint64_t written_launches_ = 0;

@@ -31,8 +31,8 @@ std::vector<uint32_t> SiteTable::take(const Sampler& sampler, const rewrite::Pro
     numbers.push_back(static_cast<uint32_t>(sites.size()));
     sites.push_back(site);
     const uint32_t offset = program.offset_of(site.shown);
-    locations.push_back(
-        {key, offset, sass::to_string(program.instructions[site.shown], program.sm, offset), lines.frames(function, offset)});
+    locations.push_back({key, offset, sass::to_string(program.instructions[site.shown], program.sm, offset),
+                         lines.frames(function, offset)});
   }
   return numbers;
 }
@@ -47,7 +47,7 @@ Order SiteTable::order_for(uint32_t grid_id, uint32_t warps) const {
   return order;
 }
 
-uint64_t PlaceRecorder::add(const SampledLaunch& launch, Neighbours neighbours) {
+uint64_t PlaceRecorder::add(const SampledLaunch& launch) {
   if (!table_ || table_->sites.size() < launch.table->sites.size()) table_ = launch.table;
   LaunchLosses losses(table_->sites);
   const Order& order = launch.loan.order;
@@ -55,7 +55,7 @@ uint64_t PlaceRecorder::add(const SampledLaunch& launch, Neighbours neighbours) 
     const std::span<Row> rows = table_->pool->rows_of(launch.loan, warp);
     std::ranges::fill(rows.first(losses.add_warp(rows, warp == 0, launch.warps_in_part * order.parts)), Row{});
   }
-  if (history_.add(table_->sites, losses, launch.number, launch.turn, neighbours)) {
+  if (history_.add(table_->sites, losses, launch.number, launch.turn)) {
     shown_launches_[launch.number] = {launch.time_ns, launch.caller};
     *launch.step = true;
   }
@@ -89,7 +89,8 @@ LossRecord PlaceRecorder::record_of(const PlaceHistory::Entry& entry) const {
           .drift = static_cast<uint64_t>(entry.drift)};
 }
 
-void PlaceRecorder::write(records::Writer& writer, bool all) {
+void PlaceRecorder::write(records::Writer& writer, Neighbours neighbours, bool all) {
+  if (table_) history_.judge(table_->sites, neighbours);
   for (auto& [key, entry] : history_.entries()) {
     if (!(std::exchange(entry.is_news, false) || all) || (only_underflow_ && entry.loss != Loss::Underflow)) continue;
     const LossRecord record = record_of(entry);

@@ -51,9 +51,9 @@ class PlaceRecorder {
   explicit PlaceRecorder(bool only_underflow) : only_underflow_(only_underflow) {}
 
   // Judges the launch's rows and clears them. Returns how many values they held.
-  uint64_t add(const SampledLaunch& launch, Neighbours neighbours);
+  uint64_t add(const SampledLaunch& launch);
   // Writes what is new or has changed its verdict; or with `all`, every loss.
-  void write(records::Writer& writer, bool all);
+  void write(records::Writer& writer, Neighbours neighbours, bool all);
 
  private:
   LossRecord record_of(const PlaceHistory::Entry& entry) const;

@@ -9,6 +9,9 @@ namespace {
 // A cursor cannot point past the rows, but a sample that starts in the last of them ends here.
 constexpr size_t kRowsWithMargin = Cursor::kRows + 1 + kMostWords;
 
+// A graph's replay borrows for all its nodes before any has run.
+constexpr uint32_t kLeastLoansLeft = 64;
+
 uint32_t rows_for(const Order& order) { return 1 + order.warps() * order.rows_of_warp(); }
 
 void write(Request::Part& part, Request::Part value) {
@@ -30,10 +33,12 @@ SamplePool::SamplePool(runtime::Context& context) : context_(context.handle()), 
   context.write(memory_.schedule, schedule);
 }
 
-std::optional<Loan> SamplePool::lend(const Order& order, bool urgent) {
-  const uint32_t wanted = rows_for(order);
+std::optional<Loan> SamplePool::lend(Order order, bool urgent) {
   const std::scoped_lock lock(mutex_);
-  if (is_requested_[order.grid_id % Request::kCount] || (!urgent && free_rows_ < Cursor::kRows / 2)) return std::nullopt;
+  while (order.warps() > 1 && rows_for(order) > free_rows_ / kLeastLoansLeft) order.stride *= 2;
+  const uint32_t wanted = rows_for(order);
+  if (is_requested_[order.grid_id % Request::kCount] || (!urgent && free_rows_ < Cursor::kRows / 2))
+    return std::nullopt;
   const auto run = std::ranges::find_if(free_, [&](const auto& entry) { return entry.second >= wanted; });
   if (run == free_.end()) return std::nullopt;
   const Loan loan{order, run->first};
@@ -53,7 +58,9 @@ void SamplePool::mark_end(const Loan& loan, CUstream stream) const {
   runtime::driver().cuStreamWriteValue32(stream, memory_.rows + loan.first_row * sizeof(Row), 1, 0);
 }
 
-bool SamplePool::has_ended(const Loan& loan) const { return std::atomic_ref(rows_[loan.first_row].front()).load() != 0; }
+bool SamplePool::has_ended(const Loan& loan) const {
+  return std::atomic_ref(rows_[loan.first_row].front()).load() != 0;
+}
 
 std::span<Row> SamplePool::rows_of(const Loan& loan, uint32_t warp) const {
   return rows_.subspan(loan.first_row + 1 + warp * loan.order.rows_of_warp(), loan.order.rows_of_warp());

@@ -19,8 +19,8 @@ namespace nanscope::precision {
 struct Order {
   uint32_t grid_id = 0;
   uint32_t salt = 0;
-  uint32_t parts = 0;   // The grid has so many,
-  uint32_t stride = 1;  // and one in so many is sampled.
+  uint32_t parts = 0;    // The grid has so many,
+  uint32_t stride = 1;   // and one in so many is sampled.
   uint32_t samples = 0;  // For each warp.
   uint32_t rows_in_sample = 0;
 
@@ -40,8 +40,9 @@ class SamplePool {
   explicit SamplePool(runtime::Context& context);
 
   const SampleMemory& memory() const { return memory_; }
-  // Nothing if there is no room. Half the room is kept for launches that are `urgent`. No driver calls.
-  std::optional<Loan> lend(const Order& order, bool urgent);
+  // As room runs short, it takes fewer warps than the order asks for. Nothing if there is no room. Half the room is
+  // kept for launches that are `urgent`. No driver calls.
+  std::optional<Loan> lend(Order order, bool urgent);
   // If the driver refuses, the loan never ends.
   void mark_end(const Loan& loan, CUstream stream) const;
   bool has_ended(const Loan& loan) const;

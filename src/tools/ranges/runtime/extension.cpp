@@ -70,13 +70,7 @@ class ExponentRanges final : public Ranges {
   }
 
   std::vector<runtime::ApiHook> hooks() override {
-    const auto before_context_ends = [this](const runtime::ApiCall& call) {
-      if (call.entering()) read_what_is_owed();
-    };
-    return {{NANSCOPE_RUNTIME_CALL(cudaDeviceReset), before_context_ends},
-            {NANSCOPE_DRIVER_CALL(cuCtxDestroy_v2), before_context_ends},
-            {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxReset_v2), before_context_ends},
-            {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2), before_context_ends}};
+    return runtime::before_a_context_ends([this] { read_what_is_owed(); });
   }
 
   std::shared_ptr<probes::AddOn> make_add_on(runtime::Kernel& /*kernel*/) override {

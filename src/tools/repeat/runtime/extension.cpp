@@ -51,13 +51,7 @@ class Digests final : public runtime::Extension, public runtime::MemoryObserver 
   explicit Digests(runtime::Session& session) : session_(session), log_(session.writer) { session.memory->add(*this); }
 
   std::vector<runtime::ApiHook> hooks() override {
-    const auto before_context_ends = [this](const runtime::ApiCall& api) {
-      if (api.entering()) flush();
-    };
-    std::vector<runtime::ApiHook> all{{NANSCOPE_RUNTIME_CALL(cudaDeviceReset), before_context_ends},
-                                      {NANSCOPE_DRIVER_CALL(cuCtxDestroy_v2), before_context_ends},
-                                      {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxReset_v2), before_context_ends},
-                                      {NANSCOPE_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2), before_context_ends}};
+    std::vector<runtime::ApiHook> all = runtime::before_a_context_ends([this] { flush(); });
     for (const Sanitizer_CallbackId id : runtime::copy_calls()) {
       all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, id, [this, id](const runtime::ApiCall& api) {
                        call.is_copying = api.entering();
