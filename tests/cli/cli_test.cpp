@@ -89,7 +89,7 @@ TEST_F(Command, PassesItsSettingsOn) {
   for (const std::string& variable : std::vector<std::string>{
            "CUDA_INJECTION64_PATH=" + library + "/libnanscope_inject.so", "PYTHONPATH=" + library + "/python:/mine",
            "NANSCOPE_SAMPLE=3", "NANSCOPE_LAUNCHES=5:", "NANSCOPE_KERNELS=a,b,c", "NANSCOPE_FLOW=1",
-           "NANSCOPE_CHECK=nan,inf,div0,subnormal"}) {
+           "NANSCOPE_CHECK=nan,inf,div0,subnormal,underflow"}) {
     EXPECT_THAT(out, HasSubstr(variable + "\n"));
   }
 }

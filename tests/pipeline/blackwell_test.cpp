@@ -83,6 +83,11 @@ TEST(TensorMemory, SumsThatNoSiteSeesAreAGap) {
     EXPECT_THAT(gaps_of(kernel), ElementsAre(HasSubstr("tensor memory"))) << kernel;
 }
 
+TEST(ReductionInMemory, IsAGapInAKernelWithNoSite) {
+  for (const char* kernel : {"sums_in_bulk", "sums_over_devices"})
+    EXPECT_THAT(gaps_of(kernel), ElementsAre(HasSubstr("multicast reduction"))) << kernel;
+}
+
 TEST(TensorMemory, ALoadThatAlsoFindsTheLargestIsWatched) {
   const Outcome healthy = run_on(103, "stores_largest_sum", floats(7, 2 * kThreads));
   EXPECT_THAT(healthy.events, IsEmpty());

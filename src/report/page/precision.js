@@ -1,7 +1,5 @@
 // Lost values, by line and module.
 
-const percent = (share) => `${share < 0.01 ? (share * 100).toPrecision(1) : Math.floor(share * 100)}%`;
-
 const shareView = (loss) =>
   html(`div.share.${loss.severity}`, percent(loss.share), html("div.track", html("div", { style: `width:${loss.share * 100}%` })));
 

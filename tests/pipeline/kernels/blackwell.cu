@@ -154,3 +154,13 @@ KERNEL warp_max_that_keeps_nan(const float* x, float* out) {
 KERNEL warp_min_of_squares(const float* x, float* out) {
   asm volatile("redux.sync.min.f32 %0, %1, -1;" : "=f"(out[threadIdx.x]) : "f"(x[threadIdx.x] * x[threadIdx.x]));
 }
+
+KERNEL sums_in_bulk(float* out) {
+  __shared__ float terms[64];
+  const auto from = static_cast<unsigned>(__cvta_generic_to_shared(terms));
+  asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%0], [%1], 256;" ::"l"(out), "r"(from));
+}
+
+KERNEL sums_over_devices(const float* x, float* out) {
+  asm volatile("multimem.ld_reduce.relaxed.sys.global.add.f32 %0, [%1];" : "=f"(out[threadIdx.x]) : "l"(x));
+}

@@ -1,5 +1,6 @@
 #include "tools/precision/sampler.h"
 
+#include <filesystem>
 #include <numeric>
 #include <set>
 
@@ -128,7 +129,9 @@ TEST(Sampler, FitsInLibraryKernels) {
   size_t with_sites = 0;
   size_t without_room = 0;
   for (const char* library : {"cublas", "cublasLt", "cudnn_engines_precompiled"}) {
-    const cubin::MappedFile file(fmt::format("{}/lib64/lib{}.so", NANSCOPE_CUDA_ROOT, library));
+    const std::string path = fmt::format("{}/lib64/lib{}.so", NANSCOPE_CUDA_ROOT, library);
+    if (!std::filesystem::exists(path)) GTEST_SKIP() << "the toolkit's libraries are not installed";
+    const cubin::MappedFile file(path);
     for (const cubin::PackedCubin& packed : cubin::find_cubins(file.bytes())) {
       if (packed.sm.number != interpreter::kSm.number) continue;
       const std::vector<std::byte> image = cubin::unpack(packed);
