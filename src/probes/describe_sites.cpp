@@ -2,47 +2,9 @@
 
 #include <map>
 
+#include "probes/source_stacks.h"
+
 namespace nanscope::probes {
-
-namespace {
-
-using Stack = std::vector<cubin::SourceFrame>;
-
-// A debug build inlines nothing, so the user's line is often in a caller. It is known as far as each has one call.
-class Stacks {
- public:
-  Stacks(const rewrite::Program& program, const cubin::LineTable& lines)
-      : program_(program), lines_(lines), calls_(program.procedures.size()), owners_(program.blocks.size()) {
-    for (const rewrite::Call& call : program.calls) {
-      for (const size_t callee : call.callees) calls_[callee].push_back(call.instruction);
-    }
-    for (size_t procedure = 0; procedure < program.procedures.size(); ++procedure) {
-      if (program.procedures[procedure].name.empty()) continue;
-      for (const rewrite::BlockId block : program.procedures[procedure].blocks) owners_[block] = procedure;
-    }
-  }
-
-  Stack at(rewrite::Index index) const {
-    Stack stack;
-    for (size_t depth = 0; depth < calls_.size(); ++depth) {
-      const Stack frames =
-          lines_.frames(program_.sections[program_.section_of(index)].function.id, program_.offset_of(index));
-      stack.insert(stack.end(), frames.begin(), frames.end());
-      const std::vector<rewrite::Index>& calls = calls_[owners_[program_.block_of[index]]];
-      if (calls.size() != 1) break;
-      index = calls.front();
-    }
-    return stack;
-  }
-
- private:
-  const rewrite::Program& program_;
-  const cubin::LineTable& lines_;
-  std::vector<std::vector<rewrite::Index>> calls_;  // Of each procedure.
-  std::vector<size_t> owners_;                      // The procedure of each block.
-};
-
-}  // namespace
 
 records::KernelRecord make_site_table(const rewrite::Program& program, const arithmetic::Sites& sites,
                                       const cubin::LineTable& lines, uint32_t first_site) {
@@ -52,8 +14,8 @@ records::KernelRecord make_site_table(const rewrite::Program& program, const ari
                                .flow = sites.flow};
   for (const rewrite::Section& section : program.sections) kernel.functions.emplace_back(section.function.name);
 
-  const Stacks stacks(program, lines);
-  std::map<Stack, uint32_t> stack_numbers;
+  const SourceStacks stacks(program, lines);
+  std::map<SourceStacks::Stack, uint32_t> stack_numbers;
   kernel.sites.reserve(sites.sites.size());
   for (const arithmetic::Site& site : sites.sites) {
     const size_t section = program.section_of(site.shown);

@@ -26,6 +26,8 @@ def at(marker):
         ("product", "underflow", "f32", "multiplies", 1, 1),
         ("cast", "underflow", "f16", "narrows", 1, 1),
         ("running_product", "underflow", "f32", "chains", 1, 1),
+        ("unrolled_product", "underflow", "f32", "is unrolled", 1, 1),
+        ("decay", "absorption", "bf16", "decays", 1, 1),
         ("exponential", "underflow", "f32", "weighs", 1, 1),
         ("late_in_a_graph", "underflow", "f32", "multiplies", 1, 1),
         ("outliers", "saturation", "e4m3", "quantises", 1 / 32, 1 / 32),
@@ -45,6 +47,13 @@ def test_a_loss_is_one_warning_at_its_line(gpu, program, scenario, kind, number_
     assert least <= run.alarms[0]["loss"]["share"] <= most
     assert run.alarms[0]["hint"]
     assert "looked for in a sample" in run.stderr
+
+
+@pytest.mark.simulated
+def test_a_debug_build_names_the_callers_line_once(gpu):
+    run = gpu.run([gpu.compile(SOURCE, "-G"), "outliers"], *CHECK)
+
+    assert [(f["kind"], f["line"]) for f in run.alarms] == [("saturation", at("quantises"))], run
 
 
 @pytest.mark.simulated

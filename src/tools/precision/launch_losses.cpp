@@ -136,12 +136,12 @@ void LaunchLosses::add_absorption(const Sample& sample, const Outcome& outcome, 
 
 // Only one of a product's many executions underflows, so what counts is whether it was tiny, and later 0.
 void LaunchLosses::follow_product(const Sample& sample, const Execution& execution, size_t column) {
-  Trace& trace = sample.trace;
-  if (trace.has_vanished[column]) return;
+  Product& product = products_[sites_[sample.site].likeness][column];
+  if (product.has_vanished) return;
   Losses& losses = sample.group[Loss::Underflow];
   const std::optional<Outcome> outcome = execution.underflow();
-  double& least = trace.least_product[column];
-  if (outcome && !std::exchange(trace.has_run[column], true)) {
+  double& least = product.least;
+  if (outcome && !std::exchange(product.has_run, true)) {
     ++sample.group.values;
     ++losses.tally.values;
     ++losses.tally.seen;
@@ -154,7 +154,7 @@ void LaunchLosses::follow_product(const Sample& sample, const Execution& executi
   } else {
     const bool was_tiny = least != 0 && std::ilogb(least) < limits_of(losses.format).min_exponent / 4;
     if (!outcome && !was_tiny) return;
-    trace.has_vanished[column] = true;
+    product.has_vanished = true;
     ++losses.tally.lost;
     if (losses.tally.seen_lost++ != 0 || !outcome) return;
   }
@@ -164,10 +164,12 @@ void LaunchLosses::follow_product(const Sample& sample, const Execution& executi
 }
 
 void LaunchLosses::end_warp(uint32_t warps) {
+  products_.clear();
   for (const auto& [number, trace] : std::exchange(traces_, {})) {
     const Site& site = sites_[number];
     // Other copies of the site add to the same sum, and so do other warps if it is in memory.
-    const double additions = site.operation == Operation::Atomic ? warps : site.context.additions_in_cycle;
+    const double additions =
+        site.operation == Operation::Atomic ? 1.0 * warps * site.copies : site.context.additions_in_cycle;
     double drift = 0;
     for (const double steps : trace.drift) drift += std::abs(steps);
     if (drift == 0) continue;

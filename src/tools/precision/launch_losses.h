@@ -86,8 +86,12 @@ class LaunchLosses {
     std::array<bool, kLosses> was_seen{};
     std::array<double, kColumns> drift{};
     std::array<bool, kColumns> has_run{};
-    std::array<double, kColumns> least_product{};
-    std::array<bool, kColumns> has_vanished{};
+  };
+  // One lane's running product, over the copies of its site.
+  struct Product {
+    bool has_run = false;
+    bool has_vanished = false;
+    double least = 0;
   };
   struct Sample {
     size_t site = 0;
@@ -102,12 +106,13 @@ class LaunchLosses {
   void add_execution(const Sample& sample, const Execution& execution, size_t column);
   void add_absorption(const Sample& sample, const Outcome& outcome, size_t column);
   static void count(const Sample& sample, Loss loss, const Execution& execution, const Outcome& outcome);
-  static void follow_product(const Sample& sample, const Execution& execution, size_t column);
+  void follow_product(const Sample& sample, const Execution& execution, size_t column);
   void end_warp(uint32_t warps);
 
   std::span<const Site> sites_;
   std::map<uint64_t, Group> groups_;
   std::map<size_t, Trace> traces_;
+  std::map<uint64_t, std::array<Product, kColumns>> products_;
   std::map<size_t, Updates> updates_;
   uint64_t values_ = 0;
 };

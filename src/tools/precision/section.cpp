@@ -34,14 +34,17 @@ auto line_of(const Finding& finding) {
 
 auto weight_of(const Finding& finding) { return std::pair(finding.severity, finding.loss.value().rank()); }
 
-// The worst of those that have the same key, and of equally bad ones the first.
+// Of equally bad losses, the earliest goes first.
+auto precedence_of(const Finding& finding) {
+  return std::tuple(weight_of(finding), ~finding.place.launch, finding.loss.value().values, ~finding.place.offset);
+}
+
+// The worst of those that have the same key.
 std::vector<Finding> worst_by(const auto& losses, const auto& key_of) {
   std::map<decltype(key_of(Finding{})), const Finding*> worst;
   for (const auto& [id, finding] : losses) {
     const Finding*& known = worst[key_of(finding)];
-    if (known == nullptr ||
-        std::pair(weight_of(finding), known->place.launch) > std::pair(weight_of(*known), finding.place.launch))
-      known = &finding;
+    if (known == nullptr || precedence_of(finding) > precedence_of(*known)) known = &finding;
   }
   std::vector<Finding> kept;
   for (const auto& [key, finding] : worst) kept.push_back(*finding);

@@ -167,7 +167,10 @@ class SiteFinder {
     std::vector<size_t> kept;
     for (const auto& [key, numbers] : copies) {
       const size_t count = std::min(numbers.size(), in_loop_[key.first] ? kMostCopiesInLoop : kMostCopies);
-      for (size_t n = 0; n < count; ++n) kept.push_back(numbers[n * numbers.size() / count]);
+      for (size_t n = 1; n <= count; ++n) {
+        kept.push_back(numbers[n * numbers.size() / count - 1]);
+        sites_[kept.back()].copies = static_cast<uint32_t>(numbers.size());
+      }
     }
     std::ranges::sort(kept);
     std::vector<Site> sites;

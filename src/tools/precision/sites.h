@@ -42,6 +42,7 @@ struct Site {
   boost::container::static_vector<Arguments, 2> elements;
 
   uint64_t likeness = 0;  // Equal for the copies that unrolling made.
+  uint32_t copies = 1;    // In its block, kept or not.
   bool is_in_loop = false;
   uint32_t inner_loop = 0;  // From 1, for a loop that holds no other loop with sites.
 };

@@ -172,8 +172,28 @@ bool ContextFinder::is_correction(Index index) const {
       .has_value();
 }
 
+// One that weighs the terms of a sum, as a ray's transmittance does, may rightly fade away.
+bool ContextFinder::is_running_product(Index index, bool is_in_loop) const {
+  if (!terms_.source(index, 0).is_value() || !terms_.source(index, 1).is_value()) return false;
+  const auto multiplies = [&](const Use& use) { return kind(use.reader) == Kind::Multiply; };
+  const auto weighs = [&](const Use& use) {
+    const std::vector<rewrite::BlockId>& block_of = terms_.ssa().program().block_of;
+    return is_linear(use) && !multiplies(use) && block_of[use.reader] == block_of[index];
+  };
+  if (follow(index, kNear, multiplies, weighs)) return false;
+  if (is_in_loop && follow(index, kAroundLoop, multiplies, [&](const Use& use) { return use.reader == index; }))
+    return true;
+  // A loop that was unrolled whole leaves a long chain.
+  for (int links = 0; links < kDeepestAncestor && index != kNone; ++links) {
+    const Index first = terms_.writer(terms_.source(index, 0), Kind::Multiply);
+    index = first != kNone ? first : terms_.writer(terms_.source(index, 1), Kind::Multiply);
+  }
+  return index != kNone;
+}
+
 bool ContextFinder::is_distance(const Uses& uses) const {
   return !uses.empty() && std::ranges::all_of(uses, [&](const Use& use) {
+    if (kind(use.reader) == Kind::Compare) return true;
     if (!is_floating_point(kind(use.reader)) || terms_.ssa().step(use.reader).source_count < 2) return false;
     const std::array sources{terms_.source(use.reader, 0), terms_.source(use.reader, 1)};
     const auto is_magnitude = [&](const Term& term) {
@@ -195,14 +215,12 @@ ValueContext ContextFinder::of_instruction(Index index, bool is_in_loop) const {
   const auto ends_in = [&](Kind end) { return [this, end](const Use& use) { return kind(use.reader) == end; }; };
   context.is_stored = follow(index, kNear, never, ends_in(Kind::Store)).has_value();
   if (kind(index) == Kind::Multiply) {
-    const auto is_itself = [&](const Use& use) { return use.reader == index; };
-    context.is_running_product = is_in_loop && follow(index, kAroundLoop, ends_in(Kind::Multiply), is_itself) &&
-                                 std::ranges::none_of(uses, is_term);
-    return context;
+    context.is_running_product = is_running_product(index, is_in_loop);
+  } else {
+    context.is_compensated = is_compensated(index, uses);
+    context.is_correction = is_correction(index);
+    context.is_distance = is_distance(uses);
   }
-  context.is_compensated = is_compensated(index, uses);
-  context.is_correction = is_correction(index);
-  context.is_distance = is_distance(uses);
   if (!is_in_loop) return context;
   const auto carries = [&](const Use& use) { return is_scaled_summand(use); };
   const auto returns = [&](const Use& use) { return use.reader == index && carries(use); };

@@ -21,7 +21,7 @@ struct ValueContext {
   bool is_from_exponential = false;
   bool is_compensated = false;  // It belongs to Kahan's sum, or to another exact account of a rounding error.
   bool is_correction = false;   // It is added back to what it was taken from, as in a stencil or an interpolation.
-  bool is_distance = false;     // Only its absolute value or its square is used.
+  bool is_distance = false;     // Only its absolute value or its square is used, or it is only compared.
 };
 
 class ContextFinder {
@@ -63,6 +63,7 @@ class ContextFinder {
   bool recovers_error(Index index) const;
   bool is_compensated(Index index, const Uses& uses) const;
   bool is_correction(Index index) const;
+  bool is_running_product(Index index, bool is_in_loop) const;
   bool is_distance(const Uses& uses) const;
 
   const arithmetic::Terms& terms_;

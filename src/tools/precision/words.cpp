@@ -22,6 +22,10 @@ bool is_backward(const LossRecord& loss) {
   return !loss.context.forward_stack.empty() || loss.context.framework_operator.find("Backward") != std::string::npos;
 }
 
+bool sums_up(const LossRecord& loss) {
+  return loss.operation == Operation::Atomic || (loss.is_in_loop && loss.operation != Operation::Multiply);
+}
+
 std::string underflow_message(const LossRecord& loss, const std::string& share) {
   const std::string_view format = name_of(loss.format);
   if (loss.operation == Operation::Convert)
@@ -61,13 +65,13 @@ std::string message_for(const LossRecord& loss) {
     case Loss::Saturation:
       return fmt::format("{} of the values were clipped at {} in {}", share, limits_of(loss.format).largest(), format);
     case Loss::Absorption:
-      if (loss.operation == Operation::Atomic || loss.is_in_loop) {
+      if (sums_up(loss)) {
         return fmt::format("this {} sum stopped growing: {} of its {} changed nothing", format, share,
                            loss.operation == Operation::Atomic ? "atomic additions" : "terms");
       }
       return fmt::format("{} of the updates to these {} values rounded back to the old value", share, format);
     case Loss::Cancellation:
-      return fmt::format("this difference keeps {} of {} bits in {}, and {} of its results are as poor",
+      return fmt::format("this difference keeps at most {} of {} bits in {}, and {} of its results are as poor",
                          loss.example.kept_bits, bits_of_precision(loss.format), format, share);
     case Loss::Rounding:
       return fmt::format("{} of the distinct whole numbers merged with another in the cast to {}", share, format);
@@ -103,15 +107,15 @@ std::string hint_for(const LossRecord& loss) {
     case Loss::Underflow:
       return underflow_hint(loss);
     case Loss::Saturation:
+      if (loss.format == Format::F16) return "scale the values down, or use bf16";
       return "the scale is missing or out of date: take it from the largest value, for each channel if a few stand out";
     case Loss::Absorption:
       if (is_widest) return "sum the small terms apart, or use Kahan's summation";
-      if (loss.operation == Operation::Atomic || loss.is_in_loop)
-        return fmt::format("sum in {}, in blocks, or with Kahan's summation", wider);
+      if (sums_up(loss)) return fmt::format("sum in {}, in blocks, or with Kahan's summation", wider);
       return fmt::format("keep what is updated in {}, and cast it where it is used", wider);
     case Loss::Cancellation:
-      return fmt::format("take the common part out before the operands are computed{}",
-                         is_widest ? "" : fmt::format(", or compute them in {}", wider));
+      return fmt::format("rewrite it so that nothing nearly equal is subtracted{}",
+                         is_widest ? "" : fmt::format(", or compute its operands in {}", wider));
     case Loss::Rounding:
       return fmt::format("{} has every whole number only up to {}: keep positions and counts in {}{}",
                          name_of(loss.format), grouped(uint64_t{1} << bits_of_precision(loss.format)), wider,
@@ -125,7 +129,7 @@ std::string_view words_for(Excuse excuse) {
     case Excuse::None:
       break;
     case Excuse::Slight:
-      return "few values are lost, or only the least of them";
+      return "too little is lost for a warning: too few values, or only the least of them";
     case Excuse::Rare:
       return "few launches lose much";
     case Excuse::Tail:
@@ -139,7 +143,7 @@ std::string_view words_for(Excuse excuse) {
     case Excuse::Correction:
       return "the difference is added back to what it was taken from";
     case Excuse::Distance:
-      return "only the size of the difference is used, as in a test of a result";
+      return "only the size or the sign of the difference is used, as in a test of a result";
     case Excuse::Control:
       return "a few values are compared at each step, as in the control of a step size";
     case Excuse::Projection:

@@ -29,6 +29,40 @@ __global__ void chain(const float* x, float* out, int count) {
   out[threadIdx.x] = product;
 }
 
+__global__ void unrolled_chain(const float* x, float* out) {
+  float product = 1;
+#pragma unroll
+  for (int n = 0; n < 100; ++n) product *= x[threadIdx.x + n];  // is unrolled
+  out[threadIdx.x] = product;
+}
+
+__global__ void render(const float* opacity, float* out, int count) {
+  float clear = 1;
+  float colour = 0;
+  for (int n = 0; n < count; ++n) {
+    const float alpha = opacity[(threadIdx.x + n) % kCount];
+    colour += clear * alpha * opacity[n % kCount];
+    clear *= 1 - alpha;
+  }
+  out[threadIdx.x] = colour;
+}
+
+__global__ void bisect(const float* x, float* out) {
+  float low = 0;
+  float high = 2;
+  for (int n = 0; n < 60; ++n) {
+    const float middle = (low + high) / 2;
+    (middle * middle - x[threadIdx.x] > 0 ? high : low) = middle;
+  }
+  out[threadIdx.x] = low;
+}
+
+__global__ void decay(float* x, int count) {
+  __nv_bfloat16 weight = __float2bfloat16(x[threadIdx.x]);
+  for (int n = 0; n < count; ++n) weight = __float2bfloat16(__bfloat162float(weight) * 0.999F);  // decays
+  x[threadIdx.x] = __bfloat162float(weight);
+}
+
 __global__ void weigh(const float* x, float* out) {
   out[threadIdx.x] = expf(x[threadIdx.x]);  // weighs
 }
@@ -144,6 +178,8 @@ int main(int /*argc*/, char** argv) {
       {"product", [&] { multiply<<<1, kCount>>>(around(1e-30F), out); }},
       {"cast", [&] { narrow<<<kBlocks, kCount>>>(around(1e-9F, kBlocks * kCount), halves); }},
       {"running_product", [&] { chain<<<1, 32>>>(around(0.1F), out, 200); }},
+      {"unrolled_product", [&] { unrolled_chain<<<1, 32>>>(around(0.1F), out); }},
+      {"decay", [&] { decay<<<1, 32>>>(around(1), 1000); }},
       {"exponential", [&] { weigh<<<1, kCount>>>(around(-200), out); }},
       {"outliers", [&] { quantise<<<1, kCount>>>(outliers(), reinterpret_cast<__nv_fp8_e4m3*>(out)); }},
       {"clamp", [&] { clamp<<<1, kCount>>>(outliers(), out, 448); }},
@@ -174,6 +210,8 @@ int main(int /*argc*/, char** argv) {
          narrow<<<1, kCount>>>(filled([](int i) { return i % 8 == 0 ? 1.0F : 1e-9F; }), halves);
          softmax_tail<<<1, kCount>>>(around(10), halves, 60);
          clamp<<<1, kCount>>>(outliers(), out, 6);
+         render<<<1, 32>>>(around(0.4F), out, 300);
+         bisect<<<1, 32>>>(around(1), out);
          average(0.05F);
          sum<<<1, 32>>>(around(1), out, 0, 2000);
          kahan_sum<<<1, 32>>>(around(0.01F), out, 1e6F, 2000);

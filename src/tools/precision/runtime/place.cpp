@@ -5,6 +5,8 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "probes/source_stacks.h"
+
 namespace nanscope::precision {
 namespace {
 
@@ -20,6 +22,7 @@ std::vector<uint32_t> SiteTable::take(const Sampler& sampler, const rewrite::Pro
                                       const cubin::LineTable& lines) {
   std::multimap<std::pair<cubin::FunctionId, uint32_t>, uint32_t> known;
   for (uint32_t number = 0; number < sites.size(); ++number) known.emplace(locations[number].key, number);
+  const probes::SourceStacks stacks(program, lines);
   std::vector<uint32_t> numbers;
   for (const Site& site : sampler.sites()) {
     const cubin::FunctionId function = program.sections[program.section_of(site.instruction)].function.id;
@@ -31,8 +34,8 @@ std::vector<uint32_t> SiteTable::take(const Sampler& sampler, const rewrite::Pro
     numbers.push_back(static_cast<uint32_t>(sites.size()));
     sites.push_back(site);
     const uint32_t offset = program.offset_of(site.shown);
-    locations.push_back({key, offset, sass::to_string(program.instructions[site.shown], program.sm, offset),
-                         lines.frames(function, offset)});
+    locations.push_back(
+        {key, offset, sass::to_string(program.instructions[site.shown], program.sm, offset), stacks.at(site.shown)});
   }
   return numbers;
 }
@@ -72,7 +75,8 @@ LossRecord PlaceRecorder::record_of(const PlaceHistory::Entry& entry) const {
           .excuse = entry.excuse,
           .format = entry.shown.format,
           .operation = site.operation,
-          .is_in_loop = site.context.is_running_product || site.context.additions_in_cycle != 0,
+          .is_in_loop =
+              entry.loss == Loss::Underflow ? site.context.is_running_product : site.context.additions_in_cycle != 0,
           .kernel = table_->kernel,
           .launch = entry.launch,
           .time_ns = time_ns,
