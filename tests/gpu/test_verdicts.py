@@ -34,6 +34,7 @@ HEALTHY = [
     "atomic_f64 1e36 0",
     "atomic_half2 256 0",
     "atomic_half 256 0",
+    "atomic_shared_half 1 0",
     f"atomic_onto_a_mask -1000 {F16_MASK}",
     "asserts 1 2",
     "traps 1e10 0",
@@ -60,6 +61,7 @@ FAULTY = {
     "atomic_f32_with_result 1e37 0": ("sums f32 and reads it", "error inf f32 born stored"),
     "atomic_f64 1e37 0": ("sums f64", "error inf f64 born stored"),
     "atomic_half2 1000 0": ("sums a pair of f16", "error inf f16 born stored"),
+    "atomic_shared_half 5000 0": ("sums in shared memory", "error inf f16 born stored"),
     "atomic_half 1000 0": ("sums one f16", "error inf f16 born stored"),
     "atomic_bf16 1e37 0": ("sums bf16", "error inf bf16 born stored"),
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "arithmetic/sites/half_swaps.h"
 #include "arithmetic/sites/special_cases.h"
 #include "arithmetic/sites/tensor_results.h"
 
@@ -224,7 +225,7 @@ class EntryFinder {
     const Semantics& step = ssa_.step(index);
     const Operation operation = operation_of(instruction, step);
     if (step.kind == Kind::Store || step.kind == Kind::Atomic) {
-      if (space_of(instruction) == Space::None) return;
+      if (space_of(instruction) == Space::None || swaps_one_half(values_.terms, index)) return;
       const Origins watched = (space_of(instruction) == Space::Shared ? 0 : kShared) | (options_.memory ? kLoaded : 0);
       for (const Stored::Scalar& scalar : values_.stores.at(index).scalars) {
         use(index, scalar.value, operation,
@@ -237,6 +238,9 @@ class EntryFinder {
         if (only_compares && !options_.memory && !compares_sizes(values_, index, lane)) continue;
         const Origins compared = options_.memory ? kLoaded : kGlobal;
         for (const Value& argument : lane.arguments) {
+          if (bits_of(argument.format) == kHalfBits &&
+              is_word_of_half_swap(values_.terms, values_.terms.word(index, argument.operand, 0)))
+            continue;
           // A library turns a clamp off by making its bound a NaN.
           const Origins origins = any_origin(argument.format) &
                                   (step.kind == Kind::MinMax || step.kind == Kind::Compare ? ~kSupplied : kEverywhere);

@@ -150,6 +150,16 @@ KERNEL(atomic_half2) {
   atomicAdd(reinterpret_cast<__half2*>(out), __floats2half2_rn(1, x));  // sums a pair of f16
 }
 
+// The other half of its word is never written.
+KERNEL(atomic_shared_half) {
+  __shared__ __half sum;
+  if (threadIdx.x == 0) sum = __float2half(0);
+  __syncthreads();
+  atomicAdd(&sum, __float2half(xs[threadIdx.x]));  // sums in shared memory
+  __syncthreads();
+  out[blockIdx.x] = __half2float(sum) + ys[0];
+}
+
 KERNEL(atomic_half) {
   INPUTS;
   atomicAdd(reinterpret_cast<__half*>(out) + 1, __float2half(x));  // sums one f16
@@ -220,6 +230,7 @@ int main(int argc, char** argv) {
       ROW(atomic_f64),
       ROW(atomic_half2),
       ROW(atomic_half),
+      ROW(atomic_shared_half),
       ROW(atomic_bf16),
       ROW(atomic_onto_a_mask),
       ROW(asserts),
