@@ -93,8 +93,15 @@ def masked_attention():
     return sum((scores + mask).softmax(-1).half().float() for _ in range(50))
 
 
+def normalised_loss():
+    x = torch.randn(256, 512, device="cuda", requires_grad=True)
+    nn.functional.layer_norm(x, [512]).square().mean().backward()
+    return x.grad
+
+
 def healthy():
-    return sum(part.sum() for part in (train(1e3), kahan_updates(), checked_solution(), masked_attention()))
+    parts = train(1e3), kahan_updates(), checked_solution(), masked_attention(), normalised_loss()
+    return sum(part.sum() for part in parts)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 namespace nanscope::precision {
 namespace {
@@ -17,6 +18,10 @@ uint32_t rows_for(const Order& order) { return 1 + order.warps() * order.rows_of
 void write(Request::Part& part, Request::Part value) {
   std::atomic_ref(part.tag).store(value.tag);
   std::atomic_ref(part.cursor).store(value.cursor);
+}
+
+void clear(Request& request) {
+  for (Request::Part& part : request.parts) write(part, {});
 }
 
 }  // namespace
@@ -37,15 +42,15 @@ std::optional<Loan> SamplePool::lend(Order order, bool urgent) {
   const std::scoped_lock lock(mutex_);
   while (order.warps() > 1 && rows_for(order) > free_rows_ / kLeastLoansLeft) order.stride *= 2;
   const uint32_t wanted = rows_for(order);
-  if (is_requested_[order.grid_id % Request::kCount] || (!urgent && free_rows_ < Cursor::kRows / 2))
-    return std::nullopt;
+  std::optional<Loan>& requester = requesters_[order.grid_id % Request::kCount];
+  if ((requester && !has_ended(*requester)) || (!urgent && free_rows_ < Cursor::kRows / 2)) return std::nullopt;
   const auto run = std::ranges::find_if(free_, [&](const auto& entry) { return entry.second >= wanted; });
   if (run == free_.end()) return std::nullopt;
   const Loan loan{order, run->first};
   if (run->second > wanted) free_.emplace(run->first + wanted, run->second - wanted);
   free_.erase(run);
   free_rows_ -= wanted;
-  is_requested_[order.grid_id % Request::kCount] = true;
+  if (std::exchange(requester, loan)) clear(request_for(order));
   for (uint32_t warp = 0; warp < order.warps(); ++warp) {
     write(request_for(order).parts.at(size_t{warp} * order.stride),
           {Cursor::at(loan.first_row + 1 + warp * order.rows_of_warp(), order.samples), order.grid_id + order.salt});
@@ -67,10 +72,13 @@ std::span<Row> SamplePool::rows_of(const Loan& loan, uint32_t warp) const {
 }
 
 void SamplePool::take_back(const Loan& loan) {
-  rows_[loan.first_row] = {};
-  for (Request::Part& part : request_for(loan.order).parts) write(part, {});
   const std::scoped_lock lock(mutex_);
-  is_requested_[loan.order.grid_id % Request::kCount] = false;
+  rows_[loan.first_row] = {};
+  std::optional<Loan>& requester = requesters_[loan.order.grid_id % Request::kCount];
+  if (requester && requester->first_row == loan.first_row) {
+    requester.reset();
+    clear(request_for(loan.order));
+  }
   free_rows_ += rows_for(loan.order);
   auto run = free_.emplace(loan.first_row, rows_for(loan.order)).first;
   if (run != free_.begin()) --run;

@@ -62,7 +62,8 @@ class SamplePool {
   std::mutex mutex_;
   std::map<uint32_t, uint32_t> free_;  // The length of each run of rows, by its first.
   uint32_t free_rows_ = Cursor::kRows;
-  std::vector<bool> is_requested_ = std::vector<bool>(Request::kCount);
+  // The last loan to use each request. A graph's next replay needs it as soon as that launch has ended.
+  std::vector<std::optional<Loan>> requesters_{Request::kCount};
 };
 
 }  // namespace nanscope::precision
