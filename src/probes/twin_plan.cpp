@@ -6,6 +6,7 @@
 #include "probes/add_on.h"
 #include "probes/codegen/relocated_operand.h"
 #include "probes/describe_sites.h"
+#include "probes/exceptions/alike_sites.h"
 #include "probes/exceptions/exception_probe.h"
 #include "probes/pointer_dispatch.h"
 #include "records/channel.h"
@@ -51,6 +52,8 @@ rewrite::ProbeReads reads_of(const rewrite::Program& program, const std::vector<
 size_t site_counter_bytes(uint32_t sites) {
   return size_t{sites} * records::kExceptionClasses * sizeof(records::SiteCounter);
 }
+
+uint32_t word_of_groups(uint32_t sites) { return sites / records::PublishedSites::kSites + 1; }
 
 struct TwinPlan::Analysis {
   const cubin::Cubin& cubin;
@@ -115,9 +118,8 @@ const rewrite::Program& TwinPlan::program() const { return analysis_->code.value
 uint32_t TwinPlan::site_count() const { return static_cast<uint32_t>(analysis_->sites.sites.size()); }
 
 size_t TwinPlan::counter_bytes() const {
-  using records::PublishedSites;
   if (analysis_->options.flooded_sites)
-    return site_counter_bytes(site_count()) + (site_count() / PublishedSites::kSites + 1) * sizeof(PublishedSites);
+    return site_counter_bytes(site_count()) + (word_of_groups(site_count()) + 1) * sizeof(records::PublishedSites);
   return site_counter_bytes(site_count()) + (calls_through_pointers() ? sizeof(records::MissedCallState) : 0);
 }
 
@@ -137,6 +139,19 @@ records::KernelRecord TwinPlan::describe(const cubin::LineTable& lines, uint32_t
     if (is_flooded(site, watch) && !follows_fate(site.role)) kernel.flooded_starts.push_back(number);
   }
   return kernel;
+}
+
+std::shared_ptr<const records::SiteGroups> TwinPlan::group_sites(const records::KernelRecord& table) const {
+  const Watch watch = watch_for(analysis_->sites, analysis_->options);
+  std::set<uint32_t> candidates = analysis_->options.sites_with_nans;
+  std::erase_if(candidates, [&](uint32_t number) {
+    const Site& site = analysis_->sites.sites.at(number);
+    return site.role == arithmetic::Role::Birth || !is_flooded(site, watch);
+  });
+  // The first is the warp flag.
+  rewrite::SpareUniforms uniforms = analysis_->code.value().spare_uniforms();
+  if (candidates.empty() || !uniforms.take() || !uniforms.take()) return nullptr;
+  return std::make_shared<records::SiteGroups>(group_alike_sites(table, footprint(), candidates));
 }
 
 const arithmetic::Footprint& TwinPlan::footprint() const { return analysis_->sites.footprint; }

@@ -12,6 +12,7 @@
 #include "arithmetic/footprint.h"
 #include "cubin/line_table.h"
 #include "cubin/twin.h"
+#include "records/site_groups.h"
 #include "records/site_table.h"
 #include "rewrite/pointer_callees.h"
 
@@ -30,7 +31,8 @@ struct Options {
   bool screen = true;
   // Set for a flood twin, which sees all that another does, but is fast where NaNs are many. These sites have had many.
   std::optional<std::set<uint32_t>> flooded_sites;
-  bool verify = false;  // Runs the verifier on the result. A failure is an Error.
+  std::set<uint32_t> sites_with_nans;  // For a flood twin, those that have had any. They may be put in groups.
+  bool verify = false;                 // Runs the verifier on the result. A failure is an Error.
   // Functions behind pointers: those that the kernel has been seen to call, and the room for the others.
   std::set<cubin::FunctionId> known_callees;
   size_t callee_budget_bytes = rewrite::kCalleeBudgetBytes;
@@ -46,10 +48,13 @@ struct Bindings {
   std::optional<uint64_t> constant_bank;  // The generic address of the original's __constant__ data, if it has any.
   cubin::OriginalAddresses original;
   uint64_t missed_calls = 0;  // records::MissedCalls, if TwinPlan::calls_through_pointers().
+  std::shared_ptr<const records::SiteGroups> site_groups;  // From TwinPlan::group_sites.
 };
 
 // A twin's counters start with those of its sites.
 size_t site_counter_bytes(uint32_t sites);
+// In a flood twin records::PublishedSites follow, up to this one, which is for its groups.
+uint32_t word_of_groups(uint32_t sites);
 
 // A kernel, analysed. The cubin must outlive it. Throws Error, with the reason, for a kernel that cannot be rewritten.
 class TwinPlan {
@@ -76,6 +81,8 @@ class TwinPlan {
   bool reads_constant_data() const;
 
   records::KernelRecord describe(const cubin::LineTable& lines, uint32_t first_site) const;
+  // `table` is from `describe`. Null if there are none. Whoever reads the twin's events must complete them with these.
+  std::shared_ptr<const records::SiteGroups> group_sites(const records::KernelRecord& table) const;
   // Empty without the exception checks.
   const arithmetic::Footprint& footprint() const;
   // A table with one site for each of the footprint's stores.

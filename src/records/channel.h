@@ -121,6 +121,7 @@ struct SiteCounter {
 };
 
 // A flood twin has these after its counters: the sites whose NaN has been published in a launch, one bit each.
+// The last is for its SiteGroups.
 struct PublishedSites {
   static constexpr uint32_t kSites = 32;
   uint32_t launch;

@@ -49,10 +49,12 @@ arithmetic::Footprint unknown_footprint() {
 }  // namespace
 
 KernelFacts::KernelFacts(arithmetic::Footprint footprint, records::KernelRecord stores,
-                         std::span<const Parameter> parameters, std::optional<records::KernelEntry> sites)
+                         std::span<const Parameter> parameters, std::optional<records::KernelEntry> sites,
+                         std::shared_ptr<const records::SiteGroups> site_groups)
     : footprint_(std::move(footprint)),
       stores_(std::move(stores)),
       sites_(sites),
+      site_groups_(std::move(site_groups)),
       name_hash_(std::hash<std::string>{}(name())),
       purpose_(purpose_of(name())) {
   find_words(parameters);

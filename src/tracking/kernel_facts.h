@@ -13,6 +13,7 @@
 
 #include "arithmetic/footprint.h"
 #include "records/reader.h"
+#include "records/site_groups.h"
 
 namespace nanscope::tracking {
 
@@ -39,7 +40,8 @@ class KernelFacts {
  public:
   // `stores` is TwinPlan::describe_stores. `sites` is where the twin's table lies in the record file.
   KernelFacts(arithmetic::Footprint footprint, records::KernelRecord stores, std::span<const Parameter> parameters,
-              std::optional<records::KernelEntry> sites);
+              std::optional<records::KernelEntry> sites,
+              std::shared_ptr<const records::SiteGroups> site_groups = nullptr);
   // For a kernel whose code was not read: it may copy from any argument to any other.
   KernelFacts(std::string name, std::span<const Parameter> parameters);
 
@@ -57,6 +59,8 @@ class KernelFacts {
   const arithmetic::Footprint& footprint() const { return footprint_; }
   const records::KernelRecord& stores() const { return stores_; }
   const std::optional<records::KernelEntry>& sites() const { return sites_; }
+  // Null unless it is a flood twin that has some.
+  const records::SiteGroups* site_groups() const { return site_groups_.get(); }
 
   // Only the tracker uses it. It is made at the kernel's first event.
   mutable std::shared_ptr<StrandCache> strands;
@@ -73,6 +77,7 @@ class KernelFacts {
   arithmetic::Footprint footprint_;
   records::KernelRecord stores_;
   std::optional<records::KernelEntry> sites_;
+  std::shared_ptr<const records::SiteGroups> site_groups_;
   uint64_t name_hash_;
   Purpose purpose_;
   bool is_opaque_ = false;

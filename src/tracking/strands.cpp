@@ -180,6 +180,7 @@ class StrandFinder {
 uint64_t Sighting::address_in(const Events& events) const {
   if (!address) return 0;
   const auto& [value, base, addend] = events[event].event.arguments;
+  if (base == 0 && addend == 0) return 0;  // Its group's event has the address.
   const bool is_wide = address->count == 2 && address->index != sass::kRZ;
   const bool adds = address->addressing == sass::Addressing::Uniform && address->uniform != sass::kURZ;
   return (is_wide ? base : static_cast<uint32_t>(base)) + (adds ? addend : 0) + static_cast<uint64_t>(address->value);

@@ -44,6 +44,10 @@ void Tracker::apply(Launched& launch, Events events) {
   if (launch.step_wish) step_log_.note_wish(launch.stamp, std::move(launch.step_wish));
   if (const auto& sites = kernel.sites(); sites && !events.empty()) {
     if (!kernel.strands) kernel.strands = std::make_shared<StrandCache>(records::Reader(writer_.path()).load(*sites));
+    if (const records::SiteGroups* groups = kernel.site_groups()) {
+      groups->complete(events);
+      std::ranges::sort(events, {}, [](const records::EventRecord& record) { return record.event.counter; });
+    }
     const Strands& strands = kernel.strands->read(kernel.footprint(), events);
     for (const records::EventRecord& record : events) {
       const uint32_t counter = record.event.counter;

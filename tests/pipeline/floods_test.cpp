@@ -76,6 +76,7 @@ TEST_P(Floods, HideNoEvent) {
   Rig screened("pipeline_floods", GetParam().kernel);
   Rig careful("pipeline_floods", GetParam().kernel, {.screen = false});
   Rig flood_twin("pipeline_floods", GetParam().kernel, for_any_flood(careful));
+  Rig grouped("pipeline_floods", GetParam().kernel, with_groups(careful));
   std::set<std::multiset<uint32_t>> outcomes;
   for (int trial = 0; trial < kTrials; ++trial) {
     const Input input = surprising_input(GetParam(), trial);
@@ -84,7 +85,8 @@ TEST_P(Floods, HideNoEvent) {
     EXPECT_EQ(published(outcome), published(expected)) << "trial " << trial;
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
     SCOPED_TRACE(trial);
-    expect_nothing_lost(flood_twin.run(input), expected);
+    expect_nothing_lost(flood_twin, input, expected);
+    expect_nothing_lost(grouped, input, expected);
     outcomes.insert(expected.counters());
   }
   EXPECT_GE(outcomes.size(), 5U);
@@ -96,6 +98,65 @@ TEST(Flood, AWarpIsMarkedBeforeItSkipsAnything) {
   Input input = input_of(flood, flooded(flood.value), kRows);
   input.blocks = 2;
   EXPECT_EQ(Rig("pipeline_floods", flood.kernel).run(input).report.count(findings::Severity::Error), 1U);
+}
+
+class Groups : public testing::Test {
+ protected:
+  static Input with_nans_in(size_t position) {
+    Columns columns = flooded(0.5);
+    columns.at(position) = flooded(NAN).front();
+    Input input = input_of({}, columns, 0);
+    input.buffers.back() = Bytes(2 * kLanes * kRows * sizeof(float));
+    return input;
+  }
+
+  static std::multiset<size_t> sizes_of_groups(const Rig& rig, arithmetic::Role role) {
+    std::multiset<size_t> sizes;
+    for (const records::SiteGroups::Group& group : rig.site_groups()->groups()) {
+      if (rig.record().sites.at(group.sites.front()).role == role) sizes.insert(group.sites.size());
+    }
+    return sizes;
+  }
+
+  Rig careful_{"pipeline_floods", "unrolled", {.screen = false}};
+  Rig grouped_{"pipeline_floods", "unrolled", with_groups(careful_)};
+};
+
+TEST_F(Groups, HoldTheUnrolledCopiesOfOneAccess) {
+  EXPECT_THAT(sizes_of_groups(grouped_, arithmetic::Role::Entry), testing::ElementsAre(kRows, kRows, kRows));
+  EXPECT_THAT(sizes_of_groups(grouped_, arithmetic::Role::Store), testing::ElementsAre(kRows, kRows));
+}
+
+TEST_F(Groups, PublishOnceALaunch) {
+  for (const size_t position : {0, 1, 2}) {
+    Input input = with_nans_in(position);
+    input.blocks = 3;
+    input.launches = 2;
+    const Outcome outcome = grouped_.run(input);
+    const Outcome expected = careful_.run(input);
+    EXPECT_EQ(outcome.published, 2 * input.launches) << "a load and a store";
+    EXPECT_EQ(outcome.counters(), expected.counters());
+    EXPECT_EQ(outcome.alarms(), expected.alarms());
+  }
+}
+
+TEST_F(Groups, LeaveOutSitesThatHaveHadNoNan) {
+  probes::Options options = for_any_flood(careful_);
+  for (const records::Event& event : careful_.run(with_nans_in(0)).events)
+    options.sites_with_nans.insert(event.counter / records::kExceptionClasses - careful_.record().first_site);
+  Rig rig("pipeline_floods", "unrolled", options);
+
+  Columns columns = flooded(0.5);
+  columns[2][kLanes + 1] = NAN;
+  Input input = with_nans_in(0);
+  input.buffers[2] = column(interpreter::kF32, columns[2]);
+  EXPECT_EQ(rig.run(input).counters(), careful_.run(input).counters());
+}
+
+TEST_F(Groups, KeepWarpsOutOfTheCheckedCopy) {
+  const Outcome outcome = grouped_.run(with_nans_in(0));
+  EXPECT_LT(3 * outcome.instructions,
+            Rig("pipeline_floods", "unrolled", for_any_flood(careful_)).run(with_nans_in(0)).instructions);
 }
 
 class CheapFloods : public testing::TestWithParam<Flood> {};
@@ -136,7 +197,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Flood{"root_of_root", -4}, Flood{"quotient", -4}, Flood{"products", NAN}, Flood{"clamped", -4},
                     Flood{"root_f64", -4, interpreter::kF64}, Flood{"root_f64", NAN, interpreter::kF64},
                     Flood{"products_f64", NAN, interpreter::kF64}, Flood{"products_f16", NAN, interpreter::kF16},
-                    Flood{"products_bf16", NAN, interpreter::kBf16}),
+                    Flood{"products_bf16", NAN, interpreter::kBf16}, Flood{"recurrence_f16", NAN, interpreter::kF16},
+                    Flood{"recurrence_bf16", NAN, interpreter::kBf16}),
     testing::PrintToStringParamName());
 
 INSTANTIATE_TEST_SUITE_P(, CheapFloods,

@@ -88,6 +88,7 @@ TEST_P(Screens, HideNoEvent) {
 TEST_P(Screens, AFloodHidesNoEvent) {
   Rig careful("pipeline_screens", GetParam().name, {.screen = false});
   Rig flood_twin("pipeline_screens", GetParam().name, for_any_flood(careful));
+  Rig grouped("pipeline_screens", GetParam().name, with_groups(careful));
   for (int trial = 0; trial < kTrials; ++trial) {
     Input input = hostile_input(GetParam().format, trial);
     const Bytes nans = column(GetParam().format, std::vector<double>(kValues, NAN));
@@ -96,7 +97,9 @@ TEST_P(Screens, AFloodHidesNoEvent) {
       std::copy_n(&nans[at], element, &input.buffers.at(trial % 3)[at]);
     input.blocks = 2;
     SCOPED_TRACE(trial);
-    expect_nothing_lost(flood_twin.run(input), careful.run(input));
+    const Outcome expected = careful.run(input);
+    expect_nothing_lost(flood_twin, input, expected);
+    expect_nothing_lost(grouped, input, expected);
   }
 }
 
@@ -156,6 +159,7 @@ TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
   Rig careful("pipeline_random", kernel, {.screen = false});
   Rig fast("pipeline_random", kernel, {.chain_ends = true});
   Rig flood_twin("pipeline_random", kernel, for_any_flood(careful));
+  Rig grouped("pipeline_random", kernel, with_groups(careful));
   int faulty = 0;
   for (int trial = 0; trial < kRandomTrials; ++trial) {
     const Input input = hostile_input_of_random_kernel(GetParam() * kRandomTrials + trial);
@@ -163,7 +167,8 @@ TEST_P(RandomScreens, HideNoEventAndChainEndsMissNoError) {
     const Outcome outcome = screened.run(input);
     EXPECT_EQ(outcome.counters(), expected.counters()) << "trial " << trial;
     EXPECT_TRUE(outcome.has_trails_of(expected)) << "trial " << trial;
-    expect_nothing_lost(flood_twin.run(input), expected, true);
+    expect_nothing_lost(flood_twin, input, expected, true);
+    expect_nothing_lost(grouped, input, expected, true);
     if (expected.report.count(findings::Severity::Error) <= 1U) continue;
     ++faulty;
     const std::set<uint32_t> suspects = lines_suspected(fast.run(input));

@@ -39,7 +39,8 @@ inline constexpr int kT = slot(3);
 inline constexpr int kState = slot(4);
 constexpr int argument(size_t position) { return slot(5 + static_cast<int>(position)); }
 inline constexpr int kResult = slot(8);
-inline constexpr int kBytes = slot(9) - rewrite::kSpillBytes;
+inline constexpr int kGroupBit = slot(9);  // Its number among a flood twin's published bits.
+inline constexpr int kBytes = kGroupBit - rewrite::kSpillBytes;
 }  // namespace stack_slots
 
 // The lowest registers that may be written at all. Throws Error if there are too few.

@@ -21,6 +21,8 @@ struct Watch {
   std::optional<uint8_t> warp_flag;
   // Set for a flood twin, whose screens let NaNs pass. These are the instructions whose births do so too.
   std::optional<std::set<rewrite::Index>> flooded_births;
+  // The uniform register with a bit for each of its records::SiteGroups that some warp has taken on, if it has any.
+  std::optional<uint8_t> known_groups;
 
   bool is_for_flood() const { return flooded_births.has_value(); }
 };

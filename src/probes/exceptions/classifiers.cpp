@@ -68,12 +68,12 @@ void classify_by_class(const LaneTests& tests, const Site& site, const Watch& wa
 }
 
 // All that a classifier's code depends on.
-std::string kind_of(const Site& site, const Watch& watch) {
+std::string kind_of(const Site& site, const Watch& watch, bool is_grouped) {
   const bool by_result = site.checked_on == CheckedOn::Result;
   std::string key;
   const auto add = [&](auto... parts) { (key.push_back(static_cast<char>(parts)), ...); };
   add(site.role, site.checked_on, site.format, site.element, site.flushes, watches_infinities(site, watch),
-      is_flooded(site, watch));
+      is_flooded(site, watch), is_grouped);
   if (!by_result && site.role != Role::Entry && site.role != Role::Store) add(site.operation);
   for (const Value& argument : site.arguments) {
     add(argument.format, argument.element);
@@ -94,19 +94,23 @@ Classifiers::Classifiers(const rewrite::SectionContext& context, const Watch& wa
 
 void Classifiers::call(rewrite::Emitter& code, const Site& site, SiteName name, sass::Operand lanes) {
   const sass::Operand named = sass::reg(registers_.site());
+  if (name.group_bit) {
+    code.move(named.index, sass::imm(*name.group_bit));
+    rewrite::store_to_stack(code, named, stack_slots::kGroupBit);
+  }
   code.move(named.index, sass::imm(name.number | uint32_t{name.trail_bit} << kTrailBitShift));
   code.emit(sass::Op::SEL, {}, {named, named, sass::imm(kNoSite), lanes});
-  code.call(for_site(site), registers_.link);
+  code.call(for_site(site, name.group_bit.has_value()), registers_.link);
   rewrite::load_from_stack(code, sass::reg(registers_.link, 2), stack_slots::kLink);
 }
 
-rewrite::Label Classifiers::for_site(const Site& site) {
-  const auto [classifier, is_new] = classifiers_.try_emplace(kind_of(site, watch_));
-  if (is_new) classifier->second = write_classifier(site);
+rewrite::Label Classifiers::for_site(const Site& site, bool is_grouped) {
+  const auto [classifier, is_new] = classifiers_.try_emplace(kind_of(site, watch_, is_grouped));
+  if (is_new) classifier->second = write_classifier(site, is_grouped);
   return classifier->second;
 }
 
-rewrite::Label Classifiers::write_classifier(const Site& site) {
+rewrite::Label Classifiers::write_classifier(const Site& site, bool is_grouped) {
   if (!publisher_) publisher_ = write_publisher(context_, registers_, bindings_, watch_, published_);
 
   rewrite::Emitter code(context_, rewrite::Stream::Routines);
@@ -123,7 +127,8 @@ rewrite::Label Classifiers::write_classifier(const Site& site) {
   } else {
     classify_by_class(tests, site, watch_);
   }
-  code.jump(publisher_->entry_for(site.role, is_flooded(site, watch_)));
+  code.jump(is_grouped ? publisher_->grouped_entry_for(site.role)
+                       : publisher_->entry_for(site.role, is_flooded(site, watch_)));
   return entry;
 }
 

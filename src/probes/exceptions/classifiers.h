@@ -13,6 +13,7 @@ namespace nanscope::probes {
 struct SiteName {
   uint32_t number = 0;  // In the kernel's table.
   uint8_t trail_bit = 0;
+  std::optional<uint32_t> group_bit;  // If set, only a NaN is published, and once for all the sites with this bit.
 };
 
 // For one section, since a branch cannot leave it.
@@ -27,8 +28,8 @@ class Classifiers {
   void call(rewrite::Emitter& code, const Site& site, SiteName name, sass::Operand lanes);
 
  private:
-  rewrite::Label for_site(const Site& site);
-  rewrite::Label write_classifier(const Site& site);
+  rewrite::Label for_site(const Site& site, bool is_grouped);
+  rewrite::Label write_classifier(const Site& site, bool is_grouped);
 
   const rewrite::SectionContext& context_;
   const Watch& watch_;

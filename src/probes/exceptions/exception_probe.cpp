@@ -6,6 +6,7 @@
 
 #include "probes/exceptions/fast_sites.h"
 #include "probes/exceptions/screens/flood_bypass.h"
+#include "probes/exceptions/screens/group_events.h"
 #include "probes/exceptions/screens/screen.h"
 #include "probes/exceptions/site_check.h"
 #include "records/channel.h"
@@ -65,8 +66,19 @@ ExceptionProbe::ExceptionProbe(const rewrite::Analysis& analysis, rewrite::Spare
   if (!watch_.warp_flag || !screens_) throw Error("it cannot let a flood of NaNs pass");
   published_ = {.bindings = &bindings,
                 .address = bindings.counters + site_counter_bytes(static_cast<uint32_t>(sites.sites.size())),
-                .number_of = [this](const Site& site) { return name_of(site).number; }};
+                .number_of = [this](const Site& site) { return published_bit_of(site); }};
+  if (bindings.site_groups) {
+    published_.word_of_groups = word_of_groups(static_cast<uint32_t>(sites.sites.size()));
+    watch_.known_groups = published_.copies[*published_.word_of_groups] = uniforms.take().value();
+  }
   take_copies_of_published_words(analysis, uniforms);
+}
+
+uint32_t ExceptionProbe::published_bit_of(const Site& site) const {
+  const uint32_t number = name_of(site).number;
+  const std::optional<uint32_t> group =
+      published_.word_of_groups ? bindings_.site_groups->group_of(number) : std::nullopt;
+  return group ? published_.word_of_groups.value() * records::PublishedSites::kSites + *group : number;
 }
 
 // Loops come first, since a word without a copy is read at each screen.
@@ -74,7 +86,7 @@ void ExceptionProbe::take_copies_of_published_words(const rewrite::Analysis& ana
                                                     rewrite::SpareUniforms& uniforms) {
   for (const bool in_loop : {true, false}) {
     for (const Site& site : sites_) {
-      const uint32_t word = name_of(site).number / records::PublishedSites::kSites;
+      const uint32_t word = published_bit_of(site) / records::PublishedSites::kSites;
       const bool is_due = in_loop_[analysis.program().block_of[site.instruction]] == in_loop;
       if (!is_due || !is_flooded(site, watch_) || published_.copies.contains(word)) continue;
       if (const std::optional<uint8_t> uniform = uniforms.take()) published_.copies[word] = *uniform;
@@ -134,7 +146,10 @@ void ExceptionProbe::write_screened(const rewrite::Stretch& stretch, const Run& 
     // From the test of the warp flag on, a flagged warp belongs in the checked copy.
     may_bypass = may_bypass && !screens[i].warp_flag;
     if (watch_.is_for_flood()) {
-      write_flood_screen(stretch, screens[i], published_, checked);
+      write_flood_screen(stretch, screens[i], published_, checked, [&] {
+        publish_groups(
+            stretch, screens[i], published_, [this](const Site& site) { return name_of(site); }, classifiers_.value());
+      });
     } else if (may_bypass && can_bypass_flood(stretch, screens[i])) {
       write_screen_with_flood_bypass(stretch, screens[i], checked);
     } else {

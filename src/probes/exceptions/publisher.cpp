@@ -39,15 +39,19 @@ class PublisherWriter : RoutineCode {
   Publisher write() {
     const Label start = code_.new_label();
     const Label publish = code_.new_label();
+    const Label flagged = code_.new_label();
     Publisher entries{.start = start, .fate = start, .trap = start};
     if (!watch_.chain_ends) {
       entries.fate = code_.new_label();
       entries.trap = code_.new_label();
+      if (watch_.known_groups) {
+        entries.grouped_start = write_grouped_entry(flagged);
+        entries.grouped_fate = write_grouped_entry(entries.fate);
+      }
       if (watch_.is_for_flood()) write_flooded_fate(entries);
       write_fate(entries);
       code_.jump(publish);
     }
-    const Label flagged = code_.new_label();
     if (watch_.is_for_flood()) write_flooded_start(entries, flagged);
     code_.bind(start);
     write_start(flagged);
@@ -61,10 +65,27 @@ class PublisherWriter : RoutineCode {
   }
 
  private:
+  enum class Bit : uint8_t { OfSite, OfGroup };
+
+  Label write_grouped_entry(Label publishing) {
+    const Label entry = code_.new_label();
+    code_.bind(entry);
+    drop_all_but_nans();
+    keep_first_nan_of_multiprocessor(Bit::OfGroup);
+    leave_unless_exceptional();
+    code_.jump(publishing);
+    return entry;
+  }
+
+  void drop_all_but_nans() {
+    compare(kWork, Mod::EQ, class_, kNan);
+    select(class_, kWork, class_, kNoException);
+  }
+
   // The winner must not be flagged: one slow warp would hold up its whole launch.
   void write_flooded_start(Publisher& entries, Label flagged) {
     code_.bind(entries.flooded_start = code_.new_label());
-    keep_first_nan_of_multiprocessor();
+    keep_first_nan_of_multiprocessor(Bit::OfSite);
     leave_unless_exceptional();
     compare(kWork, Mod::NE, class_, kNan, Mod::AND, pred(kActive));
     code_.branch_if_none(kWork, flagged, kSpare);
@@ -75,26 +96,45 @@ class PublisherWriter : RoutineCode {
     code_.bind(entries.flooded_fate = code_.new_label());
     compare(kWork, Mod::NE, kZero, sass::ureg(watch_.warp_flag.value()));
     code_.branch_if_any(kWork, entries.fate, kSpare);
-    compare(kWork, Mod::EQ, class_, kNan);
-    select(class_, kWork, class_, kNoException);
-    keep_first_nan_of_multiprocessor();
+    drop_all_but_nans();
+    keep_first_nan_of_multiprocessor(Bit::OfSite);
     code_.jump(entries.fate);
   }
 
+  void read_number(Operand result, Bit bit) {
+    if (bit == Bit::OfGroup) return rewrite::load_from_stack(code_, result, stack_slots::kGroupBit);
+    bit_and(result, counter_, imm(kSiteNumberMask));
+  }
+
+  // Of its place in its word.
+  void read_mask(Operand result, Bit bit) {
+    read_number(result, bit);
+    code_.emit(Op::SHF, {Mod::L, Mod::W, Mod::U32, Mod::HI}, {result, kZero, result, imm(1)});
+  }
+
+  // This warp is about to publish the group, or to find that another has taken it on.
+  void note_group_as_known() {
+    const Operand known = sass::ureg(watch_.known_groups.value());
+    read_mask(y0_, Bit::OfGroup);
+    bit_or(y0_, y0_, known);
+    code_.emit(Op::R2UR, {}, {known, y0_});
+  }
+
   // Thousands of warps start together, and would queue at one counter.
-  void keep_first_nan_of_multiprocessor() {
+  void keep_first_nan_of_multiprocessor(Bit bit) {
     using records::Claim;
     static_assert(offsetof(Claim, launch) == 0 && sizeof(Claim) == sizeof(uint64_t));
     const Label done = code_.new_label();
     compare(kActive, Mod::NE, counter_, imm(kNoSite));
     keep_active_if(Mod::EQ, class_, kNan);
     code_.branch_if_none(kActive, done, kSpare);
+    if (bit == Bit::OfGroup) note_group_as_known();
     code_.emit(Op::MOV, {}, {class_, imm(kNoException)}, rewrite::when(kActive));
     find_peers(y0_, kZero);
     elect_speakers(y0_, y0_, t1_);
     load_launch_key();
 
-    bit_and(t1_, counter_, imm(kSiteNumberMask));
+    read_number(t1_, bit);
     add(t1_, t1_, imm(bindings_.first_site));
     point(registers_.x, bindings_.channel_state + offsetof(ChannelState, claims));
     read_special(y0_, SpecialRegister::VIRTUALSMID);
@@ -107,16 +147,16 @@ class PublisherWriter : RoutineCode {
     compare(kWork, Mod::NE, y0_, launch_, Mod::OR, pred(kWork));
     narrow_active(kWork);
     code_.emit(Op::MOV, {}, {class_, kNan}, rewrite::when(kActive));
-    mark_as_published();
+    mark_as_published(bit);
     code_.bind(done);
   }
 
   // It reads by atomics, which also drop this multiprocessor's stale copy of the word.
-  void mark_as_published() {
+  void mark_as_published(Bit bit) {
     using records::PublishedSites;
     const Label again = code_.new_label();
     const Operand word = field(registers_.x, 0);
-    bit_and(y0_, counter_, imm(kSiteNumberMask));
+    read_number(y0_, bit);
     shift_right(y0_, y0_, std::countr_zero(PublishedSites::kSites));
     point(registers_.x, published_);
     advance(registers_.x, y0_, sizeof(PublishedSites));
@@ -124,7 +164,7 @@ class PublisherWriter : RoutineCode {
     code_.bind(again);
     code_.move_wide(registers_.y, 0);
     atomic(Mod::OR, y_, word, y_);
-    code_.emit(Op::SHF, {Mod::L, Mod::W, Mod::U32, Mod::HI}, {t1_, kZero, counter_, imm(1)});
+    read_mask(t1_, bit);
     compare(kWork, Mod::NE, y0_, launch_);
     code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, t1_, t1_, y1_, kZero, imm(sass::kEither), sass::negated(kTrue)},
                rewrite::unless(kWork));

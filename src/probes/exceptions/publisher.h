@@ -20,7 +20,14 @@ struct Publisher {
   // it.
   rewrite::Label flooded_start;
   rewrite::Label flooded_fate;
+  // The same for a group of sites, whose bit is on the stack. They drop all but NaNs, and set the warp's copy of the
+  // bit.
+  rewrite::Label grouped_start;
+  rewrite::Label grouped_fate;
 
+  rewrite::Label grouped_entry_for(arithmetic::Role role) const {
+    return follows_fate(role) ? grouped_fate : grouped_start;
+  }
   rewrite::Label entry_for(arithmetic::Role role, bool is_flooded) const {
     if (is_flooded) return follows_fate(role) ? flooded_fate : flooded_start;
     return role == arithmetic::Role::Trap ? trap : (follows_fate(role) ? fate : start);

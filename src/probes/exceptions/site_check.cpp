@@ -120,15 +120,17 @@ bool is_whole_in_registers(const Value& value) {
 }
 
 // A store to global memory has one argument, so its event has room for the registers of its address.
-void add_address(const sass::Instruction& store, Site& posted) {
+Site with_address(const sass::Instruction& store, Site posted) {
   const auto address = std::ranges::find(store.operands, OperandKind::Memory, &Operand::kind);
-  if (address == store.operands.end()) return;
+  if (posted.role != Role::Store || posted.space == arithmetic::Space::Shared || address == store.operands.end())
+    return posted;
   const bool is_wide = address->count == 2 && address->index != sass::kRZ;
   posted.arguments.push_back({sass::reg(address->index, is_wide ? 2 : 1), is_wide ? Format::F64 : Format::F32});
-  if (address->addressing != sass::Addressing::Uniform || address->uniform == sass::kURZ) return;
+  if (address->addressing != sass::Addressing::Uniform || address->uniform == sass::kURZ) return posted;
   Operand addend = sass::ureg(address->uniform);
   addend.count = 2;
   posted.arguments.push_back({addend, Format::F64});
+  return posted;
 }
 
 void post(Emitter& stub, const RoutineRegisters& registers, const Site& site, const std::optional<Value>& result) {
@@ -192,6 +194,21 @@ Value preview_result(Emitter& emitter, rewrite::Scratch& scratch, const sass::In
   return {sass::reg(destination.index, destination.count), site.format, site.element};
 }
 
+sass::RegisterSet registers_of_event(const sass::Instruction& instruction, const Site& site) {
+  sass::RegisterSet read = registers_of(with_address(instruction, site));
+  if (site.checked_on == CheckedOn::Result) read |= instruction.reads;
+  for (const sass::Guard guard : {site.chosen, instruction.guard}) {
+    if (!guard.uniform && guard.index != sass::kPT) read.insert(sass::predicate_slot(guard.index));
+  }
+  return read;
+}
+
+void post_values(Emitter& code, const RoutineRegisters& registers, const sass::Instruction& instruction,
+                 const Site& site, const std::optional<Value>& result) {
+  rewrite::store_to_stack(code, sass::reg(registers.link, 2), stack_slots::kLink);
+  post(code, registers, with_address(instruction, site), result);
+}
+
 void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, SiteName name,
                 const Watch& watch, Classifiers& classifiers) {
   const sass::Instruction& instruction = stretch.instruction(site.instruction);
@@ -211,7 +228,6 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
   if (flag.may_fail()) {
     Site posted = site;
     if (site.from_integer) posted.arguments = {preview_integer(emitter, scratch, instruction, Format::F32)};
-    if (site.role == Role::Store && site.space != arithmetic::Space::Shared) add_address(instruction, posted);
     if (!site.ignores_guard) flag.keep_if(instruction.guard);
     flag.keep_if(site.chosen);
     const bool may_be_unflagged = watch.is_for_flood() && (is_flooded(site, watch) || site.role == Role::Trap);
@@ -224,8 +240,7 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
     Emitter stub = emitter.fork(rewrite::Stream::Stubs, stub_start);
     if (result && drop_passed_infinities(flag.continued_in(stub), site, *result))
       stub.branch_if_none(flag.predicate(), back, spare);
-    rewrite::store_to_stack(stub, link, stack_slots::kLink);
-    post(stub, registers, posted, result);
+    post_values(stub, registers, instruction, posted, result);
     classifiers.call(stub, site, name, flag.so_far());
     stub.jump(back);
     emitter.bind(back);

@@ -10,6 +10,13 @@ namespace nanscope::probes {
 void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, SiteName name,
                 const Watch& watch, Classifiers& classifiers);
 
+// What it takes to make the site's event: its values and guards, a store's address, and what makes a judged result.
+sass::RegisterSet registers_of_event(const sass::Instruction& instruction, const Site& site);
+
+// Fills the stack slots that Classifiers::call expects.
+void post_values(rewrite::Emitter& code, const RoutineRegisters& registers, const sass::Instruction& instruction,
+                 const Site& site, const std::optional<Value>& result);
+
 // Runs a copy of the site's instruction into scratch registers, which leaves the operands as they are. It gives the
 // whole result, with the site's part selected.
 Value preview_result(rewrite::Emitter& emitter, rewrite::Scratch& scratch, const sass::Instruction& instruction,

@@ -70,6 +70,12 @@ Flood& Collector::add_flood() {
   return floods_.emplace_back();
 }
 
+void Collector::add(std::shared_ptr<const records::SiteGroups> groups) {
+  const std::scoped_lock lock(floods_mutex_);
+  const uint32_t first_site = groups->first_site();
+  site_groups_.emplace(first_site, std::move(groups));
+}
+
 void Collector::remove(const Feed& feed) {
   const std::scoped_lock lock(mutex_);
   collect_locked();
@@ -201,7 +207,17 @@ bool Collector::drain(Feed& feed) {
   return true;
 }
 
-void Collector::write(const News& news) {
+void Collector::complete_groups(std::vector<records::EventRecord>& events) {
+  const std::scoped_lock lock(floods_mutex_);
+  std::set<const records::SiteGroups*> concerned;
+  for (const records::EventRecord& record : events) {
+    const auto after = site_groups_.upper_bound(record.event.counter / records::kExceptionClasses);
+    if (after != site_groups_.begin()) concerned.insert(std::prev(after)->second.get());
+  }
+  for (const records::SiteGroups* groups : concerned) groups->complete(events);
+}
+
+void Collector::write(News news) {
   if (news.events.empty()) return;
   // A report that stops at this finding should not count fewer launches than it names.
   write_coverage_if_changed();
@@ -209,6 +225,7 @@ void Collector::write(const News& news) {
     writer_.write(
         records::LaunchRecord{.launch = launch.number, .time_ns = launch.time_ns, .context = launch.caller.context()});
   }
+  complete_groups(news.events);
   writer_.write(news.events);
 }
 

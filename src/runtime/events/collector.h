@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "records/channel.h"
+#include "records/site_groups.h"
 #include "records/writer.h"
 #include "runtime/cuda/pages.h"
 #include "runtime/events/alerts.h"
@@ -50,6 +51,8 @@ class Collector {
   void add(Extension& extension);
   // It gets every event, also those that the file is spared.
   void add(tracking::Journal& journal);
+  // Before their twin is launched.
+  void add(std::shared_ptr<const records::SiteGroups> groups);
   // Takes its last events first.
   void remove(const Feed& feed);
 
@@ -82,7 +85,8 @@ class Collector {
   void run();
   bool collect_locked();
   bool drain(Feed& feed);
-  void write(const News& news);
+  void write(News news);
+  void complete_groups(std::vector<records::EventRecord>& events);
   void write_coverage_if_changed();
 
   records::Writer& writer_;
@@ -106,6 +110,7 @@ class Collector {
 
   std::mutex floods_mutex_;
   std::deque<Flood> floods_;
+  std::map<uint32_t, std::shared_ptr<const records::SiteGroups>> site_groups_;  // By first site.
   alignas(64) std::atomic<bool> has_floods_ = false;
 
   mutable std::mutex problems_mutex_;

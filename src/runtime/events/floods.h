@@ -22,11 +22,14 @@ class Flood {
   bool note(const records::Event& event, uint32_t first_site, uint64_t launch) {
     const bool is_nan =
         event.counter % records::kExceptionClasses == static_cast<uint32_t>(records::ExceptionClass::Nan);
-    if (!is_nan || has_trail(event)) return false;
+    if (!is_nan) return false;
+    const uint32_t site = event.counter / records::kExceptionClasses - first_site;
+    note_nan_at(site);
+    if (has_trail(event)) return false;
     if (has_begun()) last_launch_.store(launch, std::memory_order_relaxed);
     if (event.count < records::kExactCounts) return false;
     const std::scoped_lock lock(mutex_);
-    sites_.insert(event.counter / records::kExceptionClasses - first_site);
+    sites_.insert(site);
     return event.count >= kLeastCount && last_launch_.exchange(launch) == 0;
   }
 
@@ -40,12 +43,25 @@ class Flood {
     return sites_;
   }
 
+  std::set<uint32_t> sites_with_nans() const {
+    const std::scoped_lock lock(mutex_);
+    return sites_with_nans_;
+  }
+
  private:
+  // Only the collector writes the set, so it may look without the lock.
+  void note_nan_at(uint32_t site) {
+    if (sites_with_nans_.contains(site)) return;
+    const std::scoped_lock lock(mutex_);
+    sites_with_nans_.insert(site);
+  }
+
   bool has_begun() const { return last_launch_.load(std::memory_order_relaxed) != 0; }
 
   std::atomic<uint64_t> last_launch_ = 0;  // With a NaN.
   mutable std::mutex mutex_;
   std::set<uint32_t> sites_;
+  std::set<uint32_t> sites_with_nans_;
 };
 
 }  // namespace nanscope::runtime

@@ -48,11 +48,12 @@ std::vector<std::byte> packed(std::span<const tracking::Parameter> parameters, c
 }
 
 std::shared_ptr<const tracking::KernelFacts> facts_from(const Kernel& kernel, const probes::TwinPlan& plan,
-                                                        std::optional<records::KernelEntry> sites) {
+                                                        std::optional<records::KernelEntry> sites,
+                                                        std::shared_ptr<const records::SiteGroups> site_groups) {
   Module& module = *kernel.module;
   if (!module.lines) module.lines.emplace(module.cubin.value());
   return std::make_shared<tracking::KernelFacts>(plan.footprint(), plan.describe_stores(*module.lines),
-                                                 parameters_of(kernel.function), sites);
+                                                 parameters_of(kernel.function), sites, std::move(site_groups));
 }
 
 void prepare_to_read_arguments(Kernel& kernel) { facts_of(kernel, nullptr); }

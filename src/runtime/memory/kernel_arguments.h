@@ -24,8 +24,9 @@ std::vector<std::byte> packed(std::span<const tracking::Parameter> parameters, c
 
 // These two call the driver.
 std::vector<tracking::Parameter> parameters_of(CUfunction function);
-std::shared_ptr<const tracking::KernelFacts> facts_from(const Kernel& kernel, const probes::TwinPlan& plan,
-                                                        std::optional<records::KernelEntry> sites);
+std::shared_ptr<const tracking::KernelFacts> facts_from(
+    const Kernel& kernel, const probes::TwinPlan& plan, std::optional<records::KernelEntry> sites,
+    std::shared_ptr<const records::SiteGroups> site_groups = nullptr);
 // `twin` is null if the original will run. It calls the driver, unless the next has been called for this kernel.
 KernelArguments read_arguments(Kernel& kernel, const Twin* twin, const GivenArguments& given);
 void prepare_to_read_arguments(Kernel& kernel);

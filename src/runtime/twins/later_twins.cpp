@@ -63,6 +63,8 @@ const Twin* TwinBuilder::flood_twin(Kernel& kernel) {
       const ContextScope scope(kernel.context().handle());
       probes::Options options = kernel.options;
       options.flooded_sites = kernel.twins().back().flood->sites();
+      // Poison is told from other NaNs by its bits, which only a site's own event has.
+      if (!settings_.poison) options.sites_with_nans = kernel.twins().back().flood->sites_with_nans();
       replace_twin(kernel, options);
     }
   } catch (const std::exception&) {  // The ordinary twin sees the same, only more slowly.

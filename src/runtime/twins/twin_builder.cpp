@@ -198,6 +198,8 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
       std::tie(twin.missed_calls, missed_calls) = context.share_pages(sizeof(records::MissedCalls));
     }
     const std::vector<cubin::ConstantSymbol> constants = cubin.constant_symbols();
+    const records::KernelRecord table = plan.describe(*module.lines, twin.first_site);
+    const std::shared_ptr<const records::SiteGroups> site_groups = plan.group_sites(table);
     const std::vector<std::byte> image = plan.build_twin({
         .channel = context.channel_address(),
         .channel_state = context.state_address(),
@@ -207,6 +209,7 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
         .original = {.variable = [&](std::string_view name) { return variable_address(module.handle, name); },
                      .function = [&](std::string_view name) { return function_address(module.handle, name); }},
         .missed_calls = missed_calls,
+        .site_groups = site_groups,
     });
     loading = true;
     const CUresult loaded = driver().cuModuleLoadData(&twin.module, image.data());
@@ -222,7 +225,8 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
     if (may_read_constants && !constants.empty()) {
       twin.constants = std::make_unique<ConstantMirror>(constants, module.handle, twin.module, context, symbols_);
     }
-    twin.facts = facts_from(kernel, plan, writer_.write(plan.describe(*module.lines, twin.first_site)));
+    twin.facts = facts_from(kernel, plan, writer_.write(table), site_groups);
+    if (site_groups) collector_.add(site_groups);
     const probes::Options& options = plan.options();
     const bool has_screens = !options.chain_ends && !options.subnormals && !options.flow;
     twin.is_for_flood = options.flooded_sites.has_value();

@@ -42,3 +42,37 @@ extern "C" __global__ void last_block_stores(const float* xs, const float* ys, c
   const float sum = sum_steps<1>(xs, ys, zs, turns, [](float x, float y, float z) { return rsqrtf(x) * y * z; });
   if (blockIdx.x + 1 == gridDim.x) out[threadIdx.x] = sum;
 }
+
+// The compiler packs the two chains into one register, and moves halves about between the steps.
+template <class T>
+__device__ T recur(const T* xs, const T* ys, const T* zs, int turns) {
+  T a = 0, b = 0;
+#pragma unroll 1
+  for (int turn = 0; turn < turns; ++turn) {
+    const int at = turn % kRows * kLanes + threadIdx.x;
+    const T x = xs[at], y = ys[at], z = zs[at];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      a = a * y + b;
+      b = b * y + (i % 2 == 0 ? x : z);
+    }
+  }
+  return a + b;
+}
+
+#define RECURRENCE(name, T)                                                                   \
+  extern "C" __global__ void name(const T* xs, const T* ys, const T* zs, T* out, int turns) { \
+    out[threadIdx.x] = recur(xs, ys, zs, turns);                                              \
+  }
+
+RECURRENCE(recurrence_f16, __half)
+RECURRENCE(recurrence_bf16, __nv_bfloat16)
+
+extern "C" __global__ void unrolled(const float* xs, const float* ys, const float* zs, float* out) {
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) {
+    const int at = row * kLanes + threadIdx.x;
+    out[at] = xs[at] * ys[at];
+    out[kRows * kLanes + at] = zs[at] * 3;
+  }
+}

@@ -84,6 +84,17 @@ std::vector<records::Event> drain(Loaded& loaded) {
   return events;
 }
 
+std::vector<records::Event> completed(const std::vector<records::Event>& events, const records::SiteGroups& groups) {
+  std::vector<records::EventRecord> records(events.size());
+  std::ranges::transform(events, records.begin(), [](const records::Event& event) {
+    return records::EventRecord{.event = event, .launch = event.grid_id};
+  });
+  groups.complete(records);
+  std::vector<records::Event> all(records.size());
+  std::ranges::transform(records, all.begin(), &records::EventRecord::event);
+  return all;
+}
+
 // By counter and launch.
 std::map<std::pair<uint32_t, uint32_t>, uint32_t> trails_of(const std::vector<records::Event>& events) {
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> trails;
@@ -130,6 +141,7 @@ struct Rig::State {
   std::string kernel;
   probes::Options options;
   records::KernelRecord record;
+  std::shared_ptr<const records::SiteGroups> site_groups;
   std::span<std::byte> counters;
   std::unique_ptr<interpreter::Module> twin;
 };
@@ -142,6 +154,7 @@ Rig::Rig(const std::string& cubin, std::string kernel, probes::Options options)
   options.verify = true;
   const probes::TwinPlan plan(loaded.module.cubin(), *id, options);
   state_->record = plan.describe(loaded.lines, kFirstSite);
+  state_->site_groups = plan.group_sites(state_->record);
 
   const auto address_of = [&](std::string_view symbol) { return loaded.module.address_of(symbol); };
   const probes::Bindings bindings{.channel = loaded.channel,
@@ -149,7 +162,8 @@ Rig::Rig(const std::string& cubin, std::string kernel, probes::Options options)
                                   .counters = loaded.device.allocate(plan.counter_bytes()),
                                   .first_site = kFirstSite,
                                   .constant_bank = loaded.module.constant_data(),
-                                  .original = {.variable = address_of, .function = address_of}};
+                                  .original = {.variable = address_of, .function = address_of},
+                                  .site_groups = state_->site_groups};
   state_->counters = loaded.device.bytes(bindings.counters, plan.counter_bytes());
   state_->twin = std::make_unique<interpreter::Module>(loaded.device, plan.build_twin(bindings));
   if (plan.reads_constant_data()) state_->twin->copy_constant_data(loaded.module);
@@ -158,6 +172,8 @@ Rig::Rig(const std::string& cubin, std::string kernel, probes::Options options)
 Rig::~Rig() = default;
 
 const records::KernelRecord& Rig::record() const { return state_->record; }
+
+const records::SiteGroups* Rig::site_groups() const { return state_->site_groups.get(); }
 
 Outcome Rig::run(const Input& input) {
   Loaded& loaded = *state_->loaded;
@@ -183,6 +199,8 @@ Outcome Rig::run(const Input& input) {
                   .events = drain(loaded),
                   .instructions = twin.instructions,
                   .original_instructions = original.instructions};
+  outcome.published = outcome.events.size();
+  if (state_->site_groups) outcome.events = completed(outcome.events, *state_->site_groups);
   outcome.report = report_on(state_->record, outcome.events, state_->options, input.launches);
   return outcome;
 }

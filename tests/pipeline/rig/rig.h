@@ -42,6 +42,7 @@ struct Input {
 struct Outcome {
   std::vector<Bytes> buffers;  // As the twin left them.
   std::vector<records::Event> events;
+  size_t published = 0;     // The rest were added for the sites of a flood twin's groups.
   findings::Report report;  // With notes.
   uint64_t instructions = 0;
   uint64_t original_instructions = 0;
@@ -67,6 +68,7 @@ class Rig {
   Outcome run(const Input& input);
 
   const records::KernelRecord& record() const;
+  const records::SiteGroups* site_groups() const;
 
  private:
   struct State;

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
+
+#include "arithmetic/format_limits.h"
+#include "arithmetic/semantics.h"
+#include "probes/exceptions/screens/tested_halves.h"
+#include "sass/logic_tables.h"
 
 namespace nanscope::probes {
 namespace {
@@ -51,8 +55,8 @@ struct StandIn {
 
 class RunAhead {
  public:
-  RunAhead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, bool nans_pass)
-      : emitter_(emitter), scratch_(scratch), nans_pass_(nans_pass) {}
+  RunAhead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, const Screen& screen)
+      : emitter_(emitter), scratch_(scratch), nans_pass_(screen.is_for_flood), tested_(screen.tested_halves) {}
 
   void run(const Instruction& original) {
     const bool is_brain_float = original.has(Mod::BF16_V2);
@@ -62,8 +66,7 @@ class RunAhead {
       const auto stand_in = stand_ins_.find(operand.index);
       if (operand.kind != sass::OperandKind::Register) continue;
       if (stand_in == stand_ins_.end()) {
-        const bool is_new = inputs_.emplace(operand.index, operand.swizzle, is_brain_float).second;
-        if (nans_pass_ && is_new && operand.index != sass::kRZ) keep_largest(operand, is_brain_float);
+        if (nans_pass_ && operand.index != sass::kRZ) look_at_input(operand, is_brain_float);
         continue;
       }
       const bool has_same_format = stand_in->second.is_brain_float == is_brain_float;
@@ -85,19 +88,16 @@ class RunAhead {
 
   uint8_t finish() {
     for (const auto& [original, stand_in] : stand_ins_) look_at(stand_in);
-    nans_pass_ = false;
-    for (const auto& [is_brain_float, index] : largest_) {
-      look_at({index, is_brain_float, true}, index);
-    }
+    for (const auto& [is_brain_float, index] : largest_) add_infinite_halves(index, is_brain_float);
     return sum_.value();
   }
 
   // x * 0 + sum stays +0 while x is finite. The NaN that it otherwise becomes is a NaN in both formats.
-  void look_at(const StandIn& stand_in, std::optional<uint8_t> spare = std::nullopt) {
+  void look_at(const StandIn& stand_in) {
     if (!stand_in.needs_look) return;
     if (nans_pass_) return keep_largest(sass::reg(stand_in.index), stand_in.is_brain_float);
     const Operand before = sass::reg(sum_.value_or(sass::kRZ));
-    if (!sum_) sum_ = spare ? *spare : scratch_.take_register();
+    if (!sum_) sum_ = scratch_.take_register();
     const rewrite::Emitter::Operands operands{sass::reg(*sum_), sass::reg(stand_in.index), sass::reg(sass::kRZ),
                                               before};
     if (stand_in.is_brain_float) return emitter_.emit(Op::HFMA2, {Mod::BF16_V2}, operands);
@@ -105,6 +105,28 @@ class RunAhead {
   }
 
  private:
+  void look_at_input(const Operand& operand, bool is_brain_float) {
+    const auto elements = elements_read(operand);
+    bool is_new = elements.empty();
+    for (const uint8_t element : elements) is_new |= tested_.insert({operand.index, element, is_brain_float}).second;
+    if (is_new) keep_largest(operand, is_brain_float);
+  }
+
+  // Of the magnitudes up to infinity, only that carries into the sign when 1 is added to the exponent. Integer
+  // instructions leave the 16-bit pipe to the program.
+  void add_infinite_halves(uint8_t magnitudes, bool is_brain_float) {
+    constexpr uint32_t kInBothHalves = (1U << arithmetic::kHalfBits) + 1;
+    constexpr uint32_t kSigns = kInBothHalves << (arithmetic::kHalfBits - 1);
+    const int fraction_bits = arithmetic::limits_of(is_brain_float ? Format::BF16 : Format::F16).fraction_bits;
+    const Operand bits = sass::reg(magnitudes);
+    emitter_.emit(Op::IADD3, {},
+                  {bits, kTrue, kTrue, bits, sass::imm(kInBothHalves << fraction_bits), sass::reg(sass::kRZ)});
+    emitter_.emit(Op::LOP3, {Mod::LUT},
+                  {kTrue, bits, bits, sass::imm(kSigns), sass::reg(sum_.value_or(sass::kRZ)),
+                   sass::imm(sass::kBothOrThird), sass::negated(kTrue)});
+    sum_ = magnitudes;
+  }
+
   // A maximum drops NaNs, and keeps an infinity.
   void keep_largest(Operand halves, bool is_brain_float) {
     const auto [entry, is_new] = largest_.try_emplace(is_brain_float);
@@ -120,7 +142,7 @@ class RunAhead {
   rewrite::Emitter& emitter_;
   rewrite::Scratch& scratch_;
   bool nans_pass_;
-  std::set<std::tuple<uint8_t, sass::Swizzle, bool>> inputs_;
+  std::set<Half> tested_;
   std::map<bool, uint8_t> largest_;       // For F16, and for BF16.
   std::map<uint8_t, StandIn> stand_ins_;  // By the register that the program writes.
   std::optional<uint8_t> sum_;
@@ -160,10 +182,10 @@ int count_dead_registers(const rewrite::Stretch& stretch, Index index) {
 }
 
 uint8_t write_run_ahead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
-                        std::span<const Index> instructions, std::span<const Value> words, bool nans_pass) {
-  RunAhead lookahead(emitter, scratch, nans_pass);
+                        const Screen& screen, std::span<const Value> words) {
+  RunAhead lookahead(emitter, scratch, screen);
   for (const Value& word : words) lookahead.look_at({word.operand.index, word.format == Format::BF16, true});
-  for (const Index index : instructions) lookahead.run(stretch.instruction(index));
+  for (const Index index : screen.run_ahead) lookahead.run(stretch.instruction(index));
   return lookahead.finish();
 }
 

@@ -23,10 +23,10 @@ bool has_room_to_run_ahead(const rewrite::Stretch& stretch, const Screen& screen
 
 int count_dead_registers(const rewrite::Stretch& stretch, rewrite::Index index);
 
-// Gives a register that is zero only if every result is finite, and both halves of each of `words` too.
-// If `nans_pass`, it is zero only if none of these is infinite, and no input either.
+// Gives a register that is zero only if every result of the screen's `run_ahead` is finite, and both halves of each of
+// `words` too. In a flood twin, it is zero only if none of these is infinite, and no input either.
 uint8_t write_run_ahead(rewrite::Emitter& emitter, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
-                        std::span<const rewrite::Index> instructions, std::span<const Value> words, bool nans_pass);
+                        const Screen& screen, std::span<const Value> words);
 
 inline constexpr int kLookaheadsAtOnce = 4;
 

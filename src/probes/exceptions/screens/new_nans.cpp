@@ -19,6 +19,12 @@ using sass::Operand;
 
 constexpr Operand kNothing = sass::reg(sass::kRZ);
 
+// It swallows a NaN only if the other is a number.
+bool is_choice_of_two(const Site& site) {
+  return site.operation == arithmetic::Operation::MinMax && site.role == Role::Swallow && site.arguments.size() == 2 &&
+         std::ranges::none_of(site.arguments, [](const Value& x) { return literal_of(x) || x.format == Format::F64; });
+}
+
 class NewNanWriter {
  public:
   NewNanWriter(rewrite::Emitter& code, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
@@ -28,9 +34,15 @@ class NewNanWriter {
   void write(uint32_t word, std::span<const Site* const> sites, bool reads_memory, FailureFlag& failed) {
     const rewrite::Scratch::Loan loan(scratch_);
     const Operand met = sass::reg(scratch_.take_register());
-    for (const Site* site : sites) {
-      test(*site);
-      const Operand bit = sass::imm(1U << published_.number_of(*site) % PublishedSites::kSites);
+    for (size_t next = 0; next < sites.size();) {
+      const Site* site = sites[next++];
+      const uint32_t number = published_.number_of(*site);
+      FailureFlag meets(code_, scratch_, meets_);
+      test_for_nan(meets, stretch_, *site);
+      for (; next < sites.size() && published_.number_of(*sites[next]) == number && only_adds_lanes(*sites[next]);
+           ++next)
+        test_for_nan(meets, stretch_, *sites[next]);
+      const Operand bit = sass::imm(1U << number % PublishedSites::kSites);
       if (site == sites.front()) {
         code_.emit(Op::SEL, {}, {met, kNothing, bit, sass::negated(sass::pred(meets_))});
       } else {
@@ -39,7 +51,7 @@ class NewNanWriter {
     }
     const auto copy = published_.copies.find(word);
     const bool has_copy = copy != published_.copies.end();
-    if (reads_memory) {
+    if (reads_memory && word != published_.word_of_groups) {
       const Operand known = load(word);
       if (has_copy) code_.emit(Op::R2UR, {}, {sass::ureg(copy->second), known});
       logic(sass::kFirstWithoutSecond, met, known);
@@ -49,28 +61,22 @@ class NewNanWriter {
     failed.test_zero(met);
   }
 
+  void add_to_copy(uint32_t word) {
+    const Operand copy = sass::ureg(published_.copies.at(word));
+    const Operand known = load(word);
+    logic(sass::kEither, known, copy);
+    code_.emit(Op::R2UR, {}, {copy, known});
+  }
+
  private:
+  // If so, its test can join that of another site of its group.
+  bool only_adds_lanes(const Site& site) const {
+    return !is_choice_of_two(site) && site.chosen.always() && stretch_.instruction(site.instruction).guard.always();
+  }
+
   void logic(uint32_t table, Operand bits, Operand other, sass::Guard guard = {}) {
     code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, bits, bits, other, kNothing, sass::imm(table), sass::negated(kTrue)},
                guard);
-  }
-
-  // It may err towards yes, but a site that is never published then keeps its warps in the checked copy.
-  void test(const Site& site) {
-    FailureFlag meets(code_, scratch_, meets_);
-    const auto& arguments = site.arguments;
-    if (site.role == Role::Birth) {
-      meets.test({Condition::Kind::AtLeast, arguments.front(), 0, true, true});
-    } else if (site.operation == arithmetic::Operation::MinMax && site.role == Role::Swallow && arguments.size() == 2 &&
-               std::ranges::none_of(arguments,
-                                    [](const Value& x) { return literal_of(x) || x.format == Format::F64; })) {
-      meets.test_not_one_nan(arguments[0], arguments[1]);
-    } else {
-      for (const Value& argument : arguments) meets.test({Condition::Kind::NotNan, argument});
-    }
-    if (!meets.may_fail()) meets.test_zero(kNothing);
-    if (!site.ignores_guard) meets.keep_if(stretch_.instruction(site.instruction).guard);
-    meets.keep_if(site.chosen);
   }
 
   // A stale word only sends the warp to the checked copy.
@@ -100,6 +106,26 @@ class NewNanWriter {
 
 }  // namespace
 
+// It may err towards yes, but a site that is never published then keeps its warps in the checked copy.
+void test_for_nan(FailureFlag& meets, const rewrite::Stretch& stretch, const Site& site) {
+  const auto& arguments = site.arguments;
+  if (site.role == Role::Birth) {
+    meets.test({Condition::Kind::AtLeast, arguments.front(), 0, true, true});
+  } else if (is_choice_of_two(site)) {
+    meets.test_not_one_nan(arguments[0], arguments[1]);
+  } else {
+    for (const Value& argument : arguments) meets.test({Condition::Kind::NotNan, argument});
+  }
+  if (!meets.may_fail()) meets.test_zero(kNothing);
+  if (!site.ignores_guard) meets.keep_if(stretch.instruction(site.instruction).guard);
+  meets.keep_if(site.chosen);
+}
+
+void learn_published_groups(rewrite::Emitter& code, rewrite::Scratch& scratch, const rewrite::Stretch& stretch,
+                            const PublishedNans& published) {
+  NewNanWriter(code, scratch, stretch, published).add_to_copy(published.word_of_groups.value());
+}
+
 sass::RegisterSet registers_of_flooded_sites(const rewrite::Stretch& stretch, const Screen& screen) {
   sass::RegisterSet read;
   for (const Site* site : screen.flooded_sites) {
@@ -118,7 +144,10 @@ void test_for_new_nans(rewrite::Emitter& code, rewrite::Scratch& scratch, Failur
   for (const Site* site : screen.flooded_sites)
     by_word[published.number_of(*site) / PublishedSites::kSites].push_back(site);
   NewNanWriter writer(code, scratch, stretch, published);
-  for (const auto& [word, sites] : by_word) writer.write(word, sites, reads_memory, failed);
+  for (auto& [word, sites] : by_word) {
+    std::ranges::stable_sort(sites, {}, [&](const Site* site) { return published.number_of(*site); });
+    writer.write(word, sites, reads_memory, failed);
+  }
 }
 
 }  // namespace nanscope::probes

@@ -117,8 +117,7 @@ class ScreenWriter {
     for (const Site* site : screen_.special_cases)
       chains_.next().test_not_both(site->when, stretch_.instruction(site->instruction).guard);
     if (!screen_.run_ahead.empty() || !words.empty()) {
-      chains_.next().test_zero(
-          sass::reg(write_run_ahead(emitter_, scratch_, stretch_, screen_.run_ahead, words, screen_.is_for_flood)));
+      chains_.next().test_zero(sass::reg(write_run_ahead(emitter_, scratch_, stretch_, screen_, words)));
     }
 
     const uint8_t failed = chains_.join();
@@ -218,16 +217,17 @@ void write_screen(const rewrite::Stretch& stretch, const Screen& screen, rewrite
 }
 
 void write_flood_screen(const rewrite::Stretch& stretch, const Screen& screen, const PublishedNans& published,
-                        rewrite::Label checked) {
+                        rewrite::Label checked, const std::function<void()>& begin_stub) {
   if (screen.flooded_sites.empty()) return write_screen(stretch, screen, checked);
   rewrite::Assembly& assembly = stretch.context().assembly;
   const rewrite::Label again = assembly.new_label();
   const rewrite::Label passed = assembly.new_label();
   ScreenWriter(stretch, screen, stretch.before(screen.before, rewrite::Stream::Hot)).write(again, &published);
   assembly.bind(passed, rewrite::Stream::Hot);
-  Emitter stub = stretch.before(screen.before, rewrite::Stream::Stubs);
-  stub.bind(again);
-  ScreenWriter(stretch, screen, std::move(stub)).write(checked, &published, passed);
+  assembly.bind(again, rewrite::Stream::Stubs);
+  begin_stub();
+  ScreenWriter(stretch, screen, stretch.before(screen.before, rewrite::Stream::Stubs))
+      .write(checked, &published, passed);
 }
 
 }  // namespace nanscope::probes

@@ -7,7 +7,9 @@
 
 #include "arithmetic/format_limits.h"
 #include "probes/exceptions/screens/lookahead.h"
+#include "probes/exceptions/screens/tested_halves.h"
 #include "probes/exceptions/screens/value_bounds.h"
+#include "probes/exceptions/site_check.h"
 
 namespace nanscope::probes {
 namespace {
@@ -74,6 +76,7 @@ class Planner {
       rule_out(sites[i], arguments[i]);
     }
     std::ranges::for_each(screens_, watch_.is_for_flood() ? let_every_nan_pass : let_harmless_nans_pass);
+    if (watch_.is_for_flood()) find_tested_halves(stretch_, screens_);
     return std::move(screens_);
   }
 
@@ -126,7 +129,19 @@ class Planner {
     if (std::ranges::all_of(terms, is_number)) return;
     const bool is_guarded = !site.chosen.always() || !stretch_.instruction(at_).guard.always();
     const bool at_hand = !is_guarded && std::ranges::all_of(terms, [&](const Term& term) { return is_at_hand(term); });
-    (at_hand ? screens_.back() : open_screen()).flooded_sites.push_back(&site);
+    (at_hand && can_publish_early(site) ? screens_.back() : open_screen()).flooded_sites.push_back(&site);
+  }
+
+  // Whether the last screen already has all that the site's event holds.
+  bool can_publish_early(const Site& site) const {
+    if (!watch_.known_groups) return true;
+    const sass::Instruction& instruction = stretch_.instruction(at_);
+    if (screens_.empty() || instruction.op == sass::Op::CREDUX) return false;  // Its preview overwrites its result.
+    const sass::RegisterSet read = registers_of_event(instruction, site);
+    for (Index index = screens_.back().before; index < at_; ++index) {
+      if (stretch_.instruction(index).writes.intersects(read)) return false;
+    }
+    return true;
   }
 
   void note_nan_source(const Site& site, std::optional<TestPlace> test) {

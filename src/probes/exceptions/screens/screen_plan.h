@@ -6,6 +6,7 @@
 // copy of the code from there on, with every operand still intact.
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,14 @@ struct LookaheadCondition {
 struct NanSource {
   const Site* site = nullptr;
   size_t condition = 0;
+};
+
+// Of a general register, read as an F16 or a BF16.
+struct Half {
+  uint8_t index = 0;
+  uint8_t element = 0;
+  bool is_brain_float = false;
+  auto operator<=>(const Half&) const = default;
 };
 
 struct Screen {
@@ -45,6 +54,7 @@ struct Screen {
   // In a flood twin every other test lets NaNs pass, and these sites must meet none that is yet to be published.
   bool is_for_flood = false;
   std::vector<const Site*> flooded_sites;
+  std::set<Half> tested_halves;  // In a flood twin, earlier screens have shown that these are not infinite.
 };
 
 // For the sites of `stretch` from instruction `first` on, in order. No screen comes after the last site.
