@@ -21,6 +21,7 @@ constexpr uint8_t kWriteScoreboard = 5;
 constexpr uint8_t kReadScoreboard = 4;
 constexpr int kLongestStallWithoutYield = 11;
 constexpr sass::Sm kFirstWithBranchIfAny{90};
+constexpr sass::Sm kFirstWithRedg{90};
 constexpr Operand kTarget{.kind = OperandKind::Target};
 
 Control with_stall(Control control, int stall) {
@@ -215,6 +216,8 @@ sass::Word direct_form(const Program& program, Index call) {
       sass::encode(program.sm, Op::CALL, {original.modifiers.data(), original.modifiers.size()}, operands);
   return sass::with_control(word, original.control);
 }
+
+Op global_reduction(sass::Sm sm) { return sm >= kFirstWithRedg ? Op::REDG : Op::RED; }
 
 Operand plain_word(const Operand& operand) {
   return {.kind = operand.kind,

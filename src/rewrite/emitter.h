@@ -104,6 +104,9 @@ sass::Operand plain_word(const sass::Operand& operand);
 // Appends a copy of one of the program's instructions, with any code address in it pointed at the right place.
 void copy_original(const SectionContext& context, Stream stream, Index index);
 
+// The atomic on global memory that gives no result.
+sass::Op global_reduction(sass::Sm sm);
+
 inline sass::Guard when(uint8_t predicate) { return {.index = predicate}; }
 inline sass::Guard unless(uint8_t predicate) { return {.index = predicate, .negated = true}; }
 

@@ -66,15 +66,14 @@ Access Hazards::access(const sass::Instruction& instruction, sass::Control contr
 
 int Hazards::distance(const Access& earlier, const Access& later) const {
   int cycles = (earlier.sets & later.waits) != 0 ? sass::kScoreboardDelay : 0;
-  if (!earlier.writes.intersects(later.reads | later.writes) && !earlier.reads.intersects(later.writes)) return cycles;
-  (earlier.writes & later.reads).for_each([&](Slot slot) {
+  earlier.writes.for_each_shared_with(later.reads, [&](Slot slot) {
     const bool early = slot == later.guard || (later.reads_predicates_early && slot >= sass::predicate_slot(0));
     cycles = std::max(cycles, sass::read_after_write(sm_, earlier.pipe, later.pipe, slot, early));
   });
-  (earlier.writes & later.writes).for_each([&](Slot slot) {
+  earlier.writes.for_each_shared_with(later.writes, [&](Slot slot) {
     cycles = std::max(cycles, sass::write_after_write(sm_, earlier.pipe, later.pipe, slot));
   });
-  (earlier.reads & later.writes).for_each([&](Slot slot) {
+  earlier.reads.for_each_shared_with(later.writes, [&](Slot slot) {
     cycles = std::max(cycles, sass::write_after_read(sm_, earlier.pipe, later.pipe, slot));
   });
   return cycles;

@@ -35,7 +35,8 @@ class SectionVerifier {
         first_block_(program_.block_of[section.first]),
         starts_block_(listing.lines.size() + 1),
         ways_in_(listing.lines.size()),
-        steps_(listing.lines.size()) {
+        steps_(listing.lines.size()),
+        decoded_(std::min(listing.lines.size(), kMostDecoded)) {
     for (const uint32_t line : listing.block_starts) starts_block_[line] = true;
   }
 
@@ -51,6 +52,12 @@ class SectionVerifier {
   struct Routine {
     ValueState values;
     RegisterSet registers;
+  };
+  static constexpr size_t kMostDecoded = 1024;
+
+  struct Decoded {
+    uint32_t line = 0;
+    std::optional<Instruction> instruction;
   };
   struct Step {
     std::optional<uint32_t> target;
@@ -70,6 +77,14 @@ class SectionVerifier {
   Instruction decode(uint32_t line) const {
     if (line >= listing_.lines.size()) throw Error("control runs past the end of '{}'", section_.function.name);
     return sass::decode(listing_.lines[line].word, program_.sm);
+  }
+
+  // A line is needed once to find its block's paths and once to check it, and a shared routine's for each of its
+  // entries.
+  const Instruction& recall(uint32_t line) {
+    Decoded& known = decoded_[line % decoded_.size()];
+    if (!known.instruction || known.line != line) known = {line, decode(line)};
+    return *known.instruction;
   }
 
   static uint32_t target_of(const Instruction& instruction, uint32_t line) {
@@ -116,7 +131,7 @@ class SectionVerifier {
     if (listing_.lines[line].callee != 0) return {.goes_on = false};
     if (origin != kInserted)
       return {.goes_on = walk.block == nullptr || origin + 1 != walk.block->end || walk.next_block.has_value()};
-    const Instruction instruction = decode(line);
+    const Instruction& instruction = recall(line);
     if (instruction.op == Op::RET && walk.block == nullptr) return {.goes_on = false};
     if (!sass::is_control_flow(instruction.op)) return {};
     if (instruction.op != Op::BRA) throw Error("inserted code holds a {}", name(instruction.op));
@@ -234,7 +249,7 @@ class SectionVerifier {
   void check_line(uint32_t line, const Step& step, Path& path, Walk& walk) {
     const Routine* callee = step.calls ? &routine_at(step.target.value()) : nullptr;
     try {
-      const Instruction instruction = decode(line);
+      const Instruction& instruction = recall(line);
       const Index origin = listing_.lines[line].origin;
       path.timing.issue(instruction, origin == kInserted, hazards_);
       if (origin != kInserted) return check_original(line, instruction, path, walk);
@@ -336,6 +351,7 @@ class SectionVerifier {
   std::vector<bool> starts_block_;
   std::vector<uint32_t> ways_in_;
   std::vector<Step> steps_;
+  std::vector<Decoded> decoded_;
   std::map<uint32_t, Routine> routines_;
 };
 

@@ -3,7 +3,9 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace nanscope::sass {
 
@@ -35,7 +37,7 @@ class RegisterSet {
 
   bool intersects(const RegisterSet& other) const {
     uint64_t common = 0;
-    for (size_t i = 0; i < words_.size(); ++i) common |= words_[i] & other.words_[i];
+    for_each_word([&](size_t i) { common |= words_[i] & other.words_[i]; });
     return common != 0;
   }
 
@@ -48,16 +50,21 @@ class RegisterSet {
     }
   }
 
+  template <class Visit>
+  void for_each_shared_with(const RegisterSet& other, Visit visit) const {
+    if (intersects(other)) (*this & other).for_each(visit);
+  }
+
   RegisterSet& operator|=(const RegisterSet& other) {
-    for (size_t i = 0; i < words_.size(); ++i) words_[i] |= other.words_[i];
+    for_each_word([&](size_t i) { words_[i] |= other.words_[i]; });
     return *this;
   }
   RegisterSet& operator&=(const RegisterSet& other) {
-    for (size_t i = 0; i < words_.size(); ++i) words_[i] &= other.words_[i];
+    for_each_word([&](size_t i) { words_[i] &= other.words_[i]; });
     return *this;
   }
   RegisterSet& operator-=(const RegisterSet& other) {
-    for (size_t i = 0; i < words_.size(); ++i) words_[i] &= ~other.words_[i];
+    for_each_word([&](size_t i) { words_[i] &= ~other.words_[i]; });
     return *this;
   }
   friend RegisterSet operator|(RegisterSet a, const RegisterSet& b) { return a |= b; }
@@ -67,9 +74,17 @@ class RegisterSet {
 
  private:
   static constexpr int kWordBits = 64;
+  static constexpr size_t kWords = (kSlots + kWordBits - 1) / kWordBits;
   static constexpr uint64_t bit(Slot slot) { return uint64_t{1} << (slot % kWordBits); }
 
-  std::array<uint64_t, (kSlots + kWordBits - 1) / kWordBits> words_{};
+  // GCC would keep a loop, and rewriting spends much of its time here.
+  template <class Visit>
+  static void for_each_word(Visit visit) {
+    [&]<size_t... kEach>(std::index_sequence<kEach...>) { (visit(kEach), ...); }
+    (std::make_index_sequence<kWords>{});
+  }
+
+  std::array<uint64_t, kWords> words_{};
 };
 
 }  // namespace nanscope::sass

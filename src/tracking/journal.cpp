@@ -36,7 +36,6 @@ bool awaits_bytes(const Activity& activity) {
 Journal::Journal(records::Writer& writer, TrackingOptions options, std::function<void(const std::string&)> notice)
     : writer_(writer),
       notice_(std::move(notice)),
-      is_poisoned_(options.is_poisoned),
       tracker_(writer, options),
       thread_(start_without_signals([this] { run(); })) {}
 
@@ -236,7 +235,7 @@ void Journal::note_death() {
   guarded([&] {
     advance(taken_ + static_cast<uint64_t>(started), kNever);
     tracker_.note_death();
-    if (is_poisoned_) name_poisoned_arguments();
+    if (tracker_.is_poisoned()) name_poisoned_arguments();
   });
   abandon();
 }

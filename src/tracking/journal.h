@@ -80,7 +80,6 @@ class Journal {
 
   // The mutexes are taken in this order. Each group has cache lines of its own, since a different thread writes it.
   alignas(kCacheLine) std::mutex tracker_mutex_;
-  bool is_poisoned_;
   Tracker tracker_;
   std::deque<Activity> activities_;
   std::vector<Activity> spare_;  // Empty. It lends `incoming_` its room.

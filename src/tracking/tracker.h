@@ -34,6 +34,7 @@ class Tracker {
   // These two are for the activities that were still to be taken then. The second notes only what is written.
   void suspect_of_death(const Launched& launch, bool is_the_only_one);
   void take_layout(const Activity& activity);
+  bool is_poisoned() const { return memory_.is_poisoned(); }
   void locate_poison(const DeviceReader& read) { elements_.locate_poison(memory_, read); }
   // The verdicts of the last review become final.
   void start_over();

@@ -220,20 +220,6 @@ def test_memory_is_flat_with_a_nan_in_each_launch(gpu, program):
     assert int(run.stdout.split()[-1]) < (4500 if SIMULATOR else 8000), "kilobytes"
 
 
-@pytest.mark.parametrize("scenario", ["read", "overwritten"])
-def test_a_later_value_is_followed_through_a_flooded_kernel(gpu, scenario):
-    source = SOURCE.with_name("unrolled_flood.cu")
-    run = gpu.undisturbed([gpu.compile(source), scenario])
-
-    later = [f for f in run.alarms if f["line"] == line_of(source, "// second bug")]
-    assert not [f for f in run.alarms if f["origin"] == "loaded"], run
-    if scenario == "read":
-        assert verdicts(later) == [(line_of(source, "// second bug"), "reached_host")], run
-        assert ("passed", line_of(source, "// halves")) in [(step["what"], step["line"]) for step in later[0]["story"]]
-    else:
-        assert not later, run
-
-
 def test_a_kernel_that_dies_leaves_the_source_known(gpu, program):
     (finding,) = gpu.run([program, "dies_of_a_flag"]).errors
 

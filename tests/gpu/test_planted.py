@@ -67,6 +67,20 @@ def test_a_later_bug_in_a_flooded_kernel_is_found(gpu, bug, kind):
     assert births == {("nan", line_of(source, "// root"), 1), (kind, line_of(source, "// product"), 300)}, run
 
 
+@pytest.mark.parametrize("scenario", ["read", "overwritten"])
+def test_a_later_value_is_followed_through_a_flooded_kernel(gpu, scenario):
+    source = PROGRAMS / "unrolled_flood.cu"
+    run = gpu.undisturbed([gpu.compile(source), scenario])
+
+    later = [f for f in run.alarms if f["line"] == line_of(source, "// second bug")]
+    assert not [f for f in run.alarms if f["origin"] == "loaded"], run
+    if scenario == "read":
+        assert [f["outcome"] for f in later] == ["reached_host"], run
+        assert ("passed", line_of(source, "// halves")) in [(step["what"], step["line"]) for step in later[0]["story"]]
+    else:
+        assert not later, run
+
+
 def test_no_probe_finds_nothing(gpu):
     plain, checked = gpu.both(gpu.compile(PROGRAMS / "planted.cu"), "--probe", "none")
 

@@ -75,10 +75,12 @@ std::span<const std::pair<Sanitizer_CallbackDomain, Sanitizer_CallbackId>> memor
   return kCallbacks;
 }
 
-std::span<const Sanitizer_CallbackId> copy_calls() {
-#define NANSCOPE_WAITING(name) SANITIZER_CBID_DRIVER_API_##name, SANITIZER_CBID_DRIVER_API_##name##_ptds
-#define NANSCOPE_QUEUED(name) SANITIZER_CBID_DRIVER_API_##name, SANITIZER_CBID_DRIVER_API_##name##_ptsz
-  static constexpr auto kCalls = std::to_array<Sanitizer_CallbackId>({
+std::span<const CopyingCall> copy_calls() {
+#define NANSCOPE_BOTH(legacy, per_thread) \
+  {legacy, CU_STREAM_LEGACY}, { per_thread, CU_STREAM_PER_THREAD }
+#define NANSCOPE_WAITING(name) NANSCOPE_BOTH(SANITIZER_CBID_DRIVER_API_##name, SANITIZER_CBID_DRIVER_API_##name##_ptds)
+#define NANSCOPE_QUEUED(name) NANSCOPE_BOTH(SANITIZER_CBID_DRIVER_API_##name, SANITIZER_CBID_DRIVER_API_##name##_ptsz)
+  static const auto kCalls = std::to_array<CopyingCall>({
       NANSCOPE_WAITING(cuMemcpy),
       NANSCOPE_WAITING(cuMemcpyHtoD_v2),
       NANSCOPE_WAITING(cuMemcpyDtoH_v2),
@@ -93,14 +95,10 @@ std::span<const Sanitizer_CallbackId> copy_calls() {
       NANSCOPE_QUEUED(cuMemcpy2DAsync_v2),
       NANSCOPE_QUEUED(cuMemcpy3DAsync_v2),
   });
+#undef NANSCOPE_BOTH
 #undef NANSCOPE_WAITING
 #undef NANSCOPE_QUEUED
   return kCalls;
-}
-
-CUstream default_stream_of_copy(Sanitizer_CallbackId call) {
-  const auto calls = copy_calls();
-  return (std::ranges::find(calls, call) - calls.begin()) % 2 == 0 ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
 }
 
 bool is_memory_node(const Sanitizer_GraphNodeLaunchData& node) {

@@ -11,10 +11,14 @@ namespace nanscope::runtime {
 class MemoryWatch;
 
 std::span<const std::pair<Sanitizer_CallbackDomain, Sanitizer_CallbackId>> memory_callbacks();
-// The driver calls that copy between host and device.
-std::span<const Sanitizer_CallbackId> copy_calls();
-// What a null stream means to one of those.
-CUstream default_stream_of_copy(Sanitizer_CallbackId call);
+
+// A driver call that copies between host and device.
+struct CopyingCall {
+  Sanitizer_CallbackId id = 0;
+  CUstream default_stream = nullptr;  // What a null stream means to it.
+};
+
+std::span<const CopyingCall> copy_calls();
 
 // It passes over callbacks that are not about memory.
 void on_memory_callback(MemoryWatch& memory, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,

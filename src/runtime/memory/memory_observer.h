@@ -32,11 +32,6 @@ struct Transfer {
   bool is_dense(const Side& side) const { return layers == 1 && (rows == 1 || side.pitch == width); }
 };
 
-enum class HostMemory : uint8_t { Pageable, Pinned, Unreadable };
-
-// Of a copy's side on the host. It calls the driver.
-HostMemory kind_of_memory(uint64_t address);
-
 class MemoryObserver {
  public:
   virtual ~MemoryObserver() = default;

@@ -71,8 +71,9 @@ bool is_alarming(const Look& look) {
          (look.scan.size() <= sizeof(double) && std::ranges::any_of(tracking::ByteScan::kFormats, is_infinite));
 }
 
-}  // namespace
+enum class HostMemory : uint8_t { Pageable, Pinned, Unreadable };
 
+// Of a copy's side on the host. It calls the driver.
 HostMemory kind_of_memory(uint64_t address) {
   std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
   unsigned type = 0;
@@ -84,6 +85,8 @@ HostMemory kind_of_memory(uint64_t address) {
   if (type == 0) return HostMemory::Pageable;
   return type == CU_MEMORYTYPE_HOST ? HostMemory::Pinned : HostMemory::Unreadable;
 }
+
+}  // namespace
 
 void note_block(uint64_t address, int64_t size, const BlockSource& source) noexcept try {
   if (MemoryWatch* watch = watch_for_blocks) watch->note_block(address, size, source);
@@ -325,8 +328,8 @@ void MemoryWatch::finish() { journal_.finish(); }
 
 std::vector<ApiHook> MemoryWatch::hooks() {
   std::vector<ApiHook> all;
-  for (const Sanitizer_CallbackId id : copy_calls()) {
-    all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, id, [this](const ApiCall& call) { on_copy_call(call); }});
+  for (const CopyingCall& copying : copy_calls()) {
+    all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, copying.id, [this](const ApiCall& call) { on_copy_call(call); }});
   }
   return all;
 }

@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <concepts>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -32,9 +32,23 @@ struct OpenCopy {
   host_stack::HostStackId stack = host_stack::HostStackId::Unknown;
 };
 
+// Refers to a function that gives a stream, and must not outlive it. One is made for each of a pool's blocks.
+class StreamFinder {
+ public:
+  template <std::invocable Find>
+  StreamFinder(const Find& find)
+      : find_(&find), call_([](const void* function) -> void* { return (*static_cast<const Find*>(function))(); }) {}
+
+  void* operator()() const { return call_(find_); }
+
+ private:
+  const void* find_;
+  void* (*call_)(const void*);
+};
+
 // Of a pool's block. Each is asked only if it is needed.
 struct BlockSource {
-  std::function<void*()> stream;
+  StreamFinder stream;
   host_stack::HostStackId (*stack)() noexcept = nullptr;
 };
 

@@ -34,7 +34,7 @@ struct Module {
   // Under the context's build mutex.
   std::optional<cubin::Cubin> cubin;
   std::optional<cubin::LineTable> lines;
-  bool launched = false;
+  uint64_t first_launches = 0;
 };
 
 struct Twin {

@@ -28,6 +28,9 @@ constexpr std::chrono::seconds kFirstLaunchTimeout{5};
 constexpr size_t kSmallModuleBytes = size_t{256} << 10U;
 constexpr size_t kSmallModuleKernels = 32;
 
+// Each kernel would fault the module's tables in again, so a module with many gives its pages back only this often.
+constexpr uint64_t kKernelsBetweenRests = 16;
+
 constexpr uint64_t kMostSites = std::numeric_limits<uint32_t>::max() / records::kExceptionClasses;
 
 thread_local bool loading = false;
@@ -73,7 +76,7 @@ bool TwinBuilder::prepare_first_launch(Kernel& kernel) {
   const std::scoped_lock lock(module->context->build_mutex());
   const ContextScope scope(module->context->handle());
   const DefaultFloatingPoint floating_point;
-  const bool first_in_module = !std::exchange(module->launched, true);
+  const bool first_in_module = ++module->first_launches == 1;
   if (first_in_module) {
     describe_device();
     for (const auto& extension : extensions_) {
@@ -82,7 +85,9 @@ bool TwinBuilder::prepare_first_launch(Kernel& kernel) {
   }
   const bool prepared = prepare_locked(kernel);
   if (prepared && first_in_module) prepare_siblings(*module);
-  if (module->image) module->image->rest();
+  const bool rests =
+      module->first_launches < kKernelsBetweenRests || module->first_launches % kKernelsBetweenRests == 0;
+  if (module->image && rests) module->image->rest();
   return prepared;
 }
 

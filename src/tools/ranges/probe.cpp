@@ -27,7 +27,6 @@ constexpr Operand kTrue = pred(sass::kPT);
 constexpr int kWordBits = 32;
 constexpr uint32_t kCellBytes = sizeof(uint64_t);
 constexpr uint32_t kCacheLineBytes = 128;
-constexpr sass::Sm kFirstWithRedg{90};
 
 // A lane's key is its exponent field, which is its cell's distance from the subnormals'. The field of a zero is even
 // and that of a NaN odd, so one OR takes each to its own cell.
@@ -211,7 +210,7 @@ class PieceWriter {
 
   void add_to_cell(const Track& track, const Tally& tally) {
     const Operand cell = sass::memory(reg(track.address, 2), static_cast<int32_t>(tally.first_cell * kCellBytes));
-    code_.emit(code_.sm() >= kFirstWithRedg ? Op::REDG : Op::RED, {Mod::E, Mod::ADD, Mod::k64, Mod::STRONG, Mod::GPU},
+    code_.emit(rewrite::global_reduction(code_.sm()), {Mod::E, Mod::ADD, Mod::k64, Mod::STRONG, Mod::GPU},
                {cell, reg(track.amount, 2)}, unless(track.flag));
   }
 

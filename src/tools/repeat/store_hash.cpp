@@ -23,7 +23,6 @@ using sass::reg;
 constexpr Operand kZero = reg(sass::kRZ);
 constexpr Operand kTrue = pred(sass::kPT);
 constexpr sass::Sm kFirstWithWarpSums{80};
-constexpr sass::Sm kFirstWithRedg{90};
 constexpr uint32_t kFactor = 0x9e3779b1;
 constexpr uint32_t kHalfWordBits = 16;
 // Every allocator aligns to 256 bytes, so these bits of an address are the same in each run.
@@ -50,7 +49,7 @@ void logic(Emitter& code, uint32_t table, Operand result, Operand left, Operand 
 }
 
 void add_to_memory(Emitter& code, uint8_t pair, Operand amount, sass::Guard guard) {
-  code.emit(code.sm() >= kFirstWithRedg ? Op::REDG : Op::RED, {Mod::E, Mod::ADD, Mod::STRONG, Mod::GPU},
+  code.emit(rewrite::global_reduction(code.sm()), {Mod::E, Mod::ADD, Mod::STRONG, Mod::GPU},
             {sass::memory(reg(pair, 2), 0), amount}, guard);
 }
 

@@ -52,11 +52,11 @@ class Digests final : public runtime::Extension, public runtime::MemoryObserver 
 
   std::vector<runtime::ApiHook> hooks() override {
     std::vector<runtime::ApiHook> all = runtime::before_a_context_ends([this] { flush(); });
-    for (const Sanitizer_CallbackId id : runtime::copy_calls()) {
-      all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, id, [this, id](const runtime::ApiCall& api) {
+    for (const runtime::CopyingCall& copying : runtime::copy_calls()) {
+      all.push_back({SANITIZER_CB_DOMAIN_DRIVER_API, copying.id, [this, copying](const runtime::ApiCall& api) {
                        call.is_copying = api.entering();
                        if (api.entering()) return;
-                       end_downloads(api.succeeded(), runtime::default_stream_of_copy(id));
+                       end_downloads(api.succeeded(), copying.default_stream);
                        if (log_.is_full()) flush();
                      }});
     }
