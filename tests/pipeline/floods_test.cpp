@@ -153,6 +153,14 @@ TEST_F(Groups, LeaveOutSitesThatHaveHadNoNan) {
   EXPECT_EQ(rig.run(input).counters(), careful_.run(input).counters());
 }
 
+TEST_F(Groups, AddNoFindingForWhatComesOutOfSharedMemory) {
+  Rig careful("pipeline_floods", "relayed", {.screen = false});
+  Rig grouped("pipeline_floods", "relayed", with_groups(careful));
+  EXPECT_THAT(sizes_of_groups(grouped, arithmetic::Role::Entry), testing::Contains(kRows).Times(2));
+  for (const size_t position : {0, 1, 2})
+    EXPECT_EQ(grouped.run(with_nans_in(position)).alarms(), careful.run(with_nans_in(position)).alarms());
+}
+
 TEST_F(Groups, KeepWarpsOutOfTheCheckedCopy) {
   const Outcome outcome = grouped_.run(with_nans_in(0));
   EXPECT_LT(3 * outcome.instructions,

@@ -64,6 +64,21 @@ TEST(LaunchLog, ThreadsThatShareAChainLoseNothing) {
   for (uint32_t i = 0; i < 2000; ++i) ASSERT_EQ(number_of(log.find(i << 16U, 0)), i + 1);
 }
 
+TEST(Flood, ItsSitesAreSettledOnceALaterLaunchIsHeardOf) {
+  Flood flood;
+  const auto see = [&](uint32_t site, uint64_t launch) {
+    flood.note({.counter = (100 + site) * records::kExceptionClasses, .count = records::kIsTrail}, 100, launch);
+    return flood.settled_sites();
+  };
+
+  EXPECT_EQ(see(3, 1), 0);
+  EXPECT_EQ(see(5, 1), 0);
+  EXPECT_EQ(see(3, 2), 2);
+  EXPECT_EQ(see(4, 2), 2);
+  EXPECT_EQ(see(3, 3), 3);
+  EXPECT_THAT(flood.sites_with_nans(), ElementsAre(3, 4, 5));
+}
+
 class Filter : public testing::Test {
  protected:
   // Each counter's count goes up by one.

@@ -4,6 +4,8 @@
 #include <bit>
 #include <functional>
 #include <map>
+#include <numeric>
+#include <utility>
 
 namespace nanscope::probes {
 namespace {
@@ -12,6 +14,7 @@ using arithmetic::Footprint;
 using arithmetic::Role;
 using arithmetic::Source;
 using records::SiteRecord;
+using Group = records::SiteGroups::Group;
 
 // The stores of an AccessSet, and these.
 using Ends = uint64_t;
@@ -60,6 +63,63 @@ bool stands_apart(const SiteRecord& site, const Footprint::OfSite& accesses, con
   return pointers.words.empty() || pointers.may_be_elsewhere;
 }
 
+// Its NaN is a finding only if nothing before it in the launch explains it.
+bool is_relay(const SiteRecord& site) {
+  return site.source == Source::Shared || site.source == Source::Local || site.source == Source::TensorCore;
+}
+
+// A NaN gets past it only in a launch in which it has an event.
+bool is_gate(const SiteRecord& site) {
+  return site.role == Role::Select || site.source == Source::Shared ||
+         (site.role == Role::Store && site.space == arithmetic::Space::Shared);
+}
+
+// All that could explain a relay's NaN: the starts and gates from which a value can get to it without passing another
+// gate. `leaders` has the first site of each site's group, which stands for the starts that come with it.
+std::set<uint32_t> find_explanations(const records::KernelRecord& table, const arithmetic::Adjacency& predecessors,
+                                     const std::vector<uint32_t>& leaders, uint32_t relay) {
+  std::set<uint32_t> found;
+  std::vector<bool> is_reached(table.flow.successors.size());
+  for (std::vector<uint32_t> pending{relay}; !pending.empty();) {
+    const uint32_t node = pending.back();
+    pending.pop_back();
+    for (const uint32_t before : predecessors[node]) {
+      if (is_reached[before]) continue;
+      is_reached[before] = true;
+      const bool is_other_site = before < table.sites.size() && leaders[before] != leaders[relay];
+      if (is_other_site && is_gate(table.sites[before])) {
+        found.insert(before);
+        continue;
+      }
+      if (is_other_site && !follows_fate(table.sites[before].role)) found.insert(leaders[before]);
+      pending.push_back(before);
+    }
+  }
+  return found;
+}
+
+// An added event at a relay that nothing explains would be a finding, so relays share one only with the same causes.
+std::vector<Group> split_relays(const records::KernelRecord& table, const std::vector<Group>& groups) {
+  const arithmetic::Adjacency predecessors = table.flow.predecessors();
+  std::vector<uint32_t> leaders(table.sites.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  for (const Group& group : groups) {
+    for (const uint32_t site : group.sites) leaders[site] = group.sites.front();
+  }
+  std::vector<Group> all;
+  for (const Group& group : groups) {
+    if (group.sites.size() == 1 || !is_relay(table.sites[group.sites.front()])) {
+      all.push_back(group);
+      continue;
+    }
+    std::map<std::set<uint32_t>, Group> parts;
+    for (const uint32_t site : group.sites)
+      parts[find_explanations(table, predecessors, leaders, site)].sites.push_back(site);
+    for (auto& [explanations, part] : parts) all.push_back(std::move(part));
+  }
+  return all;
+}
+
 using Likeness = std::vector<uint64_t>;
 
 Likeness likeness_of(const SiteRecord& site, const Footprint::OfSite& accesses, Ends ends, bool is_guessed) {
@@ -82,7 +142,7 @@ Likeness likeness_of(const SiteRecord& site, const Footprint::OfSite& accesses, 
 records::SiteGroups group_alike_sites(const records::KernelRecord& table, const Footprint& footprint,
                                       const std::set<uint32_t>& candidates) {
   const std::vector<Ends> ends = find_ends_ahead(table, footprint);
-  std::vector<records::SiteGroups::Group> groups;
+  std::vector<Group> groups;
   std::map<Likeness, size_t> positions;
   for (const uint32_t number : candidates) {
     const SiteRecord& site = table.sites.at(number);
@@ -97,8 +157,14 @@ records::SiteGroups group_alike_sites(const records::KernelRecord& table, const 
     if (position == groups.size()) groups.push_back({.are_stores = site.role == Role::Store});
     groups[position].sites.push_back(number);
   }
-  std::ranges::stable_sort(groups, std::greater{}, [](const auto& group) { return group.sites.size(); });
-  groups.resize(std::min(groups.size(), records::SiteGroups::kMost));
+  // A group that is split or left out no longer stands for its starts, which may split others.
+  for (bool has_split = true; has_split;) {
+    std::ranges::stable_sort(groups, std::greater{}, [](const Group& group) { return group.sites.size(); });
+    groups.resize(std::min(groups.size(), records::SiteGroups::kMost));
+    const size_t count = groups.size();
+    groups = split_relays(table, groups);
+    has_split = groups.size() != count;
+  }
   return {table.first_site, std::move(groups)};
 }
 

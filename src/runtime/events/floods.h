@@ -1,6 +1,7 @@
 // Notices the kernels in which NaNs are so many that a flood twin pays for its making.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -24,7 +25,7 @@ class Flood {
         event.counter % records::kExceptionClasses == static_cast<uint32_t>(records::ExceptionClass::Nan);
     if (!is_nan) return false;
     const uint32_t site = event.counter / records::kExceptionClasses - first_site;
-    note_nan_at(site);
+    note_nan_at(site, launch);
     if (has_trail(event)) return false;
     if (has_begun()) last_launch_.store(launch, std::memory_order_relaxed);
     if (event.count < records::kExactCounts) return false;
@@ -48,10 +49,15 @@ class Flood {
     return sites_with_nans_;
   }
 
+  // How many of those there were at the end of a launch. A flood spreads for a while, as from gradients to weights.
+  size_t settled_sites() const { return settled_sites_.load(std::memory_order_relaxed); }
+
  private:
   // Only the collector writes the set, so it may look without the lock.
-  void note_nan_at(uint32_t site) {
+  void note_nan_at(uint32_t site, uint64_t launch) {
+    if (launch > last_growth_) settled_sites_.store(sites_with_nans_.size(), std::memory_order_relaxed);
     if (sites_with_nans_.contains(site)) return;
+    last_growth_ = std::max(last_growth_, launch);
     const std::scoped_lock lock(mutex_);
     sites_with_nans_.insert(site);
   }
@@ -59,6 +65,8 @@ class Flood {
   bool has_begun() const { return last_launch_.load(std::memory_order_relaxed) != 0; }
 
   std::atomic<uint64_t> last_launch_ = 0;  // With a NaN.
+  uint64_t last_growth_ = 0;
+  std::atomic<size_t> settled_sites_ = 0;
   mutable std::mutex mutex_;
   std::set<uint32_t> sites_;
   std::set<uint32_t> sites_with_nans_;

@@ -44,6 +44,7 @@ struct Twin {
   uint32_t first_site = 0;
   Flood* flood = nullptr;  // Null if its kernel cannot have a flood twin.
   bool is_for_flood = false;
+  size_t sites_with_nans = 0;                 // For a flood twin, as many as were known when it was made.
   std::unique_ptr<ConstantMirror> constants;  // Null if it reads none.
   // The kernels that it may launch from the device: each original, and its unchanged copy in the twin's module.
   std::vector<std::pair<CUfunction, CUfunction>> children;
@@ -80,7 +81,7 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
   std::atomic<bool> may_turn_exact = false;
   std::atomic<uint64_t> alerts_seen = 0;
   std::atomic<bool> may_learn_callees = false;
-  std::atomic<bool> lacks_flood_twin = false;  // It could not be made.
+  std::atomic<bool> lacks_flood_twin = false;  // One could not be made.
   std::atomic<uint32_t> misses_seen = 0;       // Of its latest twin.
   probes::Options options;                     // Of its latest twin. Under the context's build mutex.
 
@@ -91,11 +92,12 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
 
   Context& context() const { return *module->context; }
   std::span<const Twin> twins() const { return std::span(twin_slots).first(twin_count); }
-  // The one to launch, unless there is a flood. A flood twin is the last that a kernel gets.
+  // The one to launch, unless there is a flood. Flood twins are the last that a kernel gets.
   const Twin* ready_twin() const {
-    const size_t count = prepared ? twin_count.load() : 0;
+    size_t count = prepared ? twin_count.load() : 0;
     if (count == 0) return nullptr;
-    return &twin_slots[count - (count > 1 && twin_slots[count - 1].is_for_flood ? 2 : 1)];
+    while (count > 1 && twin_slots[count - 1].is_for_flood) --count;
+    return &twin_slots[count - 1];
   }
   const Twin* twin_with(CUfunction handle) const {
     for (const Twin& twin : twins()) {

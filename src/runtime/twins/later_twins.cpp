@@ -54,12 +54,26 @@ void TwinBuilder::learn_missed_callees(Kernel& kernel, CUstream stream) {
   module.image.value().rest();
 }
 
+// A site that met its first NaN after the twin was made is in no group, and takes every warp to the checked copy.
+bool TwinBuilder::needs_flood_twin(const Kernel& kernel) const {
+  constexpr ptrdiff_t kMostFloodTwins = 4;
+  const Twin& last = kernel.twins().back();
+  if (kernel.lacks_flood_twin) return false;
+  if (!last.is_for_flood) return true;
+  return !settings_.poison && last.flood->settled_sites() > last.sites_with_nans &&
+         std::ranges::count_if(kernel.twins(), &Twin::is_for_flood) < kMostFloodTwins;
+}
+
 const Twin* TwinBuilder::flood_twin(Kernel& kernel) {
-  if (kernel.twins().back().is_for_flood) return &kernel.twins().back();
-  if (kernel.lacks_flood_twin) return nullptr;
+  if (needs_flood_twin(kernel)) make_flood_twin(kernel);
+  const Twin& last = kernel.twins().back();
+  return last.is_for_flood ? &last : nullptr;
+}
+
+void TwinBuilder::make_flood_twin(Kernel& kernel) {
   const std::scoped_lock lock(kernel.context().build_mutex());
   try {
-    if (!kernel.twins().back().is_for_flood && !kernel.lacks_flood_twin) {
+    if (needs_flood_twin(kernel)) {
       const ContextScope scope(kernel.context().handle());
       probes::Options options = kernel.options;
       options.flooded_sites = kernel.twins().back().flood->sites();
@@ -67,11 +81,10 @@ const Twin* TwinBuilder::flood_twin(Kernel& kernel) {
       if (!settings_.poison) options.sites_with_nans = kernel.twins().back().flood->sites_with_nans();
       replace_twin(kernel, options);
     }
-  } catch (const std::exception&) {  // The ordinary twin sees the same, only more slowly.
+  } catch (const std::exception&) {  // Its last twin sees the same, only more slowly.
     kernel.lacks_flood_twin = true;
   }
   kernel.module->image.value().rest();
-  return kernel.twins().back().is_for_flood ? &kernel.twins().back() : nullptr;
 }
 
 void TwinBuilder::turn_exact_if_alerted(Kernel& kernel, CUstream stream) {

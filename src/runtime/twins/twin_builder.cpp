@@ -237,6 +237,7 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
     twin.is_for_flood = options.flooded_sites.has_value();
     if (twin.is_for_flood) {
       twin.flood = kernel.twins().back().flood;
+      twin.sites_with_nans = options.sites_with_nans.size();
     } else if (has_screens && plan.add_ons().empty() && !twin.missed_calls && plan.gaps().empty()) {
       twin.flood = &collector_.add_flood();
     }

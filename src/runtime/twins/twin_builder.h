@@ -38,7 +38,7 @@ class TwinBuilder {
   // Gives the kernel a new twin once its pointers have led to functions that its last one lacks.
   void learn_missed_callees(Kernel& kernel, CUstream stream);
 
-  // Makes it if need be. Null if the kernel cannot have one.
+  // Makes one if need be, also when the flood has spread. Null if the kernel cannot have one.
   const Twin* flood_twin(Kernel& kernel);
 
   // The program has set an attribute, or the cache hint, through a CUfunction or a CUkernel.
@@ -54,6 +54,8 @@ class TwinBuilder {
   // False if the device is too busy.
   bool load_first_twin(Kernel& kernel);
   void replace_twin(Kernel& kernel, const probes::Options& options);
+  bool needs_flood_twin(const Kernel& kernel) const;
+  void make_flood_twin(Kernel& kernel);
   // Whether the kernel needs a twin.
   bool plan(Kernel& kernel);
   probes::TwinPlan make_plan(Kernel& kernel, const probes::Options& options) const;

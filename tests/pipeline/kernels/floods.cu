@@ -76,3 +76,13 @@ extern "C" __global__ void unrolled(const float* xs, const float* ys, const floa
     out[kRows * kLanes + at] = zs[at] * 3;
   }
 }
+
+extern "C" __global__ void relayed(const float* xs, const float* ys, const float* zs, float* out) {
+  __shared__ float tile[kLanes];
+  tile[threadIdx.x] = xs[threadIdx.x];
+  __syncthreads();
+  float sum = 0;
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) sum += tile[(threadIdx.x + row) % kLanes] * ys[row * kLanes + threadIdx.x];
+  out[threadIdx.x] = sum * zs[threadIdx.x];
+}

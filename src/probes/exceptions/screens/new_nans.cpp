@@ -52,9 +52,17 @@ class NewNanWriter {
     const auto copy = published_.copies.find(word);
     const bool has_copy = copy != published_.copies.end();
     if (reads_memory && word != published_.word_of_groups) {
-      const Operand known = load(word);
+      const LoadRegisters registers = take_load_registers();
+      // A warp that came here for a group may need nothing of this word.
+      const rewrite::Label done = code_.new_label();
+      if (published_.word_of_groups) {
+        code_.emit(Op::ISETP, {Mod::NE, Mod::U32, Mod::AND}, {sass::pred(meets_), kTrue, met, kNothing, kTrue});
+        code_.branch_if_none(meets_, done, meets_);
+      }
+      const Operand known = load(word, registers);
       if (has_copy) code_.emit(Op::R2UR, {}, {sass::ureg(copy->second), known});
       logic(sass::kFirstWithoutSecond, met, known);
+      code_.bind(done);
     } else if (has_copy) {
       logic(sass::kFirstWithoutSecond, met, sass::ureg(copy->second));
     }
@@ -63,12 +71,19 @@ class NewNanWriter {
 
   void add_to_copy(uint32_t word) {
     const Operand copy = sass::ureg(published_.copies.at(word));
-    const Operand known = load(word);
+    const Operand known = load(word, take_load_registers());
     logic(sass::kEither, known, copy);
     code_.emit(Op::R2UR, {}, {copy, known});
   }
 
  private:
+  struct LoadRegisters {
+    uint8_t pair = 0;
+    Operand key;
+  };
+
+  LoadRegisters take_load_registers() { return {scratch_.take_register(2), sass::reg(scratch_.take_register())}; }
+
   // If so, its test can join that of another site of its group.
   bool only_adds_lanes(const Site& site) const {
     return !is_choice_of_two(site) && site.chosen.always() && stretch_.instruction(site.instruction).guard.always();
@@ -80,10 +95,9 @@ class NewNanWriter {
   }
 
   // A stale word only sends the warp to the checked copy.
-  Operand load(uint32_t word) {
+  Operand load(uint32_t word, LoadRegisters registers) {
     static_assert(offsetof(PublishedSites, launch) == 0 && offsetof(PublishedSites, sites) == sizeof(uint32_t));
-    const uint8_t pair = scratch_.take_register(2);
-    const Operand key = sass::reg(scratch_.take_register());
+    const auto [pair, key] = registers;
     const Operand first = sass::reg(pair);
     const Operand second = sass::reg(pair + 1);
     code_.move(key.index, grid_id(code_.sm()));
