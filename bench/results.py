@@ -32,6 +32,7 @@ class Results:
     repeats: int
     rounds: int
     modes: list[str]
+    only_for_five: list[str] = field(default_factory=list)  # Modes that are too slow for every workload.
     timings: dict[str, dict[str, Timing]] = field(default_factory=dict)
     each_round: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     startup_seconds: dict[str, float] = field(default_factory=dict)
@@ -41,6 +42,9 @@ class Results:
     def fail(self, message: str) -> None:
         self.failures.append(message)
         progress(f"FAILED {message}")
+
+    def covers(self, mode: str, name: str) -> bool:
+        return mode not in self.only_for_five or name in FIVE_KERNELS
 
     def timing(self, mode: str, name: str) -> Timing | None:
         return self.timings.get(mode, {}).get(name)
@@ -71,7 +75,8 @@ class Results:
                 ratio = f" ({_ratio(plain.slowdown)})" if plain else ""
                 _print_row(["train_step in PyTorch's anomaly mode", time + ratio, *("" for _ in self.modes)])
             else:
-                _print_row([name, time, *(_ratio(self._mean_slowdown(mode, [name])) for mode in self.modes)])
+                cells = (_ratio(self._mean_slowdown(m, [name])) if self.covers(m, name) else "" for m in self.modes)
+                _print_row([name, time, *cells])
         if set(FIVE_KERNELS) <= set(names):
             means = (_ratio(self._mean_slowdown(mode, FIVE_KERNELS)) for mode in self.modes)
             _print_row([f"**Geometric mean of {', '.join(FIVE_KERNELS)}**", "", *means])
@@ -79,7 +84,8 @@ class Results:
     def print_startup(self) -> None:
         seconds = self.startup_seconds
         if PLAIN in seconds:
-            added = (f"{seconds[mode] - seconds[PLAIN]:+.2f} s" if mode in seconds else MISSING for mode in self.modes)
+            modes = [mode for mode in self.modes if mode not in self.only_for_five]
+            added = (f"{seconds[mode] - seconds[PLAIN]:+.2f} s" if mode in seconds else MISSING for mode in modes)
             _print_row(["Start-up and exit of torch_ops.py", f"{seconds[PLAIN]:.2f} s", *added])
 
     def print_memory(self, mode: str) -> None:

@@ -16,11 +16,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from results import FIVE_KERNELS, PEER, PLAIN, Results, progress
-from session import COMPILED, IN_PYTORCH, LIBRARIES, OPTIONS, Session
+from session import COMPILED, IN_PYTORCH, LIBRARIES, OPTIONS, Run, Session
 
 TORCH_OPS = ("bf16_gemm", "masked_softmax", "attention", "conv", "fft", "solve", "gradients", "train_step")
 IN_EACH_FORMAT = [f"nan_{kind}_{name}" for kind in ("loop", "elementwise") for name in ("f64", "f32", "f16", "bf16")]
@@ -34,6 +34,7 @@ GROUPS = {
 }
 FIVE = "five"
 USUAL_MODES = ["none", "default", "fast"]
+RANGES = "ranges"
 NAMES = [name for names in GROUPS.values() for name in names]
 
 
@@ -50,8 +51,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nanscope", help="the nanscope command")
     modes = [*OPTIONS, *LIBRARIES]
-    modes_help = f"some of {', '.join(modes)} (default: {','.join(USUAL_MODES)})"
-    parser.add_argument("--modes", type=list_of(modes), default=USUAL_MODES, help=modes_help)
+    modes_help = f"some of {', '.join(modes)} (default: {','.join(USUAL_MODES)}, and {RANGES} for the {FIVE})"
+    parser.add_argument("--modes", type=list_of(modes), help=modes_help)
     choices = list(dict.fromkeys([FIVE, *GROUPS, *NAMES]))
     only_help = f"some of {', '.join(choices)} (default: all, or {FIVE} with any other than the default modes)"
     parser.add_argument("--only", type=list_of(choices), help=only_help)
@@ -65,12 +66,16 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"cannot run '{arguments.nanscope}'")
     if arguments.repeats < 1 or arguments.rounds < 1 or arguments.timeout <= 0:
         parser.error("--repeats, --rounds and --timeout must be positive")
+    adds_ranges = arguments.modes is None
+    arguments.modes = arguments.modes or USUAL_MODES
     if arguments.only is None:
         arguments.only = [*GROUPS] if set(arguments.modes) <= set(USUAL_MODES) else [FIVE]
     if FIVE in arguments.only:
         arguments.only += FIVE_KERNELS
     if PEER in arguments.only:
         arguments.only.append("train_step")
+    arguments.only_for_five = [RANGES] if adds_ranges and {"kernels", *FIVE_KERNELS} & set(arguments.only) else []
+    arguments.modes = [*arguments.modes, *arguments.only_for_five]
     return arguments
 
 
@@ -89,21 +94,25 @@ def title_of(mode: str) -> str:
     return f"`{' '.join(OPTIONS[mode])}`" if OPTIONS[mode] else "Default"
 
 
-def time_round(session: Session, modes: Sequence[str], wanted: Mapping[str, Sequence[str]]) -> None:
+def time_round(session: Session, results: Results, wanted: Mapping[str, Sequence[str]]) -> None:
+    def runs_of(program: str) -> Iterator[Run]:
+        for mode in [PLAIN, *results.modes]:
+            if names := [name for name in wanted[program] if results.covers(mode, name)]:
+                yield session.start(program, mode, names)
+
     # The imports run side by side, and then each process has the machine to itself.
-    torch_runs = [session.start(name, mode, wanted[name]) for name in IN_PYTORCH if wanted[name] for mode in modes]
+    torch_runs = [run for program in IN_PYTORCH for run in runs_of(program)]
     for run in torch_runs:
         session.await_imports(run)
     for program in COMPILED:
-        for mode in modes if wanted[program] and program != "memory" else []:
-            session.time_workloads(session.start(program, mode, wanted[program]))
+        for run in runs_of(program) if program != "memory" else []:
+            session.time_workloads(run)
     for run in torch_runs:
         session.time_workloads(run)
 
 
 def benchmark(session: Session, results: Results, only: Sequence[str], timeout: float) -> None:
     wanted = {group: [name for name in names if group in only or name in only] for group, names in GROUPS.items()}
-    modes = [PLAIN, *results.modes]
 
     # The compilers and the warm-up run side by side, and all end before the first timing.
     compilers = {program: session.compile(program) for program in COMPILED if wanted[program]}
@@ -119,13 +128,14 @@ def benchmark(session: Session, results: Results, only: Sequence[str], timeout: 
             wanted[program] = []
 
     for _ in range(results.rounds):
-        time_round(session, modes, wanted)
+        time_round(session, results, wanted)
     results.print_header([title_of(mode) for mode in results.modes])
     for group, names in wanted.items():
         results.print_workloads(names if group != "memory" else [])
     results.print_startup()
     if wanted["memory"]:
-        mode = "default" if "default" in modes else modes[-1]  # One mode only: a million launches take seconds.
+        # One mode only: a million launches take seconds.
+        mode = "default" if "default" in results.modes else results.modes[-1]
         session.measure_memory(PLAIN)
         session.measure_memory(mode)
         results.print_memory(mode)
@@ -135,7 +145,7 @@ def main() -> int:
     arguments = parse_arguments()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that the children are ended too.
     start = time.monotonic()
-    results = Results(describe_device(), arguments.repeats, arguments.rounds, arguments.modes)
+    results = Results(describe_device(), arguments.repeats, arguments.rounds, arguments.modes, arguments.only_for_five)
     try:
         with (
             tempfile.TemporaryDirectory(prefix="nanscope-bench-") as scratch,

@@ -1,6 +1,7 @@
 #include "rewrite/assembly.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "rewrite/control_flow.h"
 #include "support/error.h"
@@ -53,6 +54,36 @@ Line* Assembly::last_before_join(Stream stream) {
 
 void Assembly::refer(Stream stream, Label label) {
   references_.push_back({{stream, static_cast<uint32_t>(lines(stream).size() - 1)}, label});
+}
+
+Assembly::Mark Assembly::mark() const {
+  return {.line = static_cast<uint32_t>(streams_.back().size()),
+          .label = static_cast<uint32_t>(labels_.size()),
+          .reference = static_cast<uint32_t>(references_.size())};
+}
+
+Assembly::Excerpt Assembly::excerpt_since(Mark mark) const {
+  Excerpt excerpt{.lines = {streams_.back().begin() + mark.line, streams_.back().end()},
+                  .labels = {labels_.begin() + mark.label, labels_.end()},
+                  .references = {references_.begin() + mark.reference, references_.end()}};
+  for (Place& place : excerpt.labels) place.line -= place.stream == Stream::Routines ? mark.line : 0;
+  for (auto& [from, to] : excerpt.references) {
+    if (from.stream != Stream::Routines || to.id < mark.label)
+      throw Error("internal error: a routine is not self-contained");
+    from.line -= mark.line;
+    to.id -= mark.label;
+  }
+  return excerpt;
+}
+
+void Assembly::append(const Excerpt& excerpt) {
+  const Mark start = mark();
+  std::ranges::copy(excerpt.lines, std::back_inserter(lines(Stream::Routines)));
+  last_join_.back() = lines(Stream::Routines).size();
+  for (const auto [stream, line] : excerpt.labels)
+    labels_.push_back({stream, stream == Stream::Routines ? start.line + line : line});
+  for (const auto& [from, to] : excerpt.references)
+    references_.push_back({{from.stream, start.line + from.line}, {start.label + to.id}});
 }
 
 Listing Assembly::link() const {

@@ -36,7 +36,32 @@ struct Listing {
 };
 
 class Assembly {
+  static constexpr size_t kStreams = static_cast<size_t>(Stream::Routines) + 1;
+  static constexpr uint32_t kUnbound = std::numeric_limits<uint32_t>::max();
+
+  struct Place {
+    Stream stream = Stream::Hot;
+    uint32_t line = kUnbound;
+  };
+  struct Reference {
+    Place from;
+    Label to;
+  };
+
  public:
+  // How far the routines, the labels and the references have come.
+  struct Mark {
+    uint32_t line = 0;
+    uint32_t label = 0;
+    uint32_t reference = 0;
+  };
+  // Routines that another section can take over. Lines and labels count from the first of its own.
+  struct Excerpt {
+    std::vector<Line> lines;
+    std::vector<Place> labels;
+    std::vector<Reference> references;
+  };
+
   Assembly(const Program& program, size_t section);
 
   Label new_label();
@@ -53,21 +78,14 @@ class Assembly {
   // The last line's target, or else its immediate, becomes the label's address.
   void refer(Stream stream, Label label);
 
+  Mark mark() const;
+  // All that was written since must be routines, which refer only to labels made since.
+  Excerpt excerpt_since(Mark mark) const;
+  void append(const Excerpt& excerpt);
+
   Listing link() const;
 
  private:
-  static constexpr size_t kStreams = static_cast<size_t>(Stream::Routines) + 1;
-  static constexpr uint32_t kUnbound = std::numeric_limits<uint32_t>::max();
-
-  struct Place {
-    Stream stream = Stream::Hot;
-    uint32_t line = kUnbound;
-  };
-  struct Reference {
-    Place from;
-    Label to;
-  };
-
   std::vector<Line>& lines(Stream stream) { return streams_[static_cast<size_t>(stream)]; }
 
   const Program& program_;

@@ -74,11 +74,21 @@ bool is_gate(const SiteRecord& site) {
          (site.role == Role::Store && site.space == arithmetic::Space::Shared);
 }
 
+// A site or the first of its group, and for a gate the node that feeds it.
+using Explanation = std::pair<uint32_t, uint32_t>;
+
+// An added event has no trail, so it opens a gate only to values that may have changed threads.
+Explanation explanation_at_gate(const arithmetic::FlowGraph& flow, std::span<const uint32_t> feeders, uint32_t gate,
+                                uint32_t leader) {
+  const bool follows_crossing = feeders.size() == 1 && std::ranges::count(flow.crossings, feeders.front()) > 0;
+  return follows_crossing ? Explanation{leader, feeders.front()} : Explanation{gate, arithmetic::kNone};
+}
+
 // All that could explain a relay's NaN: the starts and gates from which a value can get to it without passing another
-// gate. `leaders` has the first site of each site's group, which stands for the starts that come with it.
-std::set<uint32_t> find_explanations(const records::KernelRecord& table, const arithmetic::Adjacency& predecessors,
-                                     const std::vector<uint32_t>& leaders, uint32_t relay) {
-  std::set<uint32_t> found;
+// gate. `leaders` has the first site of each site's group, which stands for the sites that come with it.
+std::set<Explanation> find_explanations(const records::KernelRecord& table, const arithmetic::Adjacency& predecessors,
+                                        const std::vector<uint32_t>& leaders, uint32_t relay) {
+  std::set<Explanation> found;
   std::vector<bool> is_reached(table.flow.successors.size());
   for (std::vector<uint32_t> pending{relay}; !pending.empty();) {
     const uint32_t node = pending.back();
@@ -88,10 +98,10 @@ std::set<uint32_t> find_explanations(const records::KernelRecord& table, const a
       is_reached[before] = true;
       const bool is_other_site = before < table.sites.size() && leaders[before] != leaders[relay];
       if (is_other_site && is_gate(table.sites[before])) {
-        found.insert(before);
+        found.insert(explanation_at_gate(table.flow, predecessors[before], before, leaders[before]));
         continue;
       }
-      if (is_other_site && !follows_fate(table.sites[before].role)) found.insert(leaders[before]);
+      if (is_other_site && !follows_fate(table.sites[before].role)) found.emplace(leaders[before], arithmetic::kNone);
       pending.push_back(before);
     }
   }
@@ -112,7 +122,7 @@ std::vector<Group> split_relays(const records::KernelRecord& table, const std::v
       all.push_back(group);
       continue;
     }
-    std::map<std::set<uint32_t>, Group> parts;
+    std::map<std::set<Explanation>, Group> parts;
     for (const uint32_t site : group.sites)
       parts[find_explanations(table, predecessors, leaders, site)].sites.push_back(site);
     for (auto& [explanations, part] : parts) all.push_back(std::move(part));

@@ -1,6 +1,7 @@
 #include "probes/exceptions/classifiers.h"
 
 #include "probes/exceptions/domains.h"
+#include "probes/exceptions/known_publishers.h"
 
 namespace nanscope::probes {
 namespace {
@@ -111,7 +112,7 @@ rewrite::Label Classifiers::for_site(const Site& site, bool is_grouped) {
 }
 
 rewrite::Label Classifiers::write_classifier(const Site& site, bool is_grouped) {
-  if (!publisher_) publisher_ = write_publisher(context_, registers_, bindings_, watch_, published_);
+  if (!publisher_) publisher_ = add_publisher(context_, registers_, bindings_, watch_, published_);
 
   rewrite::Emitter code(context_, rewrite::Stream::Routines);
   const rewrite::Label entry = code.new_label();

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "arithmetic/semantics.h"
 #include "probes/codegen/launch_key.h"
 #include "probes/codegen/routine_code.h"
 #include "records/channel.h"
@@ -33,8 +34,12 @@ constexpr sass::Operand kNan = imm(static_cast<uint32_t>(records::ExceptionClass
 class PublisherWriter : RoutineCode {
  public:
   PublisherWriter(const rewrite::SectionContext& context, const RoutineRegisters& registers, const Bindings& bindings,
-                  const Watch& watch, uint64_t published)
-      : RoutineCode(context, registers), bindings_(bindings), watch_(watch), published_(published) {}
+                  const Watch& watch, uint64_t published, std::vector<TwinsOwnImmediate>& immediates)
+      : RoutineCode(context, registers),
+        bindings_(bindings),
+        watch_(watch),
+        published_(published),
+        immediates_(immediates) {}
 
   Publisher write() {
     const Label start = code_.new_label();
@@ -66,6 +71,13 @@ class PublisherWriter : RoutineCode {
 
  private:
   enum class Bit : uint8_t { OfSite, OfGroup };
+
+  // `write` emits one instruction with the immediate.
+  void with_own_immediate(TwinsOwnImmediate::Kind kind, auto write) {
+    TwinsOwnImmediate& immediate = immediates_.emplace_back(TwinsOwnImmediate{kind});
+    write(imm(immediate.value_for(bindings_)));
+    immediate.line = code_.context().assembly.mark().line - 1;
+  }
 
   Label write_grouped_entry(Label publishing) {
     const Label entry = code_.new_label();
@@ -293,7 +305,9 @@ class PublisherWriter : RoutineCode {
     static_assert(offsetof(SiteCounter, count) == 0 && sizeof(SiteCounter) == sizeof(uint64_t));
     bit_and(counter_, reg(registers_.site()), imm(kSiteNumberMask));
     multiply_add(counter_, counter_, records::kExceptionClasses, reg(registers_.exception_class()));
-    point(registers_.x, bindings_.counters);
+    with_own_immediate(TwinsOwnImmediate::Kind::CountersLow, [&](Operand low) { code_.move(registers_.x, low); });
+    with_own_immediate(TwinsOwnImmediate::Kind::CountersHigh,
+                       [&](Operand high) { code_.move(registers_.x + 1, high); });
     advance(registers_.x, counter_, sizeof(SiteCounter));
     load_cached(y_, field(registers_.x, 0));
   }
@@ -390,7 +404,7 @@ class PublisherWriter : RoutineCode {
       for (int word = 0; word < data.count; ++word)
         multiply_add(sum, sum, records::kSealFactor, reg(data.index + word));
     };
-    add(t1_, counter_, imm(bindings_.first_site * records::kExceptionClasses));
+    with_own_immediate(TwinsOwnImmediate::Kind::FirstCounter, [&](Operand first) { add(t1_, counter_, first); });
     code_.move(sum.index, t0_);
     put(offsetof(Event, counter), t1_);
     put(offsetof(Event, count), count_);
@@ -436,6 +450,7 @@ class PublisherWriter : RoutineCode {
   const Bindings& bindings_;
   const Watch& watch_;
   uint64_t published_;
+  std::vector<TwinsOwnImmediate>& immediates_;
   const Operand counter_ = reg(registers_.site());
   const Operand count_ = reg(registers_.exception_class());
   const Operand class_ = count_;  // Until the counter has been loaded.
@@ -448,9 +463,15 @@ class PublisherWriter : RoutineCode {
 
 }  // namespace
 
+uint32_t TwinsOwnImmediate::value_for(const Bindings& bindings) const {
+  if (kind == Kind::FirstCounter) return bindings.first_site * records::kExceptionClasses;
+  return static_cast<uint32_t>(bindings.counters >> (kind == Kind::CountersHigh ? arithmetic::kWordBits : 0));
+}
+
 Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers,
-                          const Bindings& bindings, const Watch& watch, uint64_t published) {
-  return PublisherWriter(context, registers, bindings, watch, published).write();
+                          const Bindings& bindings, const Watch& watch, uint64_t published,
+                          std::vector<TwinsOwnImmediate>& immediates) {
+  return PublisherWriter(context, registers, bindings, watch, published, immediates).write();
 }
 
 }  // namespace nanscope::probes

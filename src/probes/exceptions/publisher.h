@@ -4,6 +4,8 @@
 // warp comes back as converged as it went in. One lane speaks for all that saw the same thing.
 #pragma once
 
+#include <vector>
+
 #include "probes/codegen/calling_convention.h"
 #include "probes/codegen/conditions.h"
 #include "probes/twin_plan.h"
@@ -34,9 +36,20 @@ struct Publisher {
   }
 };
 
+// An instruction whose immediate differs between the ordinary twins of one context.
+struct TwinsOwnImmediate {
+  enum class Kind : uint8_t { CountersLow, CountersHigh, FirstCounter };
+
+  Kind kind{};
+  uint32_t line = 0;  // Among the section's routines.
+
+  uint32_t value_for(const Bindings& bindings) const;
+};
+
 // Under --fast most starts are not watched, so there are no trails, and every site is counted. `published` is the
 // address of a flood twin's records::PublishedSites.
 Publisher write_publisher(const rewrite::SectionContext& context, const RoutineRegisters& registers,
-                          const Bindings& bindings, const Watch& watch, uint64_t published);
+                          const Bindings& bindings, const Watch& watch, uint64_t published,
+                          std::vector<TwinsOwnImmediate>& immediates);
 
 }  // namespace nanscope::probes
