@@ -32,6 +32,14 @@ std::optional<uint32_t> SiteGroups::group_of(const Event& event) const {
   return group_of(site - first_site_);
 }
 
+// No flood twin watches for subnormals.
+std::optional<uint32_t> SiteGroups::shared_counter(const Event& event) const {
+  const std::optional<uint32_t> group = group_of(event);
+  if (!group || (has_trail(event) && event.count != kIsTrail)) return std::nullopt;
+  return (first_site_ + groups_[*group].sites.front()) * kExceptionClasses +
+         static_cast<uint32_t>(ExceptionClass::Subnormal);
+}
+
 void SiteGroups::complete(std::vector<EventRecord>& events) const {
   std::map<std::pair<uint64_t, uint32_t>, std::vector<uint32_t>> published;  // Counters, by launch and group.
   for (const EventRecord& record : events) {

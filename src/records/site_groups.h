@@ -30,6 +30,10 @@ class SiteGroups {
   std::span<const Group> groups() const { return groups_; }
   std::optional<uint32_t> group_of(uint32_t site) const;
 
+  // If the event says no more than that its group met a NaN, a number that stands for the group and is no event's
+  // counter. Which of its sites comes first is a race.
+  std::optional<uint32_t> shared_counter(const Event& event) const;
+
   // After a launch's first NaN in each group, adds one for each site of the group that has none. An added end has no
   // trail, so no start but a flooded one is joined to it, and an added store has no address.
   void complete(std::vector<EventRecord>& events) const;

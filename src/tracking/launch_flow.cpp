@@ -96,6 +96,7 @@ void LaunchFlow::store(const Taken& taken, size_t number, const Strands& strands
     if (!has_access(sighting.store, number) || sighting.type != taken.value.type) continue;
     format = sighting.format;
     const uint64_t address = sighting.address_in(*events_);
+    if (address == 0) continue;
     const Pointed* target = pointers_.behind(number, address);
     Buffer* buffer = target != nullptr ? target->buffer : memory_.find(address);
     if (buffer == nullptr || std::ranges::count(reached, buffer) > 0 || (target != nullptr && !is_its(*target)))

@@ -38,6 +38,16 @@ TEST(SiteGroups, ATrailAndAnAddressStayWithTheirOwnStores) {
                           FieldsAre(1, counter_of(5), kIsTrail | 2, 128)));
 }
 
+TEST(SiteGroups, EventsWithNoTrailOfTheirOwnShareACounter) {
+  const SiteGroups groups(kFirst, {{.sites = {3, 4}}});
+  const auto shared = groups.shared_counter({.counter = counter_of(3), .count = kIsTrail});
+
+  EXPECT_THAT(shared, testing::Optional(testing::Ne(counter_of(3))));
+  EXPECT_EQ(groups.shared_counter({.counter = counter_of(4), .count = kIsTrail}), shared);
+  EXPECT_EQ(groups.shared_counter({.counter = counter_of(4), .count = kIsTrail | 1}), std::nullopt);
+  EXPECT_EQ(groups.shared_counter({.counter = counter_of(4, ExceptionClass::Infinity)}), std::nullopt);
+}
+
 TEST(SiteGroups, OtherClassesSitesAndTwinsGetNothing) {
   for (const uint32_t counter : {counter_of(0, ExceptionClass::Infinity), counter_of(1), counter_of(6), 0U})
     EXPECT_EQ(completed({{{.counter = counter}, 1}}).size(), 1U);

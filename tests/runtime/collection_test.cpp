@@ -79,6 +79,18 @@ TEST(Flood, ItsSitesAreSettledOnceALaterLaunchIsHeardOf) {
   EXPECT_THAT(flood.sites_with_nans(), ElementsAre(3, 4, 5));
 }
 
+TEST(EventFilter, AnotherSiteOfTheSameGroupIsNoNews) {
+  EventFilter filter;
+  const auto written = [&](uint64_t launch, uint32_t counter, std::optional<uint32_t> shared_counter) {
+    const Arrival arrival{{.counter = counter}, {.number = launch}, shared_counter};
+    return filter.take({&arrival, 1}, launch).events.size();
+  };
+  for (const uint64_t launch : {1, 2, 3, 4}) written(launch, 8, 11);
+
+  EXPECT_EQ(written(5, 12, 11), 0);
+  EXPECT_EQ(written(6, 12, std::nullopt), 1);
+}
+
 class Filter : public testing::Test {
  protected:
   // Each counter's count goes up by one.

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "arithmetic/semantics.h"
@@ -45,12 +46,14 @@ class PublisherWriter : RoutineCode {
     const Label start = code_.new_label();
     const Label publish = code_.new_label();
     const Label flagged = code_.new_label();
+    std::optional<Label> counting;
     Publisher entries{.start = start, .fate = start, .trap = start};
     if (!watch_.chain_ends) {
       entries.fate = code_.new_label();
       entries.trap = code_.new_label();
       if (watch_.known_groups) {
-        entries.grouped_start = write_grouped_entry(flagged);
+        // A flooded start is in every trail anyway, and its bit would only make launches differ.
+        entries.grouped_start = write_grouped_entry(counting.emplace(code_.new_label()));
         entries.grouped_fate = write_grouped_entry(entries.fate);
       }
       if (watch_.is_for_flood()) write_flooded_fate(entries);
@@ -59,7 +62,7 @@ class PublisherWriter : RoutineCode {
     }
     if (watch_.is_for_flood()) write_flooded_start(entries, flagged);
     code_.bind(start);
-    write_start(flagged);
+    write_start(flagged, counting);
 
     code_.bind(publish);
     leave_unless_active();
@@ -192,7 +195,8 @@ class PublisherWriter : RoutineCode {
                rewrite::when(guard));
   }
 
-  void write_start(Label flagged) {
+  // From `counting` on, the launch's key must have been loaded.
+  void write_start(Label flagged, std::optional<Label> counting) {
     leave_unless_exceptional();
     if (watch_.warp_flag) {
       const Operand warp_flag = sass::ureg(*watch_.warp_flag);
@@ -203,6 +207,7 @@ class PublisherWriter : RoutineCode {
     code_.bind(flagged);
     load_launch_key();
     if (!watch_.chain_ends) extend_trail();
+    if (counting) code_.bind(*counting);
     load_counter();
     compare(kWork, Mod::LT, y0_, imm(records::kLargestCount));
     drop_repeats(kWork);

@@ -174,6 +174,7 @@ bool Collector::drain(Feed& feed) {
   arrivals_.clear();
   std::optional<Launch> launch;
   uint32_t launch_epoch = 0;
+  const records::SiteGroups* groups = nullptr;
   uint32_t tail = channel.tail;
   const bool skips_holes = feed.has_holes.exchange(false);
   for (uint32_t taken = 0; taken < records::kRingEvents; ++taken, ++tail) {
@@ -184,11 +185,12 @@ bool Collector::drain(Feed& feed) {
     if (!launch || launch->grid_id != event.grid_id || launch_epoch != event.epoch) {
       launch = feed.launches.find(event.grid_id, event.epoch).value_or(Launch{.grid_id = event.grid_id});
       launch_epoch = event.epoch;
+      groups = has_floods() ? groups_near(event) : nullptr;
       if (launch->number != 0 && !launch->left_out) alerts_.add(launch->first_site);
     }
     if (launch->left_out) continue;
     if (launch->flood != nullptr && launch->flood->note(event, launch->first_site, launch->number)) has_floods_ = true;
-    arrivals_.push_back({event, *launch});
+    arrivals_.push_back({event, *launch, groups != nullptr ? groups->shared_counter(event) : std::nullopt});
   }
   if (take_flag(channel.lost_events)) {
     report(records::Problem::LostEvents, "the device found exceptions faster than they could be collected");
@@ -201,19 +203,23 @@ bool Collector::drain(Feed& feed) {
   event_count_ += arrivals_.size();
   const uint64_t now = records::now_ns();
   write(filter_.take(arrivals_, now));
-  for (const auto& [event, from] : arrivals_) {
-    if (journal_ != nullptr) journal_->add(records::EventRecord{event, from.number, now});
+  for (const Arrival& arrival : arrivals_) {
+    if (journal_ != nullptr) journal_->add(records::EventRecord{arrival.event, arrival.launch.number, now});
   }
   return true;
 }
 
-void Collector::complete_groups(std::vector<records::EventRecord>& events) {
+// Those of the event's twin, or else of an earlier one, which have none of its sites.
+const records::SiteGroups* Collector::groups_near(const records::Event& event) {
   const std::scoped_lock lock(floods_mutex_);
+  const auto after = site_groups_.upper_bound(event.counter / records::kExceptionClasses);
+  return after != site_groups_.begin() ? std::prev(after)->second.get() : nullptr;
+}
+
+void Collector::complete_groups(std::vector<records::EventRecord>& events) {
   std::set<const records::SiteGroups*> concerned;
-  for (const records::EventRecord& record : events) {
-    const auto after = site_groups_.upper_bound(record.event.counter / records::kExceptionClasses);
-    if (after != site_groups_.begin()) concerned.insert(std::prev(after)->second.get());
-  }
+  for (const records::EventRecord& record : events) concerned.insert(groups_near(record.event));
+  concerned.erase(nullptr);
   for (const records::SiteGroups* groups : concerned) groups->complete(events);
 }
 

@@ -86,6 +86,7 @@ class Collector {
   bool collect_locked();
   bool drain(Feed& feed);
   void write(News news);
+  const records::SiteGroups* groups_near(const records::Event& event);
   void complete_groups(std::vector<records::EventRecord>& events);
   void write_coverage_if_changed();
 

@@ -23,11 +23,11 @@ News in_order(News news) {
 News EventFilter::take(std::span<const Arrival> arrivals, uint64_t time_ns) {
   News news;
   std::set<Place*> touched;
-  for (const auto& [event, launch] : arrivals) {
+  for (const auto& [event, launch, shared_counter] : arrivals) {
     Place& place = places_[{launch.first_site, launch.caller.place()}];
     touched.insert(&place);
     LaunchEvents& seen = open(place, launch, news);
-    add(seen, {.event = event, .launch = launch.number, .time_ns = time_ns});
+    add(seen, shared_counter.value_or(event.counter), {.event = event, .launch = launch.number, .time_ns = time_ns});
   }
   bool new_counter = false;
   for (Place* place : touched) {
@@ -68,11 +68,11 @@ News EventFilter::finish() {
   return in_order(std::move(news));
 }
 
-void EventFilter::add(LaunchEvents& seen, const records::EventRecord& record) {
-  const auto position = std::ranges::lower_bound(seen.counters, record.event.counter);
+void EventFilter::add(LaunchEvents& seen, uint32_t counter, const records::EventRecord& record) {
+  const auto position = std::ranges::lower_bound(seen.counters, counter);
   const auto index = position - seen.counters.begin();
-  if (position == seen.counters.end() || *position != record.event.counter) {
-    seen.counters.insert(position, record.event.counter);
+  if (position == seen.counters.end() || *position != counter) {
+    seen.counters.insert(position, counter);
     seen.events.insert(seen.events.begin() + index, record);
     seen.unwritten.insert(seen.unwritten.begin() + index, true);
   } else if (records::Event& known = seen.events[index].event; merged_count(known, record.event) != known.count) {
@@ -85,11 +85,10 @@ void EventFilter::add(LaunchEvents& seen, const records::EventRecord& record) {
 // The launch may still be running, so part of a known set is no news yet.
 bool EventFilter::is_news(const Place& place, const LaunchEvents& seen) {
   const auto covers = [&](const auto& counters) { return std::ranges::includes(counters, seen.counters); };
-  const auto has_new_start = [&](const records::EventRecord& record) {
-    const auto kept = place.kept_trails.find(record.event.counter);
-    return kept == place.kept_trails.end() || (trail_of(record.event) & ~kept->second) != 0;
-  };
-  if (std::ranges::any_of(seen.events, has_new_start)) return true;
+  for (size_t i = 0; i < seen.counters.size(); ++i) {
+    const auto kept = place.kept_trails.find(seen.counters[i]);
+    if (kept == place.kept_trails.end() || (trail_of(seen.events[i].event) & ~kept->second) != 0) return true;
+  }
   const bool is_known =
       place.pairs ? !place.pairs->has_new_pair(seen.counters)
                   : std::ranges::any_of(place.last_with, [&](const auto& known) { return covers(known.first); });

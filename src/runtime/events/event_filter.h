@@ -26,7 +26,8 @@ namespace nanscope::runtime {
 
 struct Arrival {
   records::Event event{};
-  Launch launch;  // Its number is 0 if it is not known.
+  Launch launch;                           // Its number is 0 if it is not known.
+  std::optional<uint32_t> shared_counter;  // What it counts as, if it stands for a group of sites.
 };
 
 // What to write: the launches, then the events.
@@ -75,7 +76,7 @@ class EventFilter {
     std::map<uint32_t, uint32_t> kept_trails;    // By counter.
   };
 
-  static void add(LaunchEvents& seen, const records::EventRecord& record);
+  static void add(LaunchEvents& seen, uint32_t counter, const records::EventRecord& record);
   static bool is_news(const Place& place, const LaunchEvents& seen);
   static void keep(Place& place, LaunchEvents& seen, News& news);
   static void keep_if_new_set(Place& place, LaunchEvents& seen, News& news);
