@@ -97,8 +97,10 @@ void Emitter::delay_until(int time) {
     Line* last = context_.assembly.last_before_join(stream_);
     const Control control = last != nullptr ? sass::control_of(last->word) : Control{};
     if (last == nullptr || control.stall == 0 || control.stall == sass::kMaxStall) {
-      context_.assembly.append(stream_, {sass::with_control(encode(sm(), Op::NOP, {}, {}), {})});
-      ++now_;
+      // It may end a piece, and no instruction counts as finished sooner.
+      constexpr Control kFiller{.stall = sass::kScoreboardDelay};
+      context_.assembly.append(stream_, {sass::with_control(encode(sm(), Op::NOP, {}, {}), kFiller)});
+      now_ += kFiller.stall;
     } else {
       const int more = std::min(time - now_, sass::kMaxStall - control.stall);
       last->word = sass::with_control(last->word, with_stall(control, control.stall + more));
