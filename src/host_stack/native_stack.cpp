@@ -20,8 +20,8 @@ namespace {
 
 constexpr size_t kMostFrames = 128;
 constexpr size_t kMostCachedFrames = 1U << 17U;
-constexpr size_t kRecentStacks = 16;
-constexpr size_t kMostRecentFrames = 32;
+constexpr size_t kRecentStacks = 32;
+constexpr size_t kMostRecentFrames = 64;
 
 struct ReturnAddress {
   const uintptr_t* slot;

@@ -12,9 +12,11 @@ class Handmade {
  public:
   static constexpr sass::Sm kSm{90};
 
+  explicit Handmade(sass::Sm sm = kSm) : sm_(sm) {}
+
   Handmade& add(sass::Op op, const std::vector<sass::Mod>& modifiers, const std::vector<sass::Operand>& operands,
                 sass::Control control = {.stall = 6}, sass::Guard guard = {}) {
-    code_.push_back(sass::with_control(sass::encode(kSm, op, modifiers, operands, guard), control));
+    code_.push_back(sass::with_control(sass::encode(sm_, op, modifiers, operands, guard), control));
     return *this;
   }
 
@@ -40,10 +42,10 @@ class Handmade {
   Handmade& exit() { return add(sass::Op::EXIT, {}, {sass::pred(sass::kPT)}); }
 
   Program program(int register_count = 16) const {
-    Program program{.sm = kSm};
+    Program program{.sm = sm_};
     program.sections.push_back({.function = {.name = "kernel", .code = code_, .register_count = register_count},
                                 .end = static_cast<Index>(code_.size())});
-    for (const sass::Word word : code_) program.instructions.push_back(sass::decode(word, kSm));
+    for (const sass::Word word : code_) program.instructions.push_back(sass::decode(word, sm_));
     trace_control_flow(program);
     return program;
   }
@@ -54,6 +56,7 @@ class Handmade {
     return {.kind = sass::OperandKind::Target, .value = (to - next) * int64_t{sass::kWordBytes}};
   }
 
+  sass::Sm sm_;
   std::vector<sass::Word> code_;
 };
 

@@ -147,6 +147,19 @@ TEST(Emitter, WaitsOutAFixedLatency) {
   EXPECT_THAT(verdict(analysis, listings), HasSubstr("3 cycles after an instruction that it must follow by 4"));
 }
 
+TEST(Emitter, MayEndAPieceWithPaddingOnTuring) {
+  const Analysis analysis(Handmade(sass::Sm{75}).fadd(4, 2, 3).fadd(5, 4, 4, when(0)).store(5).exit().program());
+  const auto piece = [](Emitter& emitter, Scratch& scratch) {
+    const uint8_t store = scratch.take_register();
+    save_predicates(emitter, store);
+    restore_predicates(emitter, store, kEveryPredicate);
+  };
+  const std::vector<Listing> listings = with_piece(analysis, 1, piece);
+  const auto is_padding = [](const Line& line) { return sass::decode(line.word, sass::Sm{75}).op == Op::NOP; };
+  EXPECT_TRUE(std::ranges::any_of(listings.front().lines, is_padding));
+  EXPECT_EQ(verdict(analysis, listings), "accepted");
+}
+
 TEST(Emitter, WaitsForALoad) {
   const Analysis analysis(Handmade().load(4, {.stall = 1, .write_barrier = 2}).exit().program());
   auto listings = with_piece(analysis, 1, square_r4);
