@@ -1,5 +1,6 @@
 """--check precision names the line where finite values were lost, and keeps quiet about losses that do no harm."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,13 @@ def test_a_loss_can_be_suppressed_and_fails_no_run(gpu, program, tmp_path):
     run = gpu.run([program, "sum"], *CHECK, "--suppressions", rules)
 
     assert (run.alarms, run.report["suppressed"]) == ([], 1), run
+
+
+def test_a_reset_keeps_the_losses_and_frees_the_pool(gpu, program):
+    run = gpu.run([program, "resets"], *CHECK)
+
+    assert [(f["kind"], f["launch"]) for f in run.alarms] == [("underflow", 6)], run
+    assert int(re.search(r"VmRSS:\s+(\d+) kB", run.stderr)[1]) < 1_000_000
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@
 
 #include <cmath>
 #include <cstdio>
+#include <fstream>
 #include <functional>
+#include <iostream>
 #include <map>
 #include <string>
 #include <vector>
@@ -203,6 +205,17 @@ int main(int /*argc*/, char** argv) {
          repeat(4, [&] { CHECK(cudaGraphLaunch(instance, stream)); });
          CHECK(cudaMemcpy(x, tiny, 2 * kCount * sizeof(float), cudaMemcpyDeviceToDevice));
          repeat(8, [&] { CHECK(cudaGraphLaunch(instance, stream)); });
+       }},
+      {"resets",
+       [&] {
+         for (int n = 0; n < 12; ++n) {
+           multiply<<<1, kCount>>>(around(n == 5 ? 1e-30F : 1), around(1));
+           CHECK(cudaDeviceSynchronize());
+           CHECK(cudaDeviceReset());
+         }
+         out = around(1);
+         std::ifstream status("/proc/self/status");
+         std::cerr << status.rdbuf();
        }},
       {"healthy",
        [&] {

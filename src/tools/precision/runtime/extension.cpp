@@ -95,7 +95,7 @@ class Precision final : public runtime::Extension {
     auto& sampler = dynamic_cast<Sampler&>(add_on);
     const std::shared_ptr<runtime::Context>& context = kernel.module->context;
     SiteTable table{.kernel = kernel.name,
-                    .pool = pools_.find_or_make(context, [&] { return std::make_shared<SamplePool>(*context); }),
+                    .pool = pools_.find_or_make(context, [&] { return std::make_shared<SamplePool>(context); }),
                     .salt = static_cast<uint32_t>(kernel.serial) * kSaltStride};
     const std::scoped_lock lock(mutex_);
     KnownKernel& known = known_kernel(kernel);
@@ -145,9 +145,18 @@ class Precision final : public runtime::Extension {
     pending_.splice(pending_.end(), *unmarked);
   }
 
-  bool collect() override { return judge(false); }
+  bool collect() override {
+    std::vector<std::shared_ptr<SamplePool>> abandoned = pools_.all();
+    std::erase_if(abandoned, [](const auto& pool) { return !pool->is_abandoned(); });
+    const bool was_busy = judge(false);
+    for (const std::shared_ptr<SamplePool>& pool : abandoned) {
+      pool->release_memory();
+      pools_.remove(pool);
+    }
+    return was_busy;
+  }
 
-  // A launch without a mark, or whose context was reset under it, has written what it ever will.
+  // A launch without a mark has written what it ever will.
   void finish() override {
     judge(true);
     write_totals();
@@ -195,7 +204,8 @@ class Precision final : public runtime::Extension {
     std::unique_lock lock(mutex_);
     for (auto next = pending_.begin(); next != pending_.end();) {
       const auto pending = next++;
-      if (all || pending->launch.table->pool->has_ended(pending->launch.loan))
+      const SamplePool& pool = *pending->launch.table->pool;
+      if (all || pool.is_abandoned() || pool.has_ended(pending->launch.loan))
         ended.splice(ended.end(), pending_, pending);
     }
     for (const Pending& pending : ended) {

@@ -26,16 +26,17 @@ void clear(Request& request) {
 
 }  // namespace
 
-SamplePool::SamplePool(runtime::Context& context) : context_(context.handle()), free_{{0, Cursor::kRows}} {
+SamplePool::SamplePool(const std::shared_ptr<runtime::Context>& context)
+    : owner_(context), context_(context->handle()), free_{{0, Cursor::kRows}} {
   constexpr size_t kRequestBytes = Request::kCount * sizeof(Request);
-  std::tie(pages_, memory_.requests) = context.share_pages(kRequestBytes + kRowsWithMargin * sizeof(Row));
+  std::tie(pages_, memory_.requests) = context->share_pages(kRequestBytes + kRowsWithMargin * sizeof(Row));
   memory_.rows = memory_.requests + kRequestBytes;
   requests_ = {reinterpret_cast<Request*>(pages_->bytes().data()), Request::kCount};
   rows_ = {reinterpret_cast<Row*>(pages_->bytes().subspan(kRequestBytes).data()), Cursor::kRows};
 
   const std::span<const std::byte> schedule = std::as_bytes(Schedule::next_countdowns());
-  memory_.schedule = context.allocate(schedule.size()).address;
-  context.write(memory_.schedule, schedule);
+  memory_.schedule = context->allocate(schedule.size()).address;
+  context->write(memory_.schedule, schedule);
 }
 
 std::optional<Loan> SamplePool::lend(Order order, bool urgent) {

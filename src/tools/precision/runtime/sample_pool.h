@@ -37,7 +37,7 @@ struct Loan {
 class SamplePool {
  public:
   // With the context current and its build mutex held. Throws Error.
-  explicit SamplePool(runtime::Context& context);
+  explicit SamplePool(const std::shared_ptr<runtime::Context>& context);
 
   const SampleMemory& memory() const { return memory_; }
   // As room runs short, it takes fewer warps than the order asks for. Nothing if there is no room. Half the room is
@@ -50,9 +50,15 @@ class SamplePool {
   // Its warps' rows must have been cleared.
   void take_back(const Loan& loan);
 
+  // Its context has gone, so nothing more will be written or lent.
+  bool is_abandoned() const { return owner_.expired(); }
+  // For such a pool, once its last rows have been read.
+  void release_memory() { pages_ = nullptr; }
+
  private:
   Request& request_for(const Order& order) const { return requests_[order.grid_id % Request::kCount]; }
 
+  std::weak_ptr<runtime::Context> owner_;
   CUcontext context_;
   SampleMemory memory_;
   std::shared_ptr<const runtime::Pages> pages_;
