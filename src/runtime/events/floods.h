@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <set>
 
@@ -27,10 +28,10 @@ class Flood {
     const uint32_t site = event.counter / records::kExceptionClasses - first_site;
     note_nan_at(site, launch);
     if (has_trail(event)) return false;
-    if (has_begun()) last_launch_.store(launch, std::memory_order_relaxed);
+    if (has_begun()) last_launch_.store(launch, std::memory_order_release);
     if (event.count < records::kExactCounts) return false;
-    const std::scoped_lock lock(mutex_);
-    sites_.insert(site);
+    const std::scoped_lock lock(sites_->mutex);
+    sites_->flooded.insert(site);
     return event.count >= kLeastCount && last_launch_.exchange(launch) == 0;
   }
 
@@ -39,37 +40,43 @@ class Flood {
     return has_begun() && launch < last_launch_.load(std::memory_order_relaxed) + kQuietLaunches;
   }
 
+  // These two are for a flood that has begun.
   std::set<uint32_t> sites() const {
-    const std::scoped_lock lock(mutex_);
-    return sites_;
+    const std::scoped_lock lock(sites_->mutex);
+    return sites_->flooded;
   }
 
   std::set<uint32_t> sites_with_nans() const {
-    const std::scoped_lock lock(mutex_);
-    return sites_with_nans_;
+    const std::scoped_lock lock(sites_->mutex);
+    return sites_->with_nans;
   }
 
   // How many of those there were at the end of a launch. A flood spreads for a while, as from gradients to weights.
   size_t settled_sites() const { return settled_sites_.load(std::memory_order_relaxed); }
 
  private:
+  struct Sites {
+    std::mutex mutex;
+    std::set<uint32_t> flooded;
+    std::set<uint32_t> with_nans;
+    uint64_t last_growth = 0;
+  };
+
   // Only the collector writes the set, so it may look without the lock.
   void note_nan_at(uint32_t site, uint64_t launch) {
-    if (launch > last_growth_) settled_sites_.store(sites_with_nans_.size(), std::memory_order_relaxed);
-    if (sites_with_nans_.contains(site)) return;
-    last_growth_ = std::max(last_growth_, launch);
-    const std::scoped_lock lock(mutex_);
-    sites_with_nans_.insert(site);
+    if (!sites_) sites_ = std::make_unique<Sites>();
+    if (launch > sites_->last_growth) settled_sites_.store(sites_->with_nans.size(), std::memory_order_relaxed);
+    if (sites_->with_nans.contains(site)) return;
+    sites_->last_growth = std::max(sites_->last_growth, launch);
+    const std::scoped_lock lock(sites_->mutex);
+    sites_->with_nans.insert(site);
   }
 
-  bool has_begun() const { return last_launch_.load(std::memory_order_relaxed) != 0; }
+  bool has_begun() const { return last_launch_.load(std::memory_order_acquire) != 0; }
 
   std::atomic<uint64_t> last_launch_ = 0;  // With a NaN.
-  uint64_t last_growth_ = 0;
   std::atomic<size_t> settled_sites_ = 0;
-  mutable std::mutex mutex_;
-  std::set<uint32_t> sites_;
-  std::set<uint32_t> sites_with_nans_;
+  std::unique_ptr<Sites> sites_;  // Made at the first NaN, since a Flood outlives its module.
 };
 
 }  // namespace nanscope::runtime
