@@ -12,6 +12,7 @@ import argparse
 import importlib
 import math
 import os
+import time
 import traceback
 
 import plant
@@ -83,6 +84,8 @@ def main():
         os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
         importlib.import_module("torch").use_deterministic_algorithms(True)
     run(arguments.name, arguments.plant)
+    # PyTorch aborts if its autograd thread is still freeing tensors when Python ends.
+    time.sleep(0.5)
 
 
 if __name__ == "__main__":
