@@ -34,11 +34,11 @@ KeyMaker::Shown KeyMaker::shown_for(const Evidence& evidence) {
   return entry->second;
 }
 
-const records::HostFrame* KeyMaker::host_line(const Evidence& evidence, arithmetic::Operation operation) {
+KeyMaker::HostLine KeyMaker::host_line(const Evidence& evidence, arithmetic::Operation operation) {
   const records::LaunchContext* context = history_.context_of(*evidence.launch);
-  if (context == nullptr) return nullptr;
+  if (context == nullptr) return {};
   const auto [entry, is_new] = host_lines_.try_emplace({context, operation});
-  if (is_new) entry->second = users_frame(*context, operation);
+  if (is_new) entry->second = {users_frame(*context, operation), !fused_frames(*context, operation).empty()};
   return entry->second;
 }
 
@@ -50,7 +50,9 @@ FoldingKey KeyMaker::key_of(const Evidence& evidence) {
   FoldingKey key{
       .kernel = kernel.record.name, .kind = c.kind, .origin = c.origin, .exact = c.exact, .suspects = suspects};
   const bool is_users = kernel.is_users_line[kernel.lines[number]];
-  const records::HostFrame* host = is_users ? nullptr : host_line(evidence, site.operation);
+  const auto [host, is_fused] = is_users ? HostLine{} : host_line(evidence, site.operation);
+  // A compiler copies one of the user's operations into every fused kernel that needs its result.
+  if (is_fused) key.kernel = {};
   if (host != nullptr) {
     key.host_file = host->file;
     key.host_line = host->line;

@@ -12,8 +12,8 @@
 namespace nanscope::findings {
 
 struct FoldingKey {
-  std::string_view kernel;
-  uint64_t code = 0;  // Tells apart kernels of one name, where no line of the user's does.
+  std::string_view kernel;  // Empty for a fused operation.
+  uint64_t code = 0;        // Tells apart kernels of one name, where no line of the user's does.
   std::string_view file;
   uint32_t line = 0;
   // Without a line, the operation and its format stand in for one.
@@ -51,11 +51,16 @@ class KeyMaker {
     uint64_t suspects = 0;
   };
 
+  struct HostLine {
+    const records::HostFrame* frame = nullptr;
+    bool is_fused = false;  // It is the line of an operation within the kernel, and not of the launch.
+  };
+
   Shown shown_for(const Evidence& evidence);
-  const records::HostFrame* host_line(const Evidence& evidence, arithmetic::Operation operation);
+  HostLine host_line(const Evidence& evidence, arithmetic::Operation operation);
 
   const History& history_;
-  std::map<std::pair<const records::LaunchContext*, arithmetic::Operation>, const records::HostFrame*> host_lines_;
+  std::map<std::pair<const records::LaunchContext*, arithmetic::Operation>, HostLine> host_lines_;
   std::map<uint32_t, Shown> likeliest_starts_;  // By the counter of an end.
 };
 

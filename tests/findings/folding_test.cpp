@@ -40,6 +40,25 @@ TEST_F(Folding, GeneratedKernelsOfOneNameStayApart) {
   EXPECT_EQ(briefs().size(), 2);
 }
 
+TEST_F(Folding, AnOperationThatIsFusedIntoTwoKernelsIsOneFinding) {
+  const auto divide_in = [&](uint32_t launch, const records::LaunchContext& context) {
+    KernelSketch fusion("fusion_" + std::to_string(launch), 10 * launch);
+    const uint32_t divide = fusion.birth(Operation::Divide, 2, 0);
+    fusion.bulk_store(divide);
+    run.write(fusion.record);
+    run.launched(launch, context);
+    run.see(launch, divide, ExceptionClass::Nan, {0, 0});
+  };
+  const std::vector call{python("/src/a.py", 50)};
+  for (const uint32_t launch : {1, 2}) divide_in(launch, {.stack = call, .fused = {{"div", {python("/src/a.py", 4)}}}});
+  EXPECT_THAT(briefs(), ElementsAre("error nan born stored :4"));
+  EXPECT_EQ(first().count, 2);
+
+  // The line of the call says nothing of what each kernel does.
+  for (const uint32_t launch : {3, 4}) divide_in(launch, {.stack = call, .fused = {{"div", {}}}});
+  EXPECT_EQ(briefs().size(), 3);
+}
+
 TEST_F(Folding, UnderFastTheEndsOfOneChainAreOneFinding) {
   const uint32_t root = k.birth(Operation::Sqrt, 1, 10);
   const std::array stores{k.store(11, {root}), k.store(12, {root})};

@@ -69,9 +69,9 @@ def test_a_deterministic_job_repeats(gpu, job):
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_a_healthy_job_has_at_most_one_loss_of_precision(gpu, job):
+def test_a_healthy_job_has_at_most_one_warning_under_precision(gpu, job):
     run = gpu.run([RUNNER, job], "--check", "precision", "--error-exitcode", 7, env=ENV)
 
     assert run.status == 0, run
-    assert sum(f["loss"] is not None for f in run.alarms) <= 1, run
+    assert len(run.alarms) <= 1, run
     run.assert_fully_checked()
