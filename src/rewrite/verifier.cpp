@@ -7,6 +7,7 @@
 #include "rewrite/control_flow.h"
 #include "rewrite/emitter.h"
 #include "rewrite/path_state.h"
+#include "rewrite/verified_tails.h"
 #include "support/error.h"
 
 namespace nanscope::rewrite {
@@ -35,8 +36,7 @@ class SectionVerifier {
         first_block_(program_.block_of[section.first]),
         starts_block_(listing.lines.size() + 1),
         ways_in_(listing.lines.size()),
-        steps_(listing.lines.size()),
-        decoded_(std::min(listing.lines.size(), kMostDecoded)) {
+        steps_(listing.lines.size()) {
     for (const uint32_t line : listing.block_starts) starts_block_[line] = true;
   }
 
@@ -49,27 +49,24 @@ class SectionVerifier {
   }
 
  private:
-  struct Routine {
-    ValueState values;
-    RegisterSet registers;
-  };
   static constexpr size_t kMostDecoded = 1024;
 
-  struct Decoded {
-    uint32_t line = 0;
-    std::optional<Instruction> instruction;
-  };
   struct Step {
     std::optional<uint32_t> target;
     bool goes_on = true;
     bool calls = false;
-    bool loops = false;  // Its target leads here again.
+    bool loops = false;            // Its target leads here again.
+    std::optional<uint32_t> tail;  // The routine ends by jumping there.
   };
   struct Walk {
     const Block* block = nullptr;  // Null in a routine.
     std::span<const Point> points;
     std::optional<uint32_t> next_block;  // Its first line, if the block can run on into one.
-    Routine routine;
+    RoutineEffect routine;
+    uint32_t tails_end = 0;  // A routine's tails lie before its first line.
+    std::vector<std::pair<uint32_t, ValueState>> tails;
+    uint32_t lowest_line = UINT32_MAX;
+    uint32_t highest_line = 0;
     std::map<uint32_t, ValueState> repeats;  // What has come back to each loop's first line.
     bool repeats_changed = false;
   };
@@ -79,12 +76,11 @@ class SectionVerifier {
     return sass::decode(listing_.lines[line].word, program_.sm);
   }
 
-  // A line is needed once to find its block's paths and once to check it, and a shared routine's for each of its
-  // entries.
+  // A line is needed once to find its block's paths, and once to check it.
   const Instruction& recall(uint32_t line) {
-    Decoded& known = decoded_[line % decoded_.size()];
-    if (!known.instruction || known.line != line) known = {line, decode(line)};
-    return *known.instruction;
+    if (const auto known = decoded_.find(line); known != decoded_.end()) return known->second;
+    if (decoded_.size() == kMostDecoded) decoded_.clear();
+    return decoded_.emplace(line, decode(line)).first->second;
   }
 
   static uint32_t target_of(const Instruction& instruction, uint32_t line) {
@@ -118,11 +114,26 @@ class SectionVerifier {
     follow(new_start(block.first), path, walk);
   }
 
-  const Routine& routine_at(uint32_t line) {
+  const RoutineEffect& routine_at(uint32_t line) {
     if (const auto known = routines_.find(line); known != routines_.end()) return known->second;
-    Walk walk;
+    Walk walk{.tails_end = line};
     follow(line, {}, walk);
+    for (const auto& [first, values] : walk.tails) {
+      const RoutineEffect effect = check_tail(first, values);
+      walk.routine.values.merge(effect.values);
+      walk.routine.registers |= effect.registers;
+    }
     return routines_.emplace(line, std::move(walk.routine)).first->second;
+  }
+
+  RoutineEffect check_tail(uint32_t first, const ValueState& values) {
+    Tail tail{program_.sm, stack_base_, values, std::span(listing_.lines).subspan(first)};
+    if (std::optional<RoutineEffect> known = recall_tail(tail)) return *std::move(known);
+    Walk walk;
+    follow(first, {.values = values}, walk);
+    tail.lines = tail.lines.first(walk.highest_line + 1 - first);
+    if (walk.lowest_line == first) remember_tail(tail, walk.routine);
+    return walk.routine;
   }
 
   Step step_from(uint32_t line, const Walk& walk) {
@@ -136,6 +147,8 @@ class SectionVerifier {
     if (!sass::is_control_flow(instruction.op)) return {};
     if (instruction.op != Op::BRA) throw Error("inserted code holds a {}", name(instruction.op));
     const uint32_t target = target_of(instruction, line);
+    if (target >= listing_.first_routine && target < walk.tails_end && instruction.guard.always())
+      return {.goes_on = false, .tail = target};
     const bool calls = walk.block != nullptr && target >= listing_.first_routine;
     return {.target = target, .goes_on = calls || !instruction.guard.always(), .calls = calls};
   }
@@ -247,14 +260,16 @@ class SectionVerifier {
   }
 
   void check_line(uint32_t line, const Step& step, Path& path, Walk& walk) {
-    const Routine* callee = step.calls ? &routine_at(step.target.value()) : nullptr;
+    walk.lowest_line = std::min(walk.lowest_line, line);
+    walk.highest_line = std::max(walk.highest_line, line);
+    const RoutineEffect* callee = step.calls ? &routine_at(step.target.value()) : nullptr;
     try {
       const Instruction& instruction = recall(line);
       const Index origin = listing_.lines[line].origin;
       path.timing.issue(instruction, origin == kInserted, hazards_);
       if (origin != kInserted) return check_original(line, instruction, path, walk);
 
-      path.values.run_inserted(instruction, analysis_.stack_base().value_or(sass::Operand{}));
+      path.values.run_inserted(instruction, stack_base_);
       RegisterSet written = instruction.writes;
       if (callee != nullptr) {
         check_call(line, path);
@@ -267,7 +282,11 @@ class SectionVerifier {
         walk.routine.registers |= written;
         if (!step.goes_on && !step.target) {
           path.timing.require_settled(true);
-          walk.routine.values.merge(path.values);
+          if (step.tail) {
+            walk.tails.emplace_back(*step.tail, path.values);
+          } else {
+            walk.routine.values.merge(path.values);
+          }
         }
       }
     } catch (const Error& error) {
@@ -347,12 +366,13 @@ class SectionVerifier {
   const Hazards& hazards_;
   const Section& section_;
   const Listing& listing_;
+  const sass::Operand stack_base_ = analysis_.stack_base().value_or(sass::Operand{});
   BlockId first_block_;
   std::vector<bool> starts_block_;
   std::vector<uint32_t> ways_in_;
   std::vector<Step> steps_;
-  std::vector<Decoded> decoded_;
-  std::map<uint32_t, Routine> routines_;
+  std::unordered_map<uint32_t, Instruction> decoded_;
+  std::map<uint32_t, RoutineEffect> routines_;
 };
 
 }  // namespace

@@ -278,6 +278,41 @@ TEST(Verifier, ChecksWhatAnObserverPutsAtTheEndOfABlock) {
   EXPECT_THAT(verdict_for(4), HasSubstr("live register overwritten"));
 }
 
+// Calls a routine that may save R4, and then jumps to a tail that borrows it and loads it back.
+PieceProbe::Piece call_with_tail(bool saves, uint32_t constant) {
+  return [=](Emitter& emitter, Scratch& scratch) {
+    constexpr int kSlot = kSpillBytes + 8;
+    const uint8_t link = scratch.take_register(2);
+    Emitter routines(emitter.context(), Stream::Routines);
+    const Label tail = routines.new_label();
+    const Label entry = routines.new_label();
+    routines.bind(tail);
+    routines.move(4, sass::imm(constant));
+    load_from_stack(routines, reg(4), kSlot);
+    routines.return_through(link);
+    routines.bind(entry);
+    if (saves) store_to_stack(routines, reg(4), kSlot);
+    routines.jump(tail);
+    emitter.call(entry, link);
+  };
+}
+
+TEST(Verifier, TrustsATailThatItKnowsOnlyWithTheSameWordsAndTheSameSavedRegisters) {
+  const Analysis analysis(Handmade().store(4).exit().program());
+  EXPECT_EQ(verdict(analysis, with_piece(analysis, 0, call_with_tail(true, 1))), "accepted");
+  EXPECT_EQ(verdict(analysis, with_piece(analysis, 0, call_with_tail(true, 2))), "accepted");
+  EXPECT_THAT(verdict(analysis, with_piece(analysis, 0, call_with_tail(false, 1))), HasSubstr("register overwritten"));
+
+  auto hasty = with_piece(analysis, 0, call_with_tail(true, 1));
+  change_control(line_with(hasty, Op::RET), [](sass::Control& control) { control.wait_mask = 0; });
+  EXPECT_THAT(verdict(analysis, hasty), HasSubstr("still in flight"));
+
+  auto careless = with_piece(analysis, 0, call_with_tail(true, 1));
+  Line& move = careless.front().lines[careless.front().first_routine];
+  move.word = sass::with_operand(sass::decode(move.word, Handmade::kSm), Handmade::kSm, 0, reg(kStackPointer));
+  EXPECT_NE(verdict(analysis, careless), "accepted");
+}
+
 TEST(Verifier, RejectsAPathThatSkipsAnInstruction) {
   const Analysis analysis(Handmade().fadd(4, 2, 3).store(4).exit().program());
   class Skipping : public Probe {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <chrono>
 #include <limits>
 #include <tuple>
@@ -28,8 +29,9 @@ constexpr std::chrono::seconds kFirstLaunchTimeout{5};
 constexpr size_t kSmallModuleBytes = size_t{256} << 10U;
 constexpr size_t kSmallModuleKernels = 32;
 
-// Each kernel would fault the module's tables in again, so a module with many gives its pages back only this often.
-constexpr uint64_t kKernelsBetweenRests = 16;
+// Each kernel would fault the module's tables in again. So after this many, a module gives its pages back only when
+// their number has doubled.
+constexpr uint64_t kKernelsThatAlwaysRest = 16;
 
 constexpr uint64_t kMostSites = std::numeric_limits<uint32_t>::max() / records::kExceptionClasses;
 
@@ -85,8 +87,7 @@ bool TwinBuilder::prepare_first_launch(Kernel& kernel) {
   }
   const bool prepared = prepare_locked(kernel);
   if (prepared && first_in_module) prepare_siblings(*module);
-  const bool rests =
-      module->first_launches < kKernelsBetweenRests || module->first_launches % kKernelsBetweenRests == 0;
+  const bool rests = module->first_launches < kKernelsThatAlwaysRest || std::has_single_bit(module->first_launches);
   if (module->image && rests) module->image->rest();
   return prepared;
 }
