@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "rewrite/emitter.h"
+#include "rewrite/integer_code.h"
 #include "sass/launch_constants.h"
 
 namespace nanscope::probes {
@@ -13,10 +13,9 @@ inline sass::Operand grid_id(sass::Sm sm) { return sass::constant(0, sass::grid_
 // Turns the grid id in `key` into the launch's key. A replayed graph differs only in its epoch.
 inline void make_launch_key(rewrite::Emitter& code, sass::Operand key, sass::Operand epoch) {
   constexpr uint32_t kEpochStride = 0x9e3779b1;
-  constexpr sass::Operand kNoCarry = sass::pred(sass::kPT);
-  code.emit(sass::Op::IMAD, {}, {key, epoch, sass::imm(kEpochStride), key});
+  multiply_add(code, key, epoch, sass::imm(kEpochStride), key);
   // Odd, so that no launch looks like the zeroed counter.
-  code.emit(sass::Op::IADD3, {}, {key, kNoCarry, kNoCarry, key, sass::imm(1), key});
+  code.emit(sass::Op::IADD3, {}, {key, rewrite::kTrue, rewrite::kTrue, key, sass::imm(1), key});
 }
 
 }  // namespace nanscope::probes

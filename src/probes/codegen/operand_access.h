@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "arithmetic/sites/sites.h"
-#include "rewrite/emitter.h"
+#include "rewrite/integer_code.h"
 
 namespace nanscope::probes {
 
@@ -12,7 +12,7 @@ using arithmetic::Format;
 using arithmetic::Site;
 using arithmetic::Value;
 
-inline constexpr sass::Operand kTrue = sass::pred(sass::kPT);
+using rewrite::kTrue;
 
 // Narrower than a register, so it must be widened before FSETP can look at it.
 constexpr bool is_packed(Format format) {

@@ -1,11 +1,11 @@
-// The words that the shared routines are written in: integer arithmetic and global memory, in a saved registers.
+// What the shared routines have in common: their saved registers, their active lanes, and global memory.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "probes/codegen/calling_convention.h"
-#include "sass/logic_tables.h"
+#include "rewrite/integer_code.h"
 
 namespace nanscope::probes {
 
@@ -15,8 +15,8 @@ class RoutineCode {
   using Op = sass::Op;
   using Operand = sass::Operand;
 
-  static constexpr Operand kZero = sass::reg(sass::kRZ);
-  static constexpr Operand kTrue = sass::pred(sass::kPT);
+  static constexpr Operand kZero = rewrite::kZero;
+  static constexpr Operand kTrue = rewrite::kTrue;
 
   // Predicates. Global memory is touched only in active lanes.
   static constexpr uint8_t kActive = 0;
@@ -26,47 +26,23 @@ class RoutineCode {
   RoutineCode(const rewrite::SectionContext& context, const RoutineRegisters& registers)
       : code_(context, rewrite::Stream::Routines), registers_(registers) {}
 
-  void compare(uint8_t result, Mod test, Operand left, Operand right, Mod combine = Mod::AND, Operand with = kTrue) {
-    code_.emit(Op::ISETP, {test, Mod::U32, combine}, {sass::pred(result), kTrue, left, right, with});
-  }
   void keep_active_if(Mod test, Operand left, Operand right) {
-    compare(kActive, test, left, right, Mod::AND, sass::pred(kActive));
-  }
-  void logic(uint32_t table, Operand result, Operand left, Operand right) {
-    code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, result, left, right, kZero, sass::imm(table), sass::negated(kTrue)});
-  }
-  void bit_and(Operand result, Operand left, Operand right) { logic(sass::kBoth, result, left, right); }
-  void bit_or(Operand result, Operand left, Operand right) { logic(sass::kEither, result, left, right); }
-  void add(Operand result, Operand left, Operand right) {
-    code_.emit(Op::IADD3, {}, {result, kTrue, kTrue, left, right, kZero});
-  }
-  void multiply_add(Operand result, Operand left, uint32_t factor, Operand addend) {
-    code_.emit(Op::IMAD, {}, {result, left, sass::imm(factor), addend});
+    compare(code_, kActive, test, left, right, Mod::AND, sass::pred(kActive));
   }
   void select(Operand result, uint8_t predicate, Operand if_so, uint32_t otherwise) {
     code_.emit(Op::SEL, {}, {result, if_so, sass::imm(otherwise), sass::pred(predicate)});
   }
-  void read_special(Operand result, sass::SpecialRegister source) {
-    code_.emit(Op::S2R, {}, {result, sass::special(source)});
-  }
 
-  void shift_right(Operand result, Operand value, uint32_t bits) {
-    code_.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI}, {result, kZero, sass::imm(bits), value});
-  }
   // The warp's place in its multiprocessor.
   void read_warp_slot(Operand result) {
     constexpr uint32_t kWarpSlotShift = 8;
     constexpr uint32_t kWarpSlotMask = 0x7f;
-    read_special(result, sass::SpecialRegister::VIRTID);
-    shift_right(result, result, kWarpSlotShift);
-    bit_and(result, result, sass::imm(kWarpSlotMask));
+    read_special(code_, result, sass::SpecialRegister::VIRTID);
+    shift_right(code_, result, result, sass::imm(kWarpSlotShift));
+    bit_and(code_, result, result, sass::imm(kWarpSlotMask));
   }
 
   void point(uint8_t pair, uint64_t address) { code_.move_wide(pair, address); }
-  void advance(uint8_t pair, Operand index, size_t stride) {
-    code_.emit(Op::IMAD, {Mod::WIDE, Mod::U32},
-               {sass::reg(pair, 2), kTrue, index, sass::imm(static_cast<uint32_t>(stride)), sass::reg(pair, 2)});
-  }
   static Operand field(uint8_t pair, size_t offset) {
     return sass::memory(sass::reg(pair, 2), static_cast<int32_t>(offset));
   }
@@ -86,8 +62,8 @@ class RoutineCode {
       return code_.emit(Op::STG, {Mod::E, Mod::k64, Mod::STRONG, Mod::SYS}, {address, data}, rewrite::when(guard));
     code_.emit(Op::STG, {Mod::E, Mod::STRONG, Mod::SYS}, {address, data}, rewrite::when(guard));
   }
-  void atomic(Mod operation, Operand result, Operand address, Operand data) {
-    const sass::Guard active = rewrite::when(kActive);
+  void atomic(Mod operation, Operand result, Operand address, Operand data, uint8_t guard = kActive) {
+    const sass::Guard active = rewrite::when(guard);
     if (data.count == 2) {
       return code_.emit(Op::ATOMG, {Mod::E, operation, Mod::k64, Mod::STRONG, Mod::GPU}, {kTrue, result, address, data},
                         active);
@@ -102,8 +78,8 @@ class RoutineCode {
   }
   // Leaves active only the lowest lane among peers. `lower` may be `peers`.
   void elect_speakers(Operand peers, Operand lower, Operand temporary) {
-    read_special(temporary, sass::SpecialRegister::LTMASK);
-    bit_and(lower, peers, temporary);
+    read_special(code_, temporary, sass::SpecialRegister::LTMASK);
+    bit_and(code_, lower, peers, temporary);
     keep_active_if(Mod::EQ, lower, kZero);
   }
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "rewrite/integer_code.h"
 #include "sass/launch_constants.h"
 
 namespace nanscope::poison {
 namespace {
 
+using rewrite::kTrue;
+using rewrite::kZero;
 using sass::imm;
 using sass::Mod;
 using sass::Op;
@@ -15,8 +18,6 @@ using sass::pred;
 using sass::reg;
 using sass::SpecialRegister;
 
-constexpr Operand kZero = reg(sass::kRZ);
-constexpr Operand kTrue = pred(sass::kPT);
 constexpr sass::Sm kFirstWithDeferredBarriers{80};
 constexpr sass::Sm kFirstWithClusters{90};
 constexpr sass::Sm kFirstWithClusterConstants{100};
@@ -31,10 +32,6 @@ constexpr Operand kWork = reg(5);
 constexpr uint8_t kHasWord = 0;
 constexpr uint8_t kSpare = 1;
 
-void read_special(rewrite::Emitter& code, Operand result, SpecialRegister source) {
-  code.emit(Op::S2R, {}, {result, sass::special(source)});
-}
-
 // Leaves the thread's first offset in kAddress, and the block's bytes for each turn in kStride.
 void divide_among_threads(rewrite::Emitter& code) {
   code.move(kAddress.index, kZero);
@@ -42,9 +39,9 @@ void divide_among_threads(rewrite::Emitter& code) {
   int offset = sass::block_size_offset(code.sm());
   for (const SpecialRegister axis : {SpecialRegister::TID_X, SpecialRegister::TID_Y, SpecialRegister::TID_Z}) {
     read_special(code, kWork, axis);
-    code.emit(Op::IMAD, {}, {kAddress, kWork, kStride, kAddress});
+    multiply_add(code, kAddress, kWork, kStride, kAddress);
     code.move(kWork.index, sass::constant(0, std::exchange(offset, offset + static_cast<int>(kWordBytes))));
-    code.emit(Op::IMAD, {}, {kStride, kStride, kWork, kZero});
+    multiply_add(code, kStride, kStride, kWork, kZero);
   }
 }
 
@@ -52,7 +49,7 @@ void load_dynamic_bytes(rewrite::Emitter& code, Operand result) {
   Operand size = sass::constant(0, sass::dynamic_shared_offset(code.sm()));
   if (code.sm() < kFirstWithClusterConstants) return code.move(result.index, size);
   code.emit(Op::CS2R, {Mod::k32}, {result, sass::special(SpecialRegister::CgaSize)});
-  code.emit(Op::IMAD, {}, {result, result, imm(static_cast<uint32_t>(-sass::kClusterConstantsStride)), kZero});
+  multiply_add(code, result, result, imm(static_cast<uint32_t>(-sass::kClusterConstantsStride)), kZero);
   size.index = result.index;
   code.emit(Op::LDC, {}, {result, size});
 }
@@ -70,10 +67,10 @@ void SharedFill::prologue(rewrite::Emitter& code) {
   divide_among_threads(code);
   load_dynamic_bytes(code, kEnd);
   // The last whole word starts here.
-  code.emit(Op::IADD3, {}, {kEnd, kTrue, kTrue, kEnd, imm(static_bytes_ - kWordBytes), kZero});
+  add(code, kEnd, kEnd, imm(static_bytes_ - kWordBytes));
   if (code.sm() >= kFirstWithClusters) {
     read_special(code, kWork, SpecialRegister::CgaCtaId);
-    code.emit(Op::IMAD, {}, {kWork, kWork, imm(sass::kSharedBytesOfBlockInCluster), kZero});
+    multiply_add(code, kWork, kWork, imm(sass::kSharedBytesOfBlockInCluster), kZero);
     for (const Operand offset : {kAddress, kEnd})
       code.emit(Op::IADD3, {}, {offset, kTrue, kTrue, offset, imm(sass::kReservedSharedBytes), kWork});
   }
@@ -83,7 +80,7 @@ void SharedFill::prologue(rewrite::Emitter& code) {
   code.bind(again);
   code.emit(Op::ISETP, {Mod::LE, Mod::AND}, {pred(kHasWord), kTrue, kAddress, kEnd, kTrue});
   code.emit(Op::STS, {}, {sass::memory(kAddress, 0), kWork}, rewrite::when(kHasWord));
-  code.emit(Op::IADD3, {}, {kAddress, kTrue, kTrue, kAddress, kStride, kZero});
+  add(code, kAddress, kAddress, kStride);
   code.branch_if_any(kHasWord, again, kSpare);
   if (code.sm() < kFirstWithDeferredBarriers) return code.emit(Op::BAR, {Mod::SYNC}, {imm(0), imm(0)});
   code.emit(Op::BAR, {Mod::SYNC, Mod::DEFER_BLOCKING}, {imm(0), imm(0)});

@@ -6,15 +6,16 @@
 
 #include "probes/codegen/launch_key.h"
 #include "probes/codegen/operand_access.h"
+#include "rewrite/integer_code.h"
 #include "rewrite/scratch.h"
 #include "sass/launch_constants.h"
-#include "sass/logic_tables.h"
 
 namespace nanscope::precision {
 namespace {
 
-using probes::kTrue;
 using rewrite::Emitter;
+using rewrite::kTrue;
+using rewrite::kZero;
 using rewrite::when;
 using sass::imm;
 using sass::Mod;
@@ -25,35 +26,14 @@ using sass::reg;
 using sass::SpecialRegister;
 using sass::ureg;
 
-constexpr Operand kZero = reg(sass::kRZ);
 constexpr size_t kMostCountdowns = 4;
 constexpr uint32_t kLaneBits = 5;
 constexpr uint32_t kScramble = 0x9e3779b1;
 constexpr uint32_t kWeakBits = 7;  // Of a product.
 
-void bit_and(Emitter& code, Operand result, Operand left, Operand right) {
-  code.emit(Op::LOP3, {Mod::LUT}, {kTrue, result, left, right, kZero, imm(sass::kBoth), sass::negated(kTrue)});
-}
-
-void add(Emitter& code, Operand result, Operand left, Operand right, sass::Guard guard = {}) {
-  code.emit(Op::IADD3, {}, {result, kTrue, kTrue, left, right, kZero}, guard);
-}
-
 void add_to_uniform(Emitter& code, Operand uniform, uint32_t amount) {
   const Operand no_carry{.kind = sass::OperandKind::UniformPredicate, .index = sass::kPT};
   code.emit(Op::UIADD3, {}, {uniform, no_carry, no_carry, uniform, imm(amount), ureg(sass::kURZ)});
-}
-
-void shift_right(Emitter& code, Operand result, Operand value, Operand bits) {
-  code.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI}, {result, kZero, bits, value});
-}
-
-void compare(Emitter& code, uint8_t result, Mod test, Operand left, Operand right, Operand also = kTrue) {
-  code.emit(Op::ISETP, {test, Mod::U32, Mod::AND}, {pred(result), kTrue, left, right, also});
-}
-
-void advance(Emitter& code, uint8_t pair, Operand index, uint32_t stride) {
-  code.emit(Op::IMAD, {Mod::WIDE, Mod::U32}, {reg(pair, 2), kTrue, index, imm(stride), reg(pair, 2)});
 }
 
 // Finds the warp's cursor, or 0. No register is live yet, but the stack pointer is set.
@@ -85,9 +65,9 @@ class Prologue {
 
     // The chosen place differs from launch to launch, and is 0 in part 0.
     code_.move(kWork.index, probes::grid_id(code_.sm()));
-    code_.emit(Op::IMAD, {}, {kWork, kWork, imm(kScramble), kPart});
-    code_.emit(Op::IMAD, {}, {kWork, kWork, kPart, kZero});
-    code_.emit(Op::IMAD, {}, {kWork, kWork, imm(kScramble), kZero});
+    multiply_add(code_, kWork, kWork, imm(kScramble), kPart);
+    multiply_add(code_, kWork, kWork, kPart, kZero);
+    multiply_add(code_, kWork, kWork, imm(kScramble), kZero);
     shift_right(code_, kWork, kWork, imm(kWeakBits));
     add(code_, kWork, kWork, kWarp);
     shift_right(code_, kWarp, kWork, bits);
@@ -107,7 +87,7 @@ class Prologue {
     code_.emit(Op::LDG, {Mod::E, Mod::k64, Mod::STRONG, Mod::SYS}, {kTrue, reg(kCursor.index, 2), part});
     add(code_, kWork, kWork, imm(salt));
     compare(code_, kIsChosen, Mod::EQ, tag, kWork);
-    compare(code_, kIsChosen, Mod::NE, kCursor, kZero, pred(kIsChosen));
+    compare(code_, kIsChosen, Mod::NE, kCursor, kZero, Mod::AND, pred(kIsChosen));
     code_.emit(Op::STG, {Mod::E, Mod::STRONG, Mod::SYS}, {part, kZero}, when(kIsChosen));
   }
 
@@ -126,12 +106,11 @@ class Prologue {
   // The three reads go first, so that they wait side by side.
   void extend(Operand number, Operand count, std::array<SpecialRegister, 3> axes, int sizes) {
     const std::array places{kPart, reg(kPair), reg(kPair + 1)};
-    for (size_t axis = 0; axis < axes.size(); ++axis)
-      code_.emit(Op::S2R, {}, {places[axis], sass::special(axes[axis])});
+    for (size_t axis = 0; axis < axes.size(); ++axis) read_special(code_, places[axis], axes[axis]);
     for (const Operand& place : places) {
       code_.move(kWork.index, sass::constant(0, std::exchange(sizes, sizes + static_cast<int>(sizeof(uint32_t)))));
-      code_.emit(Op::IMAD, {}, {number, place, count, number});
-      code_.emit(Op::IMAD, {}, {count, count, kWork, kZero});
+      multiply_add(code_, number, place, count, number);
+      multiply_add(code_, count, count, kWork, kZero);
     }
   }
 
@@ -193,7 +172,7 @@ void Sampler::prologue(Emitter& code) {
   const Operand variant = Prologue::kPart;
   shift_right(code, variant, variant, imm(1));  // A launch may sample only every second part.
   bit_and(code, variant, variant, imm(Schedule::kVariants - 1));
-  code.emit(Op::IMAD, {}, {variant, variant, imm(Schedule::kRunLength), kZero});
+  multiply_add(code, variant, variant, imm(Schedule::kRunLength), kZero);
   for (const uint8_t countdown : countdowns_) {
     const bool serves_loops = countdown != countdowns_.front() || countdowns_.size() == 1;
     const bool has_loops = std::ranges::any_of(sites_, &Site::inner_loop);
@@ -250,12 +229,12 @@ void Sampler::write_sample(Emitter& code, const sass::Instruction& instruction, 
     code.emit(Op::STG, {Mod::E, Mod::STRONG, Mod::SYS}, {address, word}, when(has_room));
   };
 
-  code.emit(Op::S2R, {}, {other, sass::special(SpecialRegister::LANEID)});
+  read_special(code, other, SpecialRegister::LANEID);
   code.move(work.index, ureg(cursor_));
   bit_and(code, reg(registers.pair), work, imm(Cursor::kMostRoom));
   compare(code, has_room, Mod::NE, reg(registers.pair), kZero);
   shift_right(code, reg(registers.pair), work, imm(Cursor::kRoomBits));
-  code.emit(Op::IMAD, {}, {other, reg(registers.pair), imm(kLanes), other});
+  multiply_add(code, other, reg(registers.pair), imm(kLanes), other);
   add(code, work, work, imm(Cursor::at(static_cast<uint32_t>(1 + site.words.size()), 0) - 1), when(has_room));
   code.emit(Op::R2UR, {}, {ureg(cursor_), work});
   code.move_wide(registers.pair, memory_.rows);

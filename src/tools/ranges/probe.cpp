@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "probes/codegen/operand_access.h"
+#include "rewrite/integer_code.h"
 #include "rewrite/scratch.h"
 #include "sass/logic_tables.h"
 #include "tools/ranges/histogram.h"
@@ -12,6 +13,8 @@ namespace nanscope::ranges {
 namespace {
 
 using rewrite::Emitter;
+using rewrite::kTrue;
+using rewrite::kZero;
 using rewrite::unless;
 using rewrite::when;
 using sass::imm;
@@ -22,8 +25,6 @@ using sass::pred;
 using sass::reg;
 using sass::RegisterSet;
 
-constexpr Operand kZero = reg(sass::kRZ);
-constexpr Operand kTrue = pred(sass::kPT);
 constexpr int kWordBits = 32;
 constexpr uint32_t kCellBytes = sizeof(uint64_t);
 constexpr uint32_t kCacheLineBytes = 128;
@@ -81,8 +82,8 @@ class PieceWriter {
   }
 
   void write() {
-    code_.emit(Op::S2R, {}, {reg(lower_lanes_), sass::special(sass::SpecialRegister::LTMASK)});
-    code_.emit(Op::S2R, {}, {reg(stripe_), sass::special(sass::SpecialRegister::VIRTUALSMID)});
+    read_special(code_, reg(lower_lanes_), sass::SpecialRegister::LTMASK);
+    read_special(code_, reg(stripe_), sass::SpecialRegister::VIRTUALSMID);
     for (const Track& track : tracks_) {
       code_.move(track.address + 1, imm(static_cast<uint32_t>(stripes_.address >> kWordBits)));
       code_.move(track.amount + 1, kZero);
@@ -139,11 +140,8 @@ class PieceWriter {
     stripe_ = as_pair ? static_cast<uint8_t>(lower_lanes_ + 1) : scratch_.take_register();
   }
 
-  void logic(Operand nonzero, Operand result, Operand a, Operand b, Operand c, uint32_t table, sass::Guard guard = {}) {
-    code_.emit(Op::LOP3, {Mod::LUT}, {nonzero, result, a, b, c, imm(table), negated(kTrue)}, guard);
-  }
-  void add(Operand result, uint32_t number) {
-    code_.emit(Op::IADD3, {}, {result, kTrue, kTrue, result, imm(number), kZero});
+  void test_bits(Operand nonzero, Operand result, Operand a, Operand b, Operand c, uint32_t table) {
+    code_.emit(Op::LOP3, {Mod::LUT}, {nonzero, result, a, b, c, imm(table), negated(kTrue)});
   }
   Operand in_register(Operand word, Operand spare) {
     if (word.kind == sass::OperandKind::Register) return word;
@@ -154,10 +152,10 @@ class PieceWriter {
   // Each piece shifts the stripes, so that no multiprocessor is stuck with a busy part of the cache.
   void locate_stripe() {
     const Operand stripe = reg(stripe_);
-    add(stripe, spot_.index);
-    logic(kTrue, stripe, stripe, imm(stripes_.count - 1), kZero, sass::kBoth);
-    code_.emit(Op::IMAD, {}, {stripe, stripe, imm(stripes_.bytes), kZero});
-    add(stripe, static_cast<uint32_t>(stripes_.address + Histogram::kSubnormals * kCellBytes));
+    add(code_, stripe, stripe, imm(spot_.index));
+    bit_and(code_, stripe, stripe, imm(stripes_.count - 1));
+    multiply_add(code_, stripe, stripe, imm(stripes_.bytes), kZero);
+    add(code_, stripe, stripe, imm(static_cast<uint32_t>(stripes_.address + Histogram::kSubnormals * kCellBytes)));
   }
 
   // The flag says whether it is not zero. A double's low word becomes one bit of its high word.
@@ -166,25 +164,24 @@ class PieceWriter {
     if (tally.value.format == arithmetic::Format::F64) {
       low_bit = track.key();
       const Operand low = in_register(probes::low_word(tally.value), low_bit);
-      code_.emit(Op::ISETP, {Mod::EQ, Mod::U32, Mod::AND}, {pred(track.flag), kTrue, low, kZero, kTrue});
+      compare(code_, track.flag, Mod::EQ, low, kZero);
       code_.emit(Op::SEL, {}, {low_bit, kZero, imm(1), pred(track.flag)});
     }
     const Operand word = in_register(probes::top_word(tally.value), track.magnitude());
-    logic(pred(track.flag), track.magnitude(), word, imm(fields_of(tally.value).magnitude), low_bit,
-          sass::kBothOrThird);
+    test_bits(pred(track.flag), track.magnitude(), word, imm(fields_of(tally.value).magnitude), low_bit,
+              sass::kBothOrThird);
   }
 
   // The flag says whether it is zero or NaN.
   void read_exponent(const Track& track, const Tally& tally) {
     const Fields fields = fields_of(tally.value);
-    code_.emit(Op::ISETP, {Mod::GT, Mod::U32, Mod::OR},
-               {pred(track.flag), kTrue, track.magnitude(), imm(fields.largest_number), negated(pred(track.flag))});
-    code_.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI},
-               {track.key(), kZero, imm(fields.exponent_shift), track.magnitude()});
+    compare(code_, track.flag, Mod::GT, track.magnitude(), imm(fields.largest_number), Mod::OR,
+            negated(pred(track.flag)));
+    shift_right(code_, track.key(), track.magnitude(), imm(fields.exponent_shift));
   }
 
   void set_aside_special_values(const Track& track, const Tally& tally) {
-    logic(kTrue, track.key(), track.key(), imm(kSpecialKeys), kZero, sass::kEither, when(track.flag));
+    logic(code_, sass::kEither, track.key(), track.key(), imm(kSpecialKeys), when(track.flag));
     if (tally.guard.always()) return;
     code_.emit(Op::SEL, {}, {track.key(), track.key(), imm(kIdleKey), predicate_of(tally.guard)});
   }
@@ -195,17 +192,16 @@ class PieceWriter {
 
   // The flag says whether this lane keeps silent: a lower one speaks for it, or its guard is false.
   void count_peers(const Track& track, const Tally& tally) {
-    logic(pred(track.flag), kZero, track.peers(), reg(lower_lanes_), kZero, sass::kBoth);
+    test_bits(pred(track.flag), kZero, track.peers(), reg(lower_lanes_), kZero, sass::kBoth);
     if (!tally.guard.always()) {
-      code_.emit(Op::ISETP, {Mod::EQ, Mod::U32, Mod::OR},
-                 {pred(track.flag), kTrue, track.key(), imm(kIdleKey), pred(track.flag)});
+      compare(code_, track.flag, Mod::EQ, track.key(), imm(kIdleKey), Mod::OR, pred(track.flag));
     }
-    code_.emit(Op::IMAD, {}, {reg(track.address), track.key(), imm(kCellBytes), reg(stripe_)});
+    multiply_add(code_, reg(track.address), track.key(), imm(kCellBytes), reg(stripe_));
     code_.emit(Op::POPC, {}, {reg(track.amount), track.peers()});
   }
 
   void weigh(const Track& track, const Tally& tally) {
-    if (tally.weight != 1) code_.emit(Op::IMAD, {}, {reg(track.amount), reg(track.amount), imm(tally.weight), kZero});
+    if (tally.weight != 1) multiply_add(code_, reg(track.amount), reg(track.amount), imm(tally.weight), kZero);
   }
 
   void add_to_cell(const Track& track, const Tally& tally) {
@@ -234,7 +230,7 @@ void write_piece(const rewrite::Spot& spot, const Stripes& stripes, std::span<co
   if (any) {
     const rewrite::Label counting = code.new_label();
     const rewrite::Label done = code.new_label();
-    code.emit(Op::ISETP, {Mod::EQ, Mod::U32, Mod::AND}, {pred(*any), kTrue, kZero, kZero, predicate_of(guard)});
+    compare(code, *any, Mod::EQ, kZero, kZero, Mod::AND, predicate_of(guard));
     code.branch_if_any(*any, counting, *any);
     Emitter aside = code.fork(rewrite::Stream::Stubs, counting);
     PieceWriter(aside, spot, stripes, tallies, reserved).write();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "probes/codegen/launch_key.h"
+#include "rewrite/integer_code.h"
 #include "rewrite/scratch.h"
 #include "sass/launch_constants.h"
 #include "sass/logic_tables.h"
@@ -11,6 +12,8 @@ namespace nanscope::repeat {
 namespace {
 
 using rewrite::Emitter;
+using rewrite::kTrue;
+using rewrite::kZero;
 using sass::imm;
 using sass::Instruction;
 using sass::Mod;
@@ -20,8 +23,6 @@ using sass::OperandKind;
 using sass::pred;
 using sass::reg;
 
-constexpr Operand kZero = reg(sass::kRZ);
-constexpr Operand kTrue = pred(sass::kPT);
 constexpr sass::Sm kFirstWithWarpSums{80};
 constexpr uint32_t kFactor = 0x9e3779b1;
 constexpr uint32_t kHalfWordBits = 16;
@@ -44,10 +45,6 @@ bool sums_atomically(const Instruction& instruction) {
           std::ranges::any_of(instruction.modifiers, is_floating));
 }
 
-void logic(Emitter& code, uint32_t table, Operand result, Operand left, Operand right) {
-  code.emit(Op::LOP3, {Mod::LUT}, {kTrue, result, left, right, kZero, imm(table), sass::negated(kTrue)});
-}
-
 void add_to_memory(Emitter& code, uint8_t pair, Operand amount, sass::Guard guard) {
   code.emit(rewrite::global_reduction(code.sm()), {Mod::E, Mod::ADD, Mod::STRONG, Mod::GPU},
             {sass::memory(reg(pair, 2), 0), amount}, guard);
@@ -55,15 +52,14 @@ void add_to_memory(Emitter& code, uint8_t pair, Operand amount, sass::Guard guar
 
 void point_at_sum(Emitter& code, uint8_t pair, Operand work, uint64_t table) {
   const auto advance = [&](uint32_t mask, uint32_t words) {
-    logic(code, sass::kBoth, work, work, imm(mask));
-    code.emit(Op::IMAD, {Mod::WIDE, Mod::U32},
-              {reg(pair, 2), kTrue, work, imm(words * sizeof(uint32_t)), reg(pair, 2)});
+    bit_and(code, work, work, imm(mask));
+    rewrite::advance(code, pair, work, words * sizeof(uint32_t));
   };
   code.move_wide(pair, table);
   code.move(work.index, probes::grid_id(code.sm()));
   advance(SumTable::kSlots - 1, 1);
   advance(~(SumTable::kSlotsInPage - 1), SumTable::kStripes - 1);
-  code.emit(Op::S2R, {}, {work, sass::special(sass::SpecialRegister::VIRTUALSMID)});
+  read_special(code, work, sass::SpecialRegister::VIRTUALSMID);
   advance(SumTable::kStripes - 1, SumTable::kSlotsInPage);
 }
 
@@ -72,23 +68,21 @@ void hash_operands(Emitter& code, const Instruction& store, bool with_address, O
   const auto* address = std::ranges::find(store.operands, OperandKind::Memory, &Operand::kind).operator->();
   code.move(hash.index, imm(1));
   if (with_address) {
-    code.emit(Op::IADD3, {},
-              {hash, kTrue, kTrue, reg(address->index), imm(static_cast<uint32_t>(address->value)), kZero});
-    logic(code, sass::kBoth, hash, hash, imm(kStableAddressBits));
+    add(code, hash, reg(address->index), imm(static_cast<uint32_t>(address->value)));
+    bit_and(code, hash, hash, imm(kStableAddressBits));
   }
   const bool is_byte = store.has(Mod::U8) || store.has(Mod::S8);
   const bool is_half = store.has(Mod::U16) || store.has(Mod::S16);
   for (const Operand& data : std::span(address + 1, store.operands.data() + store.operands.size())) {
     for (int word = 0; word < data.count && data.kind == OperandKind::Register; ++word) {
       Operand value = data.index == sass::kRZ ? kZero : reg(data.index + word);
-      if (is_byte || is_half)
-        logic(code, sass::kBoth, work, std::exchange(value, work), imm(is_byte ? UINT8_MAX : UINT16_MAX));
-      code.emit(Op::IMAD, {}, {hash, hash, imm(kFactor), value});
+      if (is_byte || is_half) bit_and(code, work, std::exchange(value, work), imm(is_byte ? UINT8_MAX : UINT16_MAX));
+      multiply_add(code, hash, hash, imm(kFactor), value);
     }
   }
   for (int round = 0; round < 2; ++round) {
-    code.emit(Op::IMAD, {}, {hash, hash, imm(kFactor), kZero});
-    code.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI}, {work, kZero, imm(kHalfWordBits), hash});
+    multiply_add(code, hash, hash, imm(kFactor), kZero);
+    shift_right(code, work, hash, imm(kHalfWordBits));
     logic(code, sass::kDiffer, hash, hash, work);
   }
 }
@@ -182,10 +176,10 @@ void StoreHash::hand_in_sum(const rewrite::Spot& spot) const {
   const uint8_t speaks = scratch.take_predicate();
   const Operand sum = sass::ureg(sum_.value());
   code.emit(Op::VOTE, {Mod::ANY}, {work, kTrue, kTrue});
-  code.emit(Op::S2R, {}, {reg(pair), sass::special(sass::SpecialRegister::LTMASK)});
-  logic(code, sass::kBoth, work, work, reg(pair));
-  code.emit(Op::ISETP, {Mod::EQ, Mod::U32, Mod::AND}, {pred(speaks), kTrue, work, kZero, kTrue});
-  code.emit(Op::ISETP, {Mod::NE, Mod::U32, Mod::AND}, {pred(speaks), kTrue, kZero, sum, pred(speaks)});
+  read_special(code, reg(pair), sass::SpecialRegister::LTMASK);
+  bit_and(code, work, work, reg(pair));
+  compare(code, speaks, Mod::EQ, work, kZero);
+  compare(code, speaks, Mod::NE, kZero, sum, Mod::AND, pred(speaks));
   point_at_sum(code, pair, work, table_);
   code.move(work.index, sum);
   code.emit(Op::UMOV, {}, {sum, imm(0)});

@@ -7,16 +7,17 @@
 
 #include "arithmetic/format_limits.h"
 #include "probes/codegen/operand_access.h"
+#include "rewrite/integer_code.h"
 
 namespace nanscope::compat {
 namespace {
 
+using rewrite::kTrue;
+using rewrite::kZero;
 using sass::Mod;
 using sass::Op;
 using sass::Operand;
 
-constexpr Operand kZero = sass::reg(sass::kRZ);
-constexpr Operand kTrue = sass::pred(sass::kPT);
 constexpr Operand kFalse = sass::negated(kTrue);
 
 constexpr size_t kForValue = 0;

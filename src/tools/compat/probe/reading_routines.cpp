@@ -78,9 +78,9 @@ class ClassifierWriter : probes::RoutineCode {
       probes::widen(code_, t0_.index, t0_.index, arithmetic::Format::BF16, scalar.element);
     if (scalar.low == scalar.top) return;
     rewrite::load_from_stack(code_, t1_, word_slot(scalar.low));
-    compare(kWork, Mod::EQ, t1_, kZero);
+    compare(code_, kWork, Mod::EQ, t1_, kZero);
     select(t1_, kWork, kZero, 1);
-    bit_or(t0_, t0_, t1_);
+    bit_or(code_, t0_, t0_, t1_);
   }
 
   void classify(const PostedScalar& scalar) {
@@ -90,18 +90,18 @@ class ClassifierWriter : probes::RoutineCode {
     const Operand magnitude = t1_;
     const Operand found = reg(registers_.y);
     const auto mark_unless = [&](Mod test, Operand left, uint32_t right, uint8_t mark) {
-      compare(kWork, test, left, imm(right));
+      compare(code_, kWork, test, left, imm(right));
       select(found, kWork, found, mark);
     };
     const Marks& marks = scalar.marks;
-    bit_and(magnitude, t0_, imm(~kSignBit));
+    bit_and(code_, magnitude, t0_, imm(~kSignBit));
     code_.move(found.index, imm(0));
     if (marks.subnormal != 0) mark_unless(Mod::GE, magnitude, smallest_normal, marks.subnormal);
     if (marks.subnormal != marks.zero) mark_unless(Mod::NE, magnitude, 0, marks.zero);
     if (marks.infinity != 0) mark_unless(Mod::NE, t0_, infinity, marks.infinity);
     if (marks.minus_infinity != 0) mark_unless(Mod::NE, t0_, kSignBit | infinity, marks.minus_infinity);
     if (marks.nan != 0) mark_unless(Mod::LE, magnitude, infinity, marks.nan);
-    bit_or(reg(registers_.exception_class()), reg(registers_.exception_class()), found);
+    bit_or(code_, reg(registers_.exception_class()), reg(registers_.exception_class()), found);
   }
 };
 
@@ -116,12 +116,12 @@ class PublisherWriter : probes::RoutineCode {
   Label write(const Patterns& patterns) {
     const Label entry = code_.new_label();
     code_.bind(entry);
-    compare(kActive, Mod::NE, cell_, imm(probes::kNoSite));
+    compare(code_, kActive, Mod::NE, cell_, imm(probes::kNoSite));
     keep_active_if(Mod::NE, pattern_, kZero);
     leave_unless_active();
 
     if (patterns.per_warp) unite_patterns(patterns.count);
-    add(cell_, cell_, pattern_);
+    add(code_, cell_, cell_, pattern_);
     find_peers(y0_, cell_);
     elect_speakers(y0_, t1_, t1_);
     if (patterns.tallied) tally(patterns.per_warp);
@@ -135,23 +135,23 @@ class PublisherWriter : probes::RoutineCode {
   void unite_patterns(uint32_t count) {
     code_.move(y0_.index, imm(0));
     for (uint32_t bit = 1; bit < count; bit *= 2) {
-      bit_and(t1_, pattern_, imm(bit));
-      compare(kWork, Mod::NE, t1_, kZero, Mod::AND, sass::pred(kActive));
+      bit_and(code_, t1_, pattern_, imm(bit));
+      compare(code_, kWork, Mod::NE, t1_, kZero, Mod::AND, sass::pred(kActive));
       code_.emit(Op::VOTE, {Mod::ANY}, {kZero, sass::pred(kWork), sass::pred(kWork)});
       code_.emit(Op::SEL, {}, {t1_, kZero, imm(bit), sass::negated(sass::pred(kWork))});
-      bit_or(y0_, y0_, t1_);
+      bit_or(code_, y0_, y0_, t1_);
     }
     code_.move(pattern_.index, y0_);
   }
 
   // Expects the speaker's peers in y0.
   void tally(bool per_warp) {
-    read_special(t1_, sass::SpecialRegister::CTAID_X);
-    bit_and(t1_, t1_, imm(RawState::kStripes - 1));
-    multiply_add(t0_, t1_, kRawTallies, t0_);
-    multiply_add(t0_, t0_, kTalliedPatterns, pattern_);
+    read_special(code_, t1_, sass::SpecialRegister::CTAID_X);
+    bit_and(code_, t1_, t1_, imm(RawState::kStripes - 1));
+    multiply_add(code_, t0_, t1_, imm(kRawTallies), t0_);
+    multiply_add(code_, t0_, t0_, imm(kTalliedPatterns), pattern_);
     point(registers_.x, bindings_.state + offsetof(RawState, stripes));
-    advance(registers_.x, t0_, sizeof(uint64_t));
+    advance(code_, registers_.x, t0_, sizeof(uint64_t));
     if (per_warp) {
       code_.move(y0_.index, imm(1));
     } else {
@@ -166,15 +166,15 @@ class PublisherWriter : probes::RoutineCode {
     constexpr uint32_t kWordShift = 5;
     static_assert(kWordBits == 1U << kWordShift);
     const Operand bit = t1_;
-    code_.emit(Op::SHF, {Mod::R, Mod::U32, Mod::HI}, {t0_, kZero, imm(kWordShift), cell_});
+    shift_right(code_, t0_, cell_, imm(kWordShift));
     point(registers_.x, bindings_.seen);
-    advance(registers_.x, t0_, sizeof(uint32_t));
+    advance(code_, registers_.x, t0_, sizeof(uint32_t));
     load_cached(y0_, field(registers_.x, 0));
-    bit_and(t0_, cell_, imm(kWordBits - 1));
+    bit_and(code_, t0_, cell_, imm(kWordBits - 1));
     code_.move(bit.index, imm(1));
     code_.emit(Op::SHF, {Mod::L, Mod::U32}, {bit, bit, t0_, kZero});
     const auto keep_active_unless_seen = [&] {
-      bit_and(y0_, y0_, bit);
+      bit_and(code_, y0_, y0_, bit);
       keep_active_if(Mod::EQ, y0_, kZero);
     };
     keep_active_unless_seen();
@@ -188,11 +188,11 @@ class PublisherWriter : probes::RoutineCode {
     point(registers_.x, bindings_.state + offsetof(RawState, head));
     code_.move(t1_.index, imm(1));
     atomic(Mod::ADD, t1_, field(registers_.x, 0), t1_);
-    bit_and(y0_, t1_, imm(kRawRingEvents - 1));
+    bit_and(code_, y0_, t1_, imm(kRawRingEvents - 1));
     point(registers_.x, bindings_.ring);
-    advance(registers_.x, y0_, sizeof(RawEvent));
-    add(t0_, cell_, imm(bindings_.first_cell));
-    add(t1_, t1_, imm(1));
+    advance(code_, registers_.x, y0_, sizeof(RawEvent));
+    add(code_, t0_, cell_, imm(bindings_.first_cell));
+    add(code_, t1_, t1_, imm(1));
     store(field(registers_.x, 0), reg(registers_.t, 2));
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "rewrite/integer_code.h"
 #include "sass/launch_constants.h"
 #include "sass/logic_tables.h"
 #include "support/error.h"
@@ -12,6 +13,8 @@ namespace nanscope::trace {
 namespace {
 
 using rewrite::Emitter;
+using rewrite::kTrue;
+using rewrite::kZero;
 using rewrite::store_to_stack;
 using sass::imm;
 using sass::Mod;
@@ -22,9 +25,7 @@ using sass::reg;
 using sass::SpecialRegister;
 using Kind = TraceSite::Kind;
 
-constexpr Operand kZero = reg(sass::kRZ);
 constexpr Operand kZeroPair = reg(sass::kRZ, 2);
-constexpr Operand kTrue = pred(sass::kPT);
 
 constexpr sass::Sm kFirstWithSharedWindowRegister{90};
 constexpr sass::Sm kFirstWithClusterConstants{100};
@@ -41,12 +42,12 @@ void load_launch_value(Emitter& code, Kind kind, uint8_t pair) {
   if (kind == Kind::SharedWindow) {
     if (code.sm() < kFirstWithSharedWindowRegister) return load_constant(sass::kSharedWindowOffset);
     code.move(pair, kZero);
-    return code.emit(Op::S2R, {}, {reg(pair + 1), sass::special(SpecialRegister::SWINHI)});
+    return read_special(code, reg(pair + 1), SpecialRegister::SWINHI);
   }
   Operand bytes = sass::constant(0, sass::dynamic_shared_offset(code.sm()));
   if (code.sm() >= kFirstWithClusterConstants) {
     code.emit(Op::CS2R, {Mod::k32}, {reg(pair), sass::special(SpecialRegister::CgaSize)});
-    code.emit(Op::IMAD, {}, {reg(pair), reg(pair), imm(-sass::kClusterConstantsStride), kZero});
+    multiply_add(code, reg(pair), reg(pair), imm(-sass::kClusterConstantsStride), kZero);
     bytes.index = pair;
   }
   code.move(pair, bytes);
@@ -73,7 +74,7 @@ void post_address(Emitter& code, const Operand& address, bool is_wide, uint8_t p
   } else {
     // Only a shared address has a scale: .X4 is selector 1.
     const uint32_t scale = is_wide || address.selector == 0 ? 1 : 2U << address.selector;
-    code.emit(Op::IMAD, {}, {reg(pair), reg(address.index), imm(scale), kZero});
+    multiply_add(code, reg(pair), reg(address.index), imm(scale), kZero);
     code.move(pair + 1, kZero);
     store_to_stack(code, reg(pair, 2), kBaseSlot);
   }
@@ -124,11 +125,11 @@ void TraceProbe::prologue(Emitter& emitter) {
   const Operand x = reg(registers_.x);
   const Operand y = reg(registers_.y);
   const Operand z = reg(registers_.t);
-  emitter.emit(Op::S2R, {}, {x, sass::special(SpecialRegister::CTAID_X)});
-  emitter.emit(Op::S2R, {}, {y, sass::special(SpecialRegister::CTAID_Y)});
-  emitter.emit(Op::S2R, {}, {z, sass::special(SpecialRegister::CTAID_Z)});
+  read_special(emitter, x, SpecialRegister::CTAID_X);
+  read_special(emitter, y, SpecialRegister::CTAID_Y);
+  read_special(emitter, z, SpecialRegister::CTAID_Z);
   emitter.emit(Op::IADD3, {}, {x, kTrue, kTrue, x, y, z});
-  emitter.emit(Op::ISETP, {Mod::NE, Mod::U32, Mod::AND}, {pred(kIsLaterBlock), kTrue, x, kZero, kTrue});
+  compare(emitter, kIsLaterBlock, Mod::NE, x, kZero);
   emitter.branch_if_any(kIsLaterBlock, done, kIsLaterBlock);
   store_to_stack(emitter, kZeroPair, kAddendSlot);
   for (const TraceSite& site : std::span(sites_).first(launch_sites_)) {

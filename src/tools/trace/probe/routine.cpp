@@ -49,13 +49,13 @@ class RoutineWriter : probes::RoutineCode {
   void ballot(Operand result, Operand predicate) { code_.emit(Op::VOTE, {Mod::ANY}, {result, kTrue, predicate}); }
   // Overwrites site_.
   void add_field(Operand sum, SpecialRegister source, uint32_t shift) {
-    read_special(site_, source);
-    multiply_add(sum, site_, 1U << shift, sum);
+    read_special(code_, site_, source);
+    multiply_add(code_, sum, site_, imm(1U << shift), sum);
   }
   // Leaves in spare_ how many of `lanes` lie to that side of each lane.
   void count_lanes(Operand lanes, SpecialRegister side) {
-    read_special(spare_, side);
-    bit_and(spare_, spare_, lanes);
+    read_special(code_, spare_, side);
+    bit_and(code_, spare_, spare_, lanes);
     code_.emit(Op::POPC, {}, {spare_, spare_});
   }
   void put_word(Operand pointer, uint32_t word, Operand data, uint8_t guard) {
@@ -64,17 +64,17 @@ class RoutineWriter : probes::RoutineCode {
 
   // Leaves the ticket in t0, the record's size in t1, and the state's address in x.
   void take_ticket() {
-    compare(kGuarded, Mod::GE, site_, imm(kGuardHolds));
-    compare(kHasAddress, Mod::GE, site_, imm(kGuardHolds | kHasAddresses));
+    compare(code_, kGuarded, Mod::GE, site_, imm(kGuardHolds));
+    compare(code_, kHasAddress, Mod::GE, site_, imm(kGuardHolds | kHasAddresses));
     ballot(t1_, pred(kHasAddress));
     code_.emit(Op::POPC, {}, {t1_, t1_});
-    add(t1_, t1_, imm(kHeaderWords + kHeaderWords - 1));
-    bit_and(t1_, t1_, imm(~(kHeaderWords - 1)));
+    add(code_, t1_, t1_, imm(kHeaderWords + kHeaderWords - 1));
+    bit_and(code_, t1_, t1_, imm(~(kHeaderWords - 1)));
 
     ballot(y0_, kTrue);
     code_.emit(Op::FLO, {Mod::U32}, {y0_, kTrue, y0_});
-    read_special(y1_, SpecialRegister::LANEID);
-    compare(kLeader, Mod::EQ, y1_, y0_);
+    read_special(code_, y1_, SpecialRegister::LANEID);
+    compare(code_, kLeader, Mod::EQ, y1_, y0_);
     point(x_.index, bindings_.state);
     code_.emit(Op::ATOMG, {Mod::E, Mod::ADD, Mod::STRONG, Mod::GPU},
                {kTrue, y1_, sass::memory(x_, offsetof(TraceState, head)), t1_}, when(kLeader));
@@ -89,11 +89,11 @@ class RoutineWriter : probes::RoutineCode {
     point(y_.index, bindings_.ring);
     code_.bind(again);
     code_.emit(Op::LDG, {Mod::E, Mod::STRONG, Mod::GPU}, {kTrue, spare_, known_tail});
-    add(spare_, t0_, sass::negated(spare_));
-    compare(kWork, Mod::LE, spare_, imm(bindings_.ring_words), Mod::AND, pred(kLeader));
-    add(spare_, spare_, t1_);
-    compare(kWaits, Mod::GT, spare_, imm(bindings_.ring_words));
-    compare(kWork, Mod::GT, spare_, imm(bindings_.ring_words), Mod::AND, pred(kWork));
+    add(code_, spare_, t0_, sass::negated(spare_));
+    compare(code_, kWork, Mod::LE, spare_, imm(bindings_.ring_words), Mod::AND, pred(kLeader));
+    add(code_, spare_, spare_, t1_);
+    compare(code_, kWaits, Mod::GT, spare_, imm(bindings_.ring_words));
+    compare(code_, kWork, Mod::GT, spare_, imm(bindings_.ring_words), Mod::AND, pred(kWork));
     code_.emit(Op::LDG, {Mod::E, Mod::STRONG, Mod::SYS}, {kTrue, spare_, sass::memory(y_, 0)}, when(kWork));
     store(known_tail, spare_, kWork);
     code_.branch_if_any(kWaits, again, kWaits);
@@ -102,25 +102,25 @@ class RoutineWriter : probes::RoutineCode {
   // Each store to the host is a packet on the bus, so four lanes write a word each, in one store. Leaves the record's
   // address in x.
   void write_header() {
-    bit_and(t0_, t0_, imm(bindings_.ring_words - 1));
+    bit_and(code_, t0_, t0_, imm(bindings_.ring_words - 1));
     point(x_.index, bindings_.ring + kRingOffset);
-    advance(x_.index, t0_, kWordBytes);
+    advance(code_, x_.index, t0_, kWordBytes);
     ballot(t0_, kTrue);
     count_lanes(t0_, SpecialRegister::GTMASK);
     code_.emit(Op::POPC, {}, {t0_, t0_});
-    compare(kAlone, Mod::LT, t0_, imm(kHeaderWords), Mod::AND, pred(kLeader));
+    compare(code_, kAlone, Mod::LT, t0_, imm(kHeaderWords), Mod::AND, pred(kLeader));
     const uint8_t shares = kWaits;
-    compare(shares, Mod::GE, t0_, imm(kHeaderWords));
-    compare(shares, Mod::LT, spare_, imm(kHeaderWords), Mod::AND, pred(shares));
+    compare(code_, shares, Mod::GE, t0_, imm(kHeaderWords));
+    compare(code_, shares, Mod::LT, spare_, imm(kHeaderWords), Mod::AND, pred(shares));
 
     uint32_t word = 0;
     const auto hand_out = [&] {
       put_word(x_, word, y_, kAlone);
-      compare(kWork, Mod::EQ, spare_, imm(word++));
+      compare(code_, kWork, Mod::EQ, spare_, imm(word++));
       code_.emit(Op::SEL, {}, {t0_, y0_, t0_, pred(kWork)});
       code_.emit(Op::SEL, {}, {t1_, y1_, t1_, pred(kWork)});
     };
-    bit_or(y0_, site_, imm(kWritten));
+    bit_or(code_, y0_, site_, imm(kWritten));
     code_.move(y1_.index, sass::constant(0, sass::grid_id_offset(code_.sm())));
     hand_out();
     ballot(y0_, kTrue);
@@ -137,20 +137,20 @@ class RoutineWriter : probes::RoutineCode {
 
   void read_block() {
     constexpr uint32_t kBlockZShift = 16;
-    read_special(y0_, SpecialRegister::CTAID_X);
-    read_special(y1_, SpecialRegister::CTAID_Y);
+    read_special(code_, y0_, SpecialRegister::CTAID_X);
+    read_special(code_, y1_, SpecialRegister::CTAID_Y);
     add_field(y1_, SpecialRegister::CTAID_Z, kBlockZShift);
-    bit_or(y0_, y0_, imm(kWritten));
+    bit_or(code_, y0_, y0_, imm(kWritten));
   }
 
   void read_thread_and_core() {
-    read_special(y0_, SpecialRegister::TID_X);
+    read_special(code_, y0_, SpecialRegister::TID_X);
     add_field(y0_, SpecialRegister::TID_Y, kThreadYShift);
     add_field(y0_, SpecialRegister::TID_Z, kThreadZShift);
     if (!cores_) return code_.move(y1_.index, imm(kWritten));
     read_warp_slot(y1_);
     add_field(y1_, SpecialRegister::VIRTUALSMID, kMultiprocessorShift);
-    bit_or(y1_, y1_, imm(kWritten));
+    bit_or(code_, y1_, y1_, imm(kWritten));
   }
 
   void write_addresses() {
@@ -158,12 +158,12 @@ class RoutineWriter : probes::RoutineCode {
     code_.branch_if_none(kHasAddress, done, kWork);
     ballot(t0_, pred(kHasAddress));
     count_lanes(t0_, SpecialRegister::LTMASK);
-    advance(x_.index, spare_, kWordBytes);
+    advance(code_, x_.index, spare_, kWordBytes);
     rewrite::load_from_stack(code_, y_, kBaseSlot);
     rewrite::load_from_stack(code_, t_, kAddendSlot);
-    advance(y_.index, t0_, 1);
-    add(y1_, y1_, t1_);
-    bit_or(y1_, y1_, imm(kWritten));
+    advance(code_, y_.index, t0_, 1);
+    add(code_, y1_, y1_, t1_);
+    bit_or(code_, y1_, y1_, imm(kWritten));
     put_word(x_, kHeaderWords, y_, kHasAddress);
     code_.bind(done);
   }
