@@ -38,10 +38,6 @@ std::optional<Format> nth_format(const Instruction& instruction, int n) {
   return std::nullopt;
 }
 
-bool has_any(const Instruction& instruction, std::initializer_list<Mod> modifiers) {
-  return std::ranges::any_of(modifiers, [&](Mod modifier) { return instruction.has(modifier); });
-}
-
 Kind kind_of(Op op) {
   using enum Op;
   // clang-format off
@@ -105,10 +101,10 @@ void keep_only_source(Semantics& step, int n) {
 void find_formats(const Instruction& instruction, Op op, Semantics& step) {
   using enum Op;
   const std::optional<Format> first = nth_format(instruction, 0);
-  const Format half = has_any(instruction, {Mod::BF16_V2, Mod::BF16}) ? Format::BF16 : Format::F16;
+  const Format half = instruction.has_any({Mod::BF16_V2, Mod::BF16}) ? Format::BF16 : Format::F16;
   step.typed = true;
   if (op == DADD || op == DMUL || op == DFMA || op == DSETP || op == DMMA ||
-      (op == MUFU && has_any(instruction, {Mod::RCP64H, Mod::RSQ64H}))) {
+      (op == MUFU && instruction.has_any({Mod::RCP64H, Mod::RSQ64H}))) {
     step.format = step.source_format = Format::F64;
   } else if (op == HADD2 || op == HMUL2 || op == HFMA2 || op == HMNMX2 || op == VHMNMX || op == HSETP2 || op == HSET2) {
     step.source_format = half;
@@ -134,7 +130,7 @@ void find_disguised_move(const Instruction& instruction, Op op, Semantics& step)
     step.kind = Kind::Pass;
     keep_only_source(step, is_minus_zero(0) ? 1 : 0);
   } else if ((op == Op::HFMA2 && source(2).kind == OperandKind::Immediate) ||
-             (op == Op::IMAD && !has_any(instruction, {Mod::X, Mod::HI, Mod::WIDE}) && !source(2).negated)) {
+             (op == Op::IMAD && !instruction.has_any({Mod::X, Mod::HI, Mod::WIDE}) && !source(2).negated)) {
     if (is_zero(source(0)) && is_zero(source(1))) {
       step.kind = Kind::Copy;
       step.typed = false;
@@ -153,14 +149,14 @@ void trim_sources(const Instruction& instruction, Op op, Semantics& step) {
     step.source_count = std::min<uint8_t>(step.source_count, 1);
   } else if (op == Op::F2FP) {
     // The last operand only fills the rest of the word.
-    if (has_any(instruction, {Mod::PACK_AB, Mod::PACK_AB_MERGE_C})) {
+    if (instruction.has_any({Mod::PACK_AB, Mod::PACK_AB_MERGE_C})) {
       step.source_count = 2;
     } else {
       keep_only_source(step, step.source_count > 1 ? 1 : 0);
     }
   } else if (op == Op::F2IP) {
     step.source_count = 2;
-  } else if (step.kind == Kind::Atomic && step.source_count > 1 && has_any(instruction, {Mod::CAS, Mod::CAST})) {
+  } else if (step.kind == Kind::Atomic && step.source_count > 1 && instruction.has_any({Mod::CAS, Mod::CAST})) {
     keep_only_source(step, 1);
   } else if (step.kind == Kind::Logic || is_floating_point(step.kind)) {
     step.source_count = std::min<uint8_t>(step.source_count, kMaxArguments);
@@ -196,8 +192,8 @@ Value word_in(Operand operand, uint8_t lane) {
 bool works_on_pairs(Op op) { return op == Op::FADD2 || op == Op::FMUL2 || op == Op::FFMA2; }
 
 uint8_t lane_count(const Instruction& instruction, Op op, const Semantics& step) {
-  if (op == Op::F2FP) return has_any(instruction, {Mod::UNPACK_B, Mod::UNPACK_B_MERGE_C}) ? 2 : step.source_count;
-  if (op == Op::MUFU) return has_any(instruction, {Mod::F16_V2, Mod::F16x2, Mod::BF16_V2, Mod::BF16x2}) ? 2 : 1;
+  if (op == Op::F2FP) return instruction.has_any({Mod::UNPACK_B, Mod::UNPACK_B_MERGE_C}) ? 2 : step.source_count;
+  if (op == Op::MUFU) return instruction.has_any({Mod::F16_V2, Mod::F16x2, Mod::BF16_V2, Mod::BF16x2}) ? 2 : 1;
   if (op == Op::F2IP || works_on_pairs(op)) return 2;
   const bool scalar = op == Op::F2F || op == Op::F2I || op == Op::FRND;
   return !scalar && bits_of(step.format) == 16 ? 2 : 1;
@@ -312,7 +308,12 @@ bool reduces_floats_in_memory(const Instruction& instruction) {
   return (instruction.op == Op::UBLKRED || instruction.op == Op::LDGMC) && nth_format(instruction, 0);
 }
 
-bool has_tiny_format(const Instruction& instruction) { return has_any(instruction, {Mod::E2M1, Mod::E2M3, Mod::E3M2}); }
+bool sums_in_memory(const Instruction& instruction, const Semantics& step) {
+  const bool may_be_multicast = instruction.op == Op::REDG && instruction.has(Mod::SYS);
+  return step.kind == Kind::Atomic && step.typed && instruction.has(Mod::ADD) && !may_be_multicast;
+}
+
+bool has_tiny_format(const Instruction& instruction) { return instruction.has_any({Mod::E2M1, Mod::E2M3, Mod::E3M2}); }
 
 Source source_of(const Instruction& instruction) {
   const Op op = instruction.op;

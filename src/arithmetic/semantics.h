@@ -72,6 +72,8 @@ Operation operation_of(const sass::Instruction& instruction, const Semantics& st
 sass::Op vector_form(sass::Op op);
 
 bool is_float_product_in_tensor_memory(sass::Op op);
+// A reduction for the whole system may go to a multicast address, which no ordinary load may read.
+bool sums_in_memory(const sass::Instruction& instruction, const Semantics& step);
 // The memory system computes it, so no register holds its operands.
 bool reduces_floats_in_memory(const sass::Instruction& instruction);
 // It names an FP4 or FP6 format.

@@ -92,6 +92,10 @@ enum class Operation : uint8_t {
   Quantize,  // A conversion to FP4 or FP6, which gives the largest value for a NaN or an infinity.
 };
 
+constexpr bool is_exponential(Operation operation) {
+  return operation == Operation::Exp || operation == Operation::Exp2 || operation == Operation::Exp10;
+}
+
 constexpr bool is_special_case(Operation operation) {
   return operation == Operation::Pole || operation == Operation::Undefined;
 }

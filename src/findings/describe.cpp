@@ -148,6 +148,7 @@ Finding finding_at(const std::string& kernel, uint64_t launch, const records::La
   const std::string name = kernel.empty() ? "" : demangle(kernel);
   records::LaunchContext context = with_names(recorded, name, symbolizer);
   Finding finding{.place = place_in(context, in_kernel, {.kernel = name, .launch = launch}), .is_seen = false};
+  for (const cubin::SourceFrame& frame : in_kernel) finding.device_stack.push_back(to_frame(frame));
   add_context(std::move(context), finding);
   return finding;
 }

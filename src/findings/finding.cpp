@@ -37,10 +37,7 @@ bool Report::check_failed() const {
 }
 
 std::string_view name_of(Severity severity) { return pick(severity, "note", "warning", "error"); }
-std::string_view name_of(Kind kind) {
-  return pick(kind, "nan", "inf", "div0", "subnormal", "differs", "underflow", "saturation", "absorption",
-              "cancellation", "rounding");
-}
+std::string_view name_of(Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 std::string_view name_of(Origin origin) { return pick(origin, "born", "loaded"); }
 std::string_view name_of(Fate fate) {
   return pick(fate, "discarded", "swallowed", "became", "stored", "trapped", "lost");

@@ -29,6 +29,9 @@ enum class Kind : uint8_t {
   Cancellation,
   Rounding
 };
+inline constexpr auto kKindNames =
+    std::to_array<std::string_view>({"nan", "inf", "div0", "subnormal", "differs", "underflow", "saturation",
+                                     "absorption", "cancellation", "rounding"});
 enum class Origin : uint8_t { Born, Loaded };
 enum class Fate : uint8_t { Discarded, Swallowed, Became, Stored, Trapped, Lost };
 

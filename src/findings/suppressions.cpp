@@ -77,11 +77,8 @@ Suppressions::Rule Suppressions::parse_rule(std::string_view text) {
   const size_t colon = text.find(':');
   if (colon == std::string_view::npos) throw Error("'{}' is not a rule: write {}", printable(text), kRuleShape);
   Rule rule{.kind = boost::to_lower_copy(std::string(boost::trim_copy(text.substr(0, colon))))};
-  constexpr auto kKinds =
-      std::to_array<std::string_view>({"nan", "inf", "div0", "subnormal", "differs", "underflow", "saturation",
-                                       "absorption", "cancellation", "rounding", "*"});
-  if (std::ranges::count(kKinds, rule.kind) == 0) {
-    throw Error("unknown kind '{}': choose from {}", printable(rule.kind), fmt::join(kKinds, ", "));
+  if (rule.kind != "*" && std::ranges::count(kKindNames, rule.kind) == 0) {
+    throw Error("unknown kind '{}': choose from {}, *", printable(rule.kind), fmt::join(kKindNames, ", "));
   }
 
   text = take_conditions(text.substr(colon + 1), rule);

@@ -141,6 +141,10 @@ Instruction decode(Word word, Sm sm) {
 
 bool Instruction::has(Mod modifier) const { return std::ranges::find(modifiers, modifier) != modifiers.end(); }
 
+bool Instruction::has_any(std::initializer_list<Mod> wanted) const {
+  return std::ranges::find_first_of(modifiers, wanted) != modifiers.end();
+}
+
 const Operand& Instruction::source(size_t n) const {
   size_t seen = 0;
   for (const Operand& operand : operands) {

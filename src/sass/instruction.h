@@ -35,6 +35,7 @@ struct Instruction {
   bool writes_partly = false;
 
   bool has(Mod modifier) const;
+  bool has_any(std::initializer_list<Mod> wanted) const;
   // The n-th operand that is not a result.
   const Operand& source(size_t n) const;
 };

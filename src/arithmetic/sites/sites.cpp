@@ -31,12 +31,6 @@ bool narrows(const Semantics& step) {
   return bits_of(step.format) <= bits_of(step.source_format) && step.format != step.source_format;
 }
 
-// A reduction for the whole system may go to a multicast address, which no ordinary load may read.
-bool sums_in_memory(const sass::Instruction& instruction, const Semantics& step) {
-  const bool may_be_multicast = instruction.op == Op::REDG && instruction.has(Mod::SYS);
-  return step.kind == Kind::Atomic && step.typed && instruction.has(Mod::ADD) && !may_be_multicast;
-}
-
 class SiteFinder {
  public:
   SiteFinder(const Values& values, const SiteOptions& options)

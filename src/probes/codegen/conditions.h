@@ -51,11 +51,6 @@ Condition is_finite(const Value& value);
 // Values up to here are tame: a product of three of them cannot overflow.
 double tame_limit(Format format);
 
-constexpr bool is_exponential(arithmetic::Operation operation) {
-  using enum arithmetic::Operation;
-  return operation == Exp || operation == Exp2 || operation == Exp10;
-}
-
 constexpr bool is_undefined_below_zero(arithmetic::Operation operation) {
   using enum arithmetic::Operation;
   return operation == Sqrt || operation == Rsqrt || operation == Log || operation == Log2 || operation == Log10;

@@ -165,8 +165,6 @@ class PrecisionSection final : public findings::Section {
     finding.place.offset = loss.offset;
     finding.place.instruction = loss.instruction;
     finding.changed_ns = loss.time_ns;
-    for (const cubin::SourceFrame& frame : loss.frames)
-      finding.device_stack.push_back({.file = frame.file, .line = frame.line, .function = demangle(frame.function)});
     for (const RawOperand& operand : loss.example.operands)
       finding.operands.push_back(findings::read_scalar(operand.bits, operand.how));
     finding.loss = {.share = loss.share / LossRecord::kWhole,

@@ -25,10 +25,6 @@ using sass::Mod;
 constexpr size_t kMostCopies = 8;
 constexpr size_t kMostCopiesInLoop = 4;
 
-bool has_any(const sass::Instruction& instruction, std::initializer_list<Mod> modifiers) {
-  return std::ranges::any_of(modifiers, [&](Mod modifier) { return instruction.has(modifier); });
-}
-
 class SiteFinder {
  public:
   SiteFinder(const rewrite::Program& program, const cubin::LineTable& lines)
@@ -92,13 +88,13 @@ class SiteFinder {
     const arithmetic::Semantics& step = ssa_.step(index);
     const bool is_uniform = arithmetic::vector_form(instruction.op) != instruction.op;
     // Whoever names a rounding mode has thought about rounding.
-    const bool is_deliberate = has_any(instruction, {Mod::RZ, Mod::RM, Mod::RP, Mod::RS, Mod::SAT});
+    const bool is_deliberate = instruction.has_any({Mod::RZ, Mod::RM, Mod::RP, Mod::RS, Mod::SAT});
     if (routines_.muted[index] || is_uniform || is_deliberate || program_.is_relocated(index) || !step.typed) return;
     Site site{.instruction = index,
               .shown = index,
               .operation = operation_of(instruction, step),
               .format = step.format,
-              .flushes = has_any(instruction, {Mod::FTZ, Mod::FMZ}),
+              .flushes = instruction.has_any({Mod::FTZ, Mod::FMZ}),
               .saturates = instruction.has(Mod::SATFINITE),
               .drops_negatives = instruction.has(Mod::RELU)};
     if (step.kind == Kind::Atomic) return add_atomic(std::move(site));
@@ -107,7 +103,7 @@ class SiteFinder {
         step.kind == Kind::Convert && bits_of(step.format) < bits_of(step.source_format) && step.format != Format::E8M0;
     // A product may scale its result by a power of two, which only a division's steps use.
     const bool computes = (step.kind == Kind::Add || step.kind == Kind::Multiply || step.kind == Kind::MultiplyAdd) &&
-                          !has_any(instruction, {Mod::D2, Mod::D4, Mod::D8, Mod::M2, Mod::M4, Mod::M8});
+                          !instruction.has_any({Mod::D2, Mod::D4, Mod::D8, Mod::M2, Mod::M4, Mod::M8});
     if (!narrows && !computes && step.kind != Kind::MinMax) return;
     for (const arithmetic::Lane& lane : lanes_of(instruction, step)) {
       if (step.kind != Kind::MinMax || may_clip(lane, index))
@@ -118,10 +114,10 @@ class SiteFinder {
 
   void add_integer_cast(Site site) {
     const sass::Instruction& instruction = ssa_.instruction(site.instruction);
-    const bool is_wide = has_any(instruction, {Mod::S64, Mod::U64});
-    if (has_any(instruction, {Mod::S8, Mod::U8, Mod::S16, Mod::U16}) || site.format == Format::F64) return;
+    const bool is_wide = instruction.has_any({Mod::S64, Mod::U64});
+    if (instruction.has_any({Mod::S8, Mod::U8, Mod::S16, Mod::U16}) || site.format == Format::F64) return;
     site.operation = Operation::Convert;
-    site.integer = has_any(instruction, {Mod::U32, Mod::U64}) ? Integer::Unsigned : Integer::Signed;
+    site.integer = instruction.has_any({Mod::U32, Mod::U64}) ? Integer::Unsigned : Integer::Signed;
     add_element(site, std::array{Value{ssa_.source(site.instruction, 0), is_wide ? Format::F64 : Format::F32}});
     add(std::move(site));
   }
@@ -129,8 +125,7 @@ class SiteFinder {
   // Of a vector, only the first word.
   void add_atomic(Site site) {
     const sass::Instruction& instruction = ssa_.instruction(site.instruction);
-    const bool may_be_multicast = instruction.has(Mod::SYS);
-    if (!instruction.has(Mod::ADD) || may_be_multicast ||
+    if (!sums_in_memory(instruction, ssa_.step(site.instruction)) ||
         arithmetic::space_of(instruction) == arithmetic::Space::Shared)
       return;
     site.loaded_words = site.format == Format::F64 ? 2 : 1;

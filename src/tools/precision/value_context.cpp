@@ -22,10 +22,6 @@ bool is_in(const std::vector<Term>& terms, const Term& term) {
 
 }  // namespace
 
-bool is_exponential(Operation operation) {
-  return operation == Operation::Exp || operation == Operation::Exp2 || operation == Operation::Exp10;
-}
-
 ContextFinder::ContextFinder(const arithmetic::Terms& terms, const arithmetic::Routines& routines)
     : terms_(terms), routines_(routines) {
   for (const arithmetic::Routine& routine : routines.all) {

@@ -71,6 +71,4 @@ class ContextFinder {
   std::unordered_map<ValueId, const arithmetic::Routine*> makers_;
 };
 
-bool is_exponential(arithmetic::Operation operation);
-
 }  // namespace nanscope::precision

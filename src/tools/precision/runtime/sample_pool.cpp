@@ -27,7 +27,7 @@ void clear(Request& request) {
 }  // namespace
 
 SamplePool::SamplePool(const std::shared_ptr<runtime::Context>& context)
-    : owner_(context), context_(context->handle()), free_{{0, Cursor::kRows}} {
+    : owner_(context), context_(context->handle()) {
   constexpr size_t kRequestBytes = Request::kCount * sizeof(Request);
   std::tie(pages_, memory_.requests) = context->share_pages(kRequestBytes + kRowsWithMargin * sizeof(Row));
   memory_.rows = memory_.requests + kRequestBytes;
@@ -45,11 +45,10 @@ std::optional<Loan> SamplePool::lend(Order order, bool urgent) {
   const uint32_t wanted = rows_for(order);
   std::optional<Loan>& requester = requesters_[order.grid_id % Request::kCount];
   if ((requester && !has_ended(*requester)) || (!urgent && free_rows_ < Cursor::kRows / 2)) return std::nullopt;
-  const auto run = std::ranges::find_if(free_, [&](const auto& entry) { return entry.second >= wanted; });
+  const auto run = std::ranges::find_if(free_, [&](const Run& rows) { return boost::icl::length(rows) >= wanted; });
   if (run == free_.end()) return std::nullopt;
-  const Loan loan{order, run->first};
-  if (run->second > wanted) free_.emplace(run->first + wanted, run->second - wanted);
-  free_.erase(run);
+  const Loan loan{order, run->lower()};
+  free_ -= Run(loan.first_row, loan.first_row + wanted);
   free_rows_ -= wanted;
   if (std::exchange(requester, loan)) clear(request_for(order));
   for (uint32_t warp = 0; warp < order.warps(); ++warp) {
@@ -81,18 +80,7 @@ void SamplePool::take_back(const Loan& loan) {
     clear(request_for(loan.order));
   }
   free_rows_ += rows_for(loan.order);
-  auto run = free_.emplace(loan.first_row, rows_for(loan.order)).first;
-  if (run != free_.begin()) --run;
-  // The new run is this one or the next, and either may touch the one after it.
-  for (int round = 0; round < 2 && std::next(run) != free_.end(); ++round) {
-    const auto next = std::next(run);
-    if (run->first + run->second == next->first) {
-      run->second += next->second;
-      free_.erase(next);
-    } else {
-      run = next;
-    }
-  }
+  free_ += Run(loan.first_row, loan.first_row + rows_for(loan.order));
 }
 
 }  // namespace nanscope::precision

@@ -5,11 +5,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
+
+#include <boost/icl/interval_set.hpp>
 
 #include "runtime/twins/context.h"
 #include "tools/precision/sampler.h"
@@ -66,7 +67,8 @@ class SamplePool {
   std::span<Request> requests_;
 
   std::mutex mutex_;
-  std::map<uint32_t, uint32_t> free_;  // The length of each run of rows, by its first.
+  using Run = boost::icl::right_open_interval<uint32_t>;
+  boost::icl::interval_set<uint32_t, std::less, Run> free_{Run(0, Cursor::kRows)};
   uint32_t free_rows_ = Cursor::kRows;
   // The last loan to use each request. A graph's next replay needs it as soon as that launch has ended.
   std::vector<std::optional<Loan>> requesters_{Request::kCount};
