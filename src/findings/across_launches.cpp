@@ -250,14 +250,18 @@ class DraftFinder {
     // In a fused kernel, the host's line depends on the instruction, which the inexact draft only guessed.
     const records::LaunchContext* context = history_.context_of(*vague.evidence.launch);
     const bool is_fused = context != nullptr && !context->fused.empty();
+    const auto is_in_chain = [&](const std::pair<const Kernel*, uint32_t>& seen) {
+      const auto [where, counter] = seen;
+      return where->record.name == kernel.record.name && where->code_hash == kernel.code_hash &&
+             std::ranges::binary_search(chain, where->site_number({.counter = counter}));
+    };
     DraftIndex best;
     for (const auto& [other, i] : by_key_) {
       const Evidence& evidence = drafts_[i].evidence;
       const bool is_same_call = is_fused || (other.host_line == key.host_line && other.host_file == key.host_file);
       const bool fits = other.exact && other.suppressed == key.suppressed && is_same_call && !drafts_[i].is_replaced &&
                         evidence.severity() >= std::max(vague.evidence.severity(), Severity::Warning) &&
-                        other.kernel == key.kernel && evidence.kernel().code_hash == kernel.code_hash &&
-                        std::ranges::binary_search(chain, evidence.kernel().site_number(evidence.event()));
+                        std::ranges::any_of(drafts_[i].counters, is_in_chain);
       if (fits && (!best || drafts_[i].order < drafts_[*best].order)) best = i;
     }
     if (!best) return;

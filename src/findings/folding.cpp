@@ -38,7 +38,7 @@ KeyMaker::HostLine KeyMaker::host_line(const Evidence& evidence, arithmetic::Ope
   const records::LaunchContext* context = history_.context_of(*evidence.launch);
   if (context == nullptr) return {};
   const auto [entry, is_new] = host_lines_.try_emplace({context, operation});
-  if (is_new) entry->second = {users_frame(*context, operation), !fused_frames(*context, operation).empty()};
+  if (is_new) entry->second = {users_frame(*context, operation), fused_frames(*context, operation).size() == 1};
   return entry->second;
 }
 
@@ -52,7 +52,7 @@ FoldingKey KeyMaker::key_of(const Evidence& evidence) {
   const bool is_users = kernel.is_users_line[kernel.lines[number]];
   const auto [host, is_fused] = is_users ? HostLine{} : host_line(evidence, site.operation);
   // A compiler copies one of the user's operations into every fused kernel that needs its result.
-  if (is_fused) key.kernel = {};
+  if (is_fused && c.exact) key.kernel = {};
   if (host != nullptr) {
     key.host_file = host->file;
     key.host_line = host->line;

@@ -12,7 +12,7 @@
 namespace nanscope::findings {
 
 struct FoldingKey {
-  std::string_view kernel;  // Empty for a fused operation.
+  std::string_view kernel;  // Empty for a fused operation whose line is certain.
   uint64_t code = 0;        // Tells apart kernels of one name, where no line of the user's does.
   std::string_view file;
   uint32_t line = 0;
@@ -53,7 +53,7 @@ class KeyMaker {
 
   struct HostLine {
     const records::HostFrame* frame = nullptr;
-    bool is_fused = false;  // It is the line of an operation within the kernel, and not of the launch.
+    bool is_fused = false;  // It is the one line that fits, of the operations within the kernel.
   };
 
   Shown shown_for(const Evidence& evidence);

@@ -57,6 +57,34 @@ TEST_F(Folding, AnOperationThatIsFusedIntoTwoKernelsIsOneFinding) {
   // The line of the call says nothing of what each kernel does.
   for (const uint32_t launch : {3, 4}) divide_in(launch, {.stack = call, .fused = {{"div", {}}}});
   EXPECT_EQ(briefs().size(), 3);
+
+  // Nor does a line that may be the wrong one.
+  for (const uint32_t launch : {5, 6}) {
+    divide_in(launch,
+              {.stack = call, .fused = {{"div", {python("/src/a.py", 4)}}, {"div", {python("/src/a.py", launch)}}}});
+  }
+  EXPECT_EQ(briefs().size(), 5);
+}
+
+TEST_F(Folding, UnderFastAFusedKernelKeepsItsFindingUntilItsOwnExactOneComes) {
+  const auto launch_fusion = [&](const std::string& name, uint32_t launch, bool is_fast) {
+    KernelSketch fusion(name, 10 * launch);
+    const uint32_t divide = fusion.birth(Operation::Divide, 2, 0);
+    const uint32_t store = fusion.store(0, {divide});
+    fusion.record.chain_ends = is_fast;
+    run.write(fusion.record);
+    run.launched(launch, {.fused = {{"div", {python("/src/a.py", 4)}}}});
+    if (!is_fast) run.see(launch, divide, ExceptionClass::Nan, {0, 0});
+    run.see(launch, store, ExceptionClass::Nan, {kNan});
+  };
+  launch_fusion("forward", 1, true);
+  launch_fusion("backward", 2, true);
+  launch_fusion("forward", 3, false);
+  EXPECT_EQ(briefs().size(), 2);
+
+  launch_fusion("backward", 4, false);
+  EXPECT_THAT(briefs(), ElementsAre("error nan born stored :4"));
+  EXPECT_TRUE(first().exact);
 }
 
 TEST_F(Folding, UnderFastTheEndsOfOneChainAreOneFinding) {

@@ -46,11 +46,11 @@ class RoutineCode {
   static Operand field(uint8_t pair, size_t offset) {
     return sass::memory(sass::reg(pair, 2), static_cast<int32_t>(offset));
   }
-  void load(Operand result, Operand address, Mod scope) {
+  void load(Operand result, Operand address, Mod scope, uint8_t guard = kActive) {
     if (result.count == 2)
       return code_.emit(Op::LDG, {Mod::E, Mod::k64, Mod::STRONG, scope}, {kTrue, result, address},
-                        rewrite::when(kActive));
-    code_.emit(Op::LDG, {Mod::E, Mod::STRONG, scope}, {kTrue, result, address}, rewrite::when(kActive));
+                        rewrite::when(guard));
+    code_.emit(Op::LDG, {Mod::E, Mod::STRONG, scope}, {kTrue, result, address}, rewrite::when(guard));
   }
   void load_cached(Operand result, Operand address) {
     if (result.count == 2)

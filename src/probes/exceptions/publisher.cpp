@@ -358,6 +358,9 @@ class PublisherWriter : RoutineCode {
     load_cached(y_, counter);
     code_.move(key.index, launch_);
     code_.move(t0_.index, count_);
+    // A stale copy only makes the swap fail, but would let us add to a counter that a concurrent launch has taken.
+    compare(code_, kWork, Mod::EQ, y1_, key, Mod::AND, pred(kActive));
+    load(y_, counter, Mod::GPU, kWork);
     compare(code_, kWork, Mod::NE, y1_, key, Mod::AND, pred(kActive));
     compare_and_swap(counter, kWork);
     compare(code_, kWork, Mod::EQ, y1_, key, Mod::AND, pred(kActive));
