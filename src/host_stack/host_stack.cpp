@@ -91,11 +91,10 @@ HostStackId locate_launch(const LaunchedKernel& kernel) {
   const FusionId fusion = fusion_of(kernel);
   at.key.add(static_cast<uint64_t>(fusion));
   // One line may call several operators. They may share a kernel, and even the depth of their C++ frames.
-  if (is_following_torch()) at.key.add(static_cast<uint64_t>(capture_native_stack(kernel.key)));
+  const bool is_named_by_node = at.node && at.node->has_name();
+  if (!is_named_by_node) at.key.add(static_cast<uint64_t>(stack_of_torch_operator(at.key.value() + kernel.key)));
   if (const std::optional<HostStackId> known = host_table().find_place(at.key.value())) return *known;
-
-  const std::string node_name = at.node ? at.node->name() : "";
-  return add_place(at, fusion, node_name.empty() ? current_torch_operator() : node_name);
+  return add_place(at, fusion, is_named_by_node ? at.node->name() : current_torch_operator());
 }
 
 HostStackId locate_forward_operator() noexcept try {

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <deque>
 #include <filesystem>
 #include <span>
 #include <utility>
@@ -20,8 +22,7 @@ namespace {
 
 constexpr size_t kMostFrames = 128;
 constexpr size_t kMostCachedFrames = 1U << 17U;
-constexpr size_t kRecentStacks = 32;
-constexpr size_t kMostRecentFrames = 64;
+constexpr size_t kRecentPaths = 1U << 12U;
 
 struct ReturnAddress {
   const uintptr_t* slot;
@@ -31,43 +32,39 @@ struct ReturnAddress {
   bool operator==(const ReturnAddress&) const = default;
 };
 
-// A stack that this thread launched from. Unlike the tree's, its words can be read all at once, and with no lock.
-struct RecentStack {
-  const void* floor;  // Null while it holds none.
+// One way through the tree below. Its words lie together, and never change, so it is read quickly and with no lock.
+struct Path {
+  uint64_t root;
   StackId stack;
-  size_t depth;
-  std::array<ReturnAddress, kMostRecentFrames> addresses;
+  std::vector<ReturnAddress> addresses;
 
-  bool is_current(const void* current_floor) const {
-    return floor == current_floor &&
-           std::ranges::all_of(std::span(addresses).first(depth), &ReturnAddress::is_on_stack);
+  bool is_current(uint64_t current_root) const {
+    return root == current_root && std::ranges::all_of(addresses, &ReturnAddress::is_on_stack);
   }
 };
 
-// Stacks as a tree, innermost frame first. A root stands for a thread and its stack pointer.
+// Stacks as a tree, innermost frame first. A root stands for a thread, its stack pointer, and where its stacks end.
 class KnownStacks {
  public:
-  // Leaves what it finds in `recent`, if that has room.
-  std::optional<StackId> find(uint64_t root, const void* floor, RecentStack& recent) const {
+  std::optional<StackId> find(uint64_t root, uint64_t hint) {
+    std::atomic<const Path*>& recent = recent_.at(Fingerprint().add(root).add(hint).value() % recent_.size());
+    if (const Path* path = recent.load(std::memory_order_acquire); path != nullptr && path->is_current(root))
+      return path->stack;
+
     const std::lock_guard lock(mutex_);
-    recent.floor = nullptr;
-    recent.depth = 0;
     const auto found = roots_.find(root);
     if (found == roots_.end()) return std::nullopt;
     const Node* node = &nodes_[found->second];
     while (!node->stack) {
       const auto edge = std::ranges::find_if(node->callers, [](const Edge& e) { return e.address.is_on_stack(); });
       if (edge == node->callers.end()) return std::nullopt;
-      if (recent.depth < kMostRecentFrames) recent.addresses.at(recent.depth) = edge->address;
-      ++recent.depth;
       node = &nodes_[edge->node];
     }
-    recent.stack = *node->stack;
-    if (recent.depth <= kMostRecentFrames) recent.floor = floor;
+    recent.store(node->path, std::memory_order_release);
     return node->stack;
   }
 
-  void add(uint64_t root, std::span<const ReturnAddress> addresses, StackId stack) {
+  void add(uint64_t root, std::vector<ReturnAddress> addresses, StackId stack) {
     const std::lock_guard lock(mutex_);
     if (nodes_.size() > kMostCachedFrames) {
       roots_.clear();
@@ -77,6 +74,9 @@ class KnownStacks {
     size_t node = roots_.at(root);
     for (const ReturnAddress& address : addresses) node = caller(node, address);
     nodes_[node].stack = stack;
+    frames_in_paths_ += addresses.size();
+    if (frames_in_paths_ <= kMostCachedFrames)
+      nodes_[node].path = &paths_.emplace_back(Path{root, stack, std::move(addresses)});
   }
 
  private:
@@ -86,7 +86,8 @@ class KnownStacks {
   };
   struct Node {
     std::vector<Edge> callers;
-    std::optional<StackId> stack;  // Set at the outermost frame.
+    std::optional<StackId> stack;  // These two are set at the outermost frame.
+    const Path* path = nullptr;
   };
 
   size_t new_node() {
@@ -103,9 +104,12 @@ class KnownStacks {
     return added;
   }
 
-  mutable std::mutex mutex_;
+  std::array<std::atomic<const Path*>, kRecentPaths> recent_{};
+  std::mutex mutex_;
   std::unordered_map<uint64_t, size_t> roots_;
   std::vector<Node> nodes_;
+  std::deque<Path> paths_;  // Never freed, since any thread may be reading one.
+  size_t frames_in_paths_ = 0;
 };
 
 struct UnwoundFrame {
@@ -212,17 +216,17 @@ std::vector<records::HostFrame> describe(std::span<const UnwoundFrame> unwound) 
 
 }  // namespace
 
-[[gnu::noinline]] StackId capture_native_stack(uint64_t hint) {
-  constinit thread_local std::array<RecentStack, kRecentStacks> recent_stacks{};
-  const void* const floor = __builtin_frame_address(0);
-  RecentStack& recent = recent_stacks.at(hint % kRecentStacks);
-  if (recent.is_current(floor)) return recent.stack;
-
+[[gnu::noinline]] StackId capture_native_stack(uint64_t hint, const void* boundary) {
   static auto* const known = new KnownStacks;
-  const uint64_t root = Fingerprint().add(floor).add(pthread_self()).value();
-  if (const std::optional<StackId> stack = known->find(root, floor, recent)) return *stack;
+  const void* const floor = __builtin_frame_address(0);
+  const uint64_t root = Fingerprint().add(floor).add(pthread_self()).add(boundary).value();
+  if (const std::optional<StackId> stack = known->find(root, hint)) return *stack;
 
-  const std::vector<UnwoundFrame> frames = unwind(floor);
+  std::vector<UnwoundFrame> frames = unwind(floor);
+  if (const std::optional<LoadedModule> module = module_at(reinterpret_cast<uintptr_t>(boundary))) {
+    const auto last = std::ranges::find_if(frames, [&](const UnwoundFrame& f) { return module->contains(f.address); });
+    if (last != frames.end()) frames.erase(std::next(last), frames.end());
+  }
   Fingerprint key;
   std::vector<ReturnAddress> addresses;
   for (const UnwoundFrame& frame : frames) {
@@ -231,7 +235,7 @@ std::vector<records::HostFrame> describe(std::span<const UnwoundFrame> unwound) 
   }
   std::optional<StackId> stack = host_table().find_stack(key.value());
   if (!stack) stack = host_table().add_stack(key.value(), describe(frames));
-  if (frames.size() - addresses.size() <= kMostUnsavedFrames && !addresses.empty()) known->add(root, addresses, *stack);
+  if (frames.size() - addresses.size() <= kMostUnsavedFrames && !addresses.empty()) known->add(root, std::move(addresses), *stack);
   return *stack;
 }
 

@@ -19,6 +19,10 @@ constexpr size_t kFewActivities = 16;
 constexpr size_t kMostEvents = 1U << 18U;
 // Only kernels that run at the same time can publish out of order.
 constexpr uint64_t kLeastDistance = 256;
+// The thread looks each time that the device has come so many launches further.
+constexpr uint64_t kStride = 32;
+// Threads that launch into one stream at the same time may be numbered out of order.
+constexpr uint64_t kMostMisnumbered = 16;
 constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
 
 bool awaits_bytes(const Activity& activity) {
@@ -79,6 +83,11 @@ void Journal::add(const records::EventRecord& event) {
     events.insert(known, event);
     ++event_count_;
   }
+  if (event.launch < announced_launch_ + kStride) return;
+  announced_launch_ = event.launch;
+  const std::scoped_lock waking(mutex_);
+  has_device_moved_ = true;
+  wanted_.notify_one();
 }
 
 // Whether the oldest activity should be taken without a wait's word that it has ended.
@@ -143,7 +152,38 @@ void Journal::follow_what_is_done() {
   lock.unlock();
   guarded([&] {
     advance(position, patient_from);
-    tracker_.record();
+    record();
+  });
+}
+
+void Journal::record() {
+  tracker_.record();
+  recorded_launch_ = taken_launch_.load();
+}
+
+// A launch starts only once those before it in its stream have ended, and their events come before its own.
+uint64_t Journal::position_of_device() {
+  take_incoming();
+  const uint64_t newest = newest_event_launch_;
+  uint64_t stream = 0;
+  uint64_t ended = 0;
+  for (size_t index = 0; index < activities_.size(); ++index) {
+    const auto* launch = std::get_if<Launched>(&activities_[index]);
+    if (launch == nullptr) continue;
+    if (launch->stream == 0 || (stream != 0 && launch->stream != stream)) break;
+    stream = launch->stream;
+    if (launch->stamp.launch == newest) return taken_ + ended;
+    if (!launch->may_start_early && launch->stamp.launch + kMostMisnumbered <= newest) ended = index;
+  }
+  return taken_;
+}
+
+// This leaves the program's next wait little to do. The open ways change all through a step, so they are seldom written.
+void Journal::follow_behind_device() {
+  const std::scoped_lock working(tracker_mutex_);
+  guarded([this] {
+    advance(position_of_device(), 0);
+    if (taken_launch_ > recorded_launch_ + kSafeDistance) record();
   });
 }
 
@@ -151,9 +191,11 @@ void Journal::run() {
   pthread_setname_np(pthread_self(), "nanscope-memory");
   std::unique_lock lock(mutex_);
   while (!is_destroyed_) {
-    wanted_.wait(lock, [this] { return std::exchange(is_wanted_, false); });
+    wanted_.wait(lock, [this] { return is_wanted_ || has_device_moved_; });
+    const bool is_wanted = std::exchange(is_wanted_, false);
+    if (!is_wanted) has_device_moved_ = false;
     lock.unlock();
-    follow_what_is_done();
+    is_wanted ? follow_what_is_done() : follow_behind_device();
     lock.lock();
   }
 }
@@ -172,7 +214,7 @@ void Journal::note_wait(uint64_t position) {
   const uint64_t taken = taken_;
   const uint64_t backlog = added_ - taken;
   // A report would judge by order an event that is in the file before its launch has been followed.
-  if (has_stakes && (backlog <= kFewActivities || writer_.newest_launch() > taken_launch_)) return catch_up(position);
+  if (has_stakes && (backlog <= kFewActivities || writer_.newest_launch() > recorded_launch_)) return catch_up(position);
   if (has_stakes || backlog >= kBatch) return catch_up_soon(position);
   note_done(position);
 }

@@ -1,8 +1,8 @@
 // Holds a program's activities, in the host's order, until the device has done them, and then gives them to the
 // tracker.
 //
-// The host runs thousands of launches ahead, and a launch's events are all in only once it has ended. Mostly that is
-// learnt at the program's own waits. Any thread may call it, and it calls no driver function.
+// The host runs thousands of launches ahead, and a launch's events are all in only once it has ended. That is learnt at
+// the program's own waits, or from an event of a later launch in its stream. Any thread may call it, and it calls no driver function.
 #pragma once
 
 #include <atomic>
@@ -63,6 +63,7 @@ class Journal {
  private:
   void run();
   void follow_what_is_done();
+  void follow_behind_device();
   void note_done(uint64_t position);
   bool is_overdue() const;
   void name_poisoned_arguments();
@@ -70,6 +71,8 @@ class Journal {
   // These need the tracker's mutex. A copy from `patient_from` on is left until its bytes have been seen.
   void advance(uint64_t position, uint64_t patient_from);
   void guarded(const std::function<void()>& work);
+  void record();
+  uint64_t position_of_device();
   void take_incoming();
   Events take_events(uint64_t launch);
 
@@ -84,11 +87,13 @@ class Journal {
   std::deque<Activity> activities_;
   std::vector<Activity> spare_;  // Empty. It lends `incoming_` its room.
   std::atomic<uint64_t> taken_ = 0;
+  std::atomic<uint64_t> recorded_launch_ = 0;
   std::atomic<bool> has_values_ = false;
 
   alignas(kCacheLine) std::mutex events_mutex_;
   std::map<uint64_t, Events> events_;  // By launch.
   std::vector<uint64_t> late_;
+  uint64_t announced_launch_ = 0;  // The thread was last told that the device is here.
   std::atomic<uint64_t> taken_launch_ = 0;
   std::atomic<uint64_t> newest_event_launch_ = 0;
   std::atomic<size_t> event_count_ = 0;
@@ -99,6 +104,7 @@ class Journal {
   std::atomic<bool> is_closed_ = false;
   std::atomic<bool> has_question_ = false;
   bool is_wanted_ = false;
+  bool has_device_moved_ = false;
   bool is_destroyed_ = false;
   std::condition_variable wanted_;
   uint64_t done_ = 0;  // The position that the device is known to have reached, and the one before that.

@@ -109,7 +109,7 @@ std::string AutogradNode::name() const {
   for (const std::string_view prefix : {"torch::autograd::", "generated::"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
-  return std::string(name == "PyNode" ? "" : name);
+  return std::string(name);
 }
 
 void start_following_autograd(void* library, HostStackId (*locate)() noexcept) {

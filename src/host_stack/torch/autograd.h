@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "host_stack/host_stack.h"
 #include "host_stack/loaded_modules.h"
@@ -13,7 +14,9 @@ struct AutogradNode {
   const char* type = nullptr;  // Its mangled C++ class.
   HostStackId forward = HostStackId::Unknown;
 
-  // Such as "SqrtBackward0". Empty for a node whose backward is written in Python.
+  // Not if its backward is written in Python.
+  bool has_name() const { return std::string_view(type) != "N5torch8autograd6PyNodeE"; }
+  // Such as "SqrtBackward0".
   std::string name() const;
 };
 

@@ -91,6 +91,17 @@ bool is_torch(const LoadedModule& module) {
   return module.path().substr(module.path().rfind('/') + 1) == kTorchLibrary;
 }
 
+const void* interpreter() {
+  static const void* const address = dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault");
+  return address;
+}
+
+// Under --dump, the operator that the program called lies past a stretch of Python.
+bool is_past_python() {
+  const Python* python = Python::get();
+  return python != nullptr && python->is_in_hidden_frames();
+}
+
 }  // namespace
 
 void follow_torch(HostStackId (*locate)() noexcept) {
@@ -120,16 +131,18 @@ void follow_torch(HostStackId (*locate)() noexcept) {
 
 bool is_following_torch() { return operators.load(std::memory_order_relaxed) != nullptr; }
 
+StackId stack_of_torch_operator(uint64_t hint) {
+  if (!is_following_torch()) return StackId::None;
+  return capture_native_stack(hint, is_past_python() ? nullptr : interpreter());
+}
+
 std::string current_torch_operator() {
   const Operators* known = operators;
   if (known == nullptr) return {};
-  static const void* const interpreter = dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault");
-  const Python* python = Python::get();
-  // Under --dump, the operator that the program called lies past a stretch of Python.
-  int stretches = python != nullptr && python->is_in_hidden_frames() ? 2 : 1;
+  int stretches = is_past_python() ? 2 : 1;
   std::string_view outermost;
   bool is_first = true;
-  for (const std::vector<uintptr_t>& stretch : return_addresses_between(interpreter)) {
+  for (const std::vector<uintptr_t>& stretch : return_addresses_between(interpreter())) {
     bool has_operator = false;
     for (const uintptr_t address : stretch) {
       const std::string_view name = known->class_at(address);

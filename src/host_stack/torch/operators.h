@@ -4,6 +4,7 @@
 #include <string>
 
 #include "host_stack/host_stack.h"
+#include "host_stack/table.h"
 
 namespace nanscope::host_stack {
 
@@ -14,5 +15,7 @@ bool is_following_torch();
 // The operator that this thread's innermost Python frame called, such as "aten::softmax", or nothing. It unwinds the
 // stack, and so is slow.
 std::string current_torch_operator();
+// The frames that decide it, which are quick to recognise. `hint` is as for capture_native_stack.
+StackId stack_of_torch_operator(uint64_t hint);
 
 }  // namespace nanscope::host_stack

@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "host_stack/fingerprint.h"
+
 namespace nanscope::runtime {
 namespace {
 
@@ -58,7 +60,13 @@ void Streams::add(CUstream stream) {
   latest_ = stream;
 }
 
+uint64_t Streams::identity(CUstream stream) const {
+  if (stream == CU_STREAM_PER_THREAD) return 0;
+  return host_stack::Fingerprint().add(context_).add(stream).add(destroyed_.load(std::memory_order_relaxed)).value();
+}
+
 void Streams::forget(CUstream stream) {
+  ++destroyed_;
   const std::scoped_lock lock(streams_mutex_);
   // A destroyed stream still finishes its work.
   if (streams_.erase(stream) != 0) work_.add(stream);

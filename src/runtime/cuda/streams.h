@@ -48,6 +48,8 @@ class Streams {
   // Other threads cannot name this thread's default stream, so work there is only known by a marker behind it.
   void mark_this_thread() { work_.add(CU_STREAM_PER_THREAD); }
   void forget(CUstream stream);
+  // Unlike its handle, it is no other stream's. 0 for a thread's default stream.
+  uint64_t identity(CUstream stream) const;
 
   // False if the work launched so far outlasts our timeout. Until that work ends, later calls then fail at once.
   bool wait(std::chrono::milliseconds timeout);
@@ -60,6 +62,7 @@ class Streams {
   CUcontext context_;
   Markers work_;
   std::atomic<CUstream> latest_ = nullptr;
+  std::atomic<uint64_t> destroyed_ = 0;
   std::mutex streams_mutex_;
   std::set<CUstream> streams_;
 

@@ -1,4 +1,6 @@
 // Launches, the attributes that they depend on, and the streams that they run in.
+#include <algorithm>
+#include <span>
 #include <tuple>
 
 #include <fmt/ranges.h>
@@ -19,6 +21,16 @@ CUstream stream_of(const Arguments& arguments) {
   } else {
     return arguments.stream;
   }
+}
+
+template <class Arguments>
+bool is_programmatic(const Arguments& arguments) {
+  if constexpr (requires { arguments.config; }) {
+    return arguments.config != nullptr && arguments.config->attrs != nullptr &&
+           std::ranges::count(std::span(arguments.config->attrs, arguments.config->numAttrs),
+                              CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, &CUlaunchAttribute::id) != 0;
+  }
+  return false;
 }
 
 std::string shape_of(const LaunchCooperativeKernel& launch) {
@@ -73,7 +85,7 @@ void launch(const ApiCall& call) {
     GivenArguments given{.each = arguments.each};
     if constexpr (requires { arguments.extra; }) given.extra = arguments.extra;
     arguments.function = call.session.launcher.enter_launch(call.data.context, arguments.function,
-                                                            named(stream_of(arguments), kDefault), given);
+                                                            named(stream_of(arguments), kDefault), given, is_programmatic(arguments));
   } else {
     if (call.failed()) fall_back<Arguments>(call, named(stream_of(call.arguments<Arguments>()), kDefault));
     const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());

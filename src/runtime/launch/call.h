@@ -15,6 +15,7 @@ struct LaunchCall {
   Coverage::Tally* unchecked = nullptr;  // Set if we chose not to swap.
   const Twin* twin = nullptr;
   GivenArguments given;  // Good until the call returns.
+  bool may_start_early = false;
   // A replay.
   Context* context = nullptr;
   GraphContents* graph = nullptr;

@@ -53,9 +53,9 @@ host_stack::HostStackId Launcher::capture_stack_of(const Kernel* kernel) const {
 }
 
 CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream,
-                                  const GivenArguments& arguments) {
+                                  const GivenArguments& arguments, bool is_programmatic) {
   LaunchCall& now = launch_call;
-  now = {.stream = stream, .given = arguments};
+  now = {.stream = stream, .given = arguments, .may_start_early = is_programmatic};
   now.kernel = registry_.resolve(registry_.context_of(stream, current), handle);
   if (now.kernel == nullptr) return handle;
   const CUfunction function = choose_function(*now.kernel, handle, stream);
@@ -213,6 +213,8 @@ void Launcher::tell_journal(const KnownNode& node, uint64_t number, bool left_ou
   const bool is_checked = twin != nullptr ? !left_out : node.kernel->prepared && node.kernel->facts;
   tracking::Launched launch{
       {caller_of(node), number, now.time_ns, std::move(arguments.facts)}, std::move(arguments.words), is_checked};
+  if (now.kernel == node.kernel) launch.stream = node.kernel->context().streams().identity(now.stream);
+  launch.may_start_early = now.may_start_early;
   for (const auto& extension : extensions_) extension->launched(node.grid, *node.kernel, launch, twin != nullptr);
   journal_->add(std::move(launch));
 }
