@@ -12,6 +12,7 @@
 #include "cubin/shared_state.h"
 #include "cubin/twin_attributes.h"
 #include "cubin/twin_parts.h"
+#include "sass/launch_constants.h"
 #include "support/error.h"
 
 namespace nanscope::cubin {
@@ -19,6 +20,7 @@ namespace {
 
 constexpr int kMostRegisters = 255;
 constexpr uint64_t kBankBytes = 0x10000;
+constexpr std::string_view kSharedPrefix = ".nv.shared.";
 
 class TwinWriter {
  public:
@@ -33,6 +35,7 @@ class TwinWriter {
       sections.push_back({header_of(index), contents_of(index), segment_of(elf_, index)});
     }
     add_module_attributes_if_needed(sections);
+    if (kernel_.extra_shared_bytes != 0) shared_section(sections).sh_size += kernel_.extra_shared_bytes;
     sections[new_section(elf_.section(elf_.symbol_table()).sh_link)].contents = strings_.bytes();
     sections[new_section(elf_.section_names())].contents = names().bytes();
     return write_elf(elf_, file_header(), std::move(sections));
@@ -196,6 +199,22 @@ class TwinWriter {
                                    .sh_link = new_section(elf_.symbol_table()),
                                    .sh_addralign = sizeof(uint32_t)},
                         .contents = twin_module_attributes(index_, kernel_, symbol_map_)});
+  }
+
+  // The kernel's, which is added if it has none. The code has the address of dynamic shared memory, so that stays.
+  Elf64_Shdr& shared_section(std::vector<OutputSection>& sections) {
+    const SectionIndex text = kernel_.functions.front().id;
+    for (const SectionIndex index : elf_.owned_by(text)) {
+      if (elf_.section_name(index).starts_with(kSharedPrefix)) return sections.at(new_section(index)).header;
+    }
+    const std::string name = fmt::format("{}{}", kSharedPrefix, elf_.name(elf_.symbol(elf_.function_symbol(text))));
+    sections.push_back({.header = {.sh_name = names().add(name),
+                                   .sh_type = SHT_NOBITS,
+                                   .sh_flags = SHF_WRITE | SHF_ALLOC | SHF_INFO_LINK,
+                                   .sh_size = sass::kReservedSharedBytes,
+                                   .sh_info = new_section(text),
+                                   .sh_addralign = sizeof(uint32_t)}});
+    return sections.back().header;
   }
 
   const ModuleIndex& index_;

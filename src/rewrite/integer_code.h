@@ -27,6 +27,13 @@ inline void bit_and(Emitter& code, sass::Operand result, sass::Operand left, sas
 inline void bit_or(Emitter& code, sass::Operand result, sass::Operand left, sass::Operand right) {
   logic(code, sass::kEither, result, left, right);
 }
+// As `logic`, of three operands. It also sets the predicate `nonzero`.
+void test_bits(Emitter& code, uint8_t nonzero, uint32_t table, sass::Operand result, sass::Operand first,
+               sass::Operand second, sass::Operand third = kZero);
+
+inline sass::Operand predicate_of(sass::Guard guard) {
+  return guard.negated ? negated(sass::pred(guard.index)) : sass::pred(guard.index);
+}
 
 // Sets the predicate `result` to the test, combined with another predicate.
 void compare(Emitter& code, uint8_t result, sass::Mod test, sass::Operand left, sass::Operand right,

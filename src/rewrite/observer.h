@@ -29,6 +29,8 @@ class Observer {
   virtual std::optional<int> stack_bytes() const { return std::nullopt; }
   // Whether its prologue waits at the block's first barrier, which the kernel may not have asked for.
   virtual bool uses_barrier() const { return false; }
+  // Bytes that it uses past the kernel's own shared memory, static and dynamic. Only one observer may.
+  virtual uint32_t shared_bytes() const { return 0; }
   virtual void begin_section(const SectionContext& /*context*/) {}
   virtual void prologue(Emitter& /*emitter*/) {}
   // For each reachable instruction.

@@ -150,6 +150,7 @@ cubin::RewrittenKernel to_kernel(const Analysis& analysis, const Probe& probe, c
   const Program& program = analysis.program();
   cubin::RewrittenKernel kernel{.register_count = analysis.register_count()};
   kernel.uses_barrier = std::ranges::any_of(observers, &Observer::uses_barrier);
+  for (const Observer* observer : observers) kernel.extra_shared_bytes += observer->shared_bytes();
   if (const auto bytes = stack_bytes(probe, observers))
     kernel.extra_stack_bytes = static_cast<uint32_t>(kSpillBytes + *bytes);
   for (size_t i = 0; i < listings.size(); ++i) {

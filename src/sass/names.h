@@ -125,6 +125,7 @@ enum class SpecialRegister : uint8_t {
   CTAID_X = 37,
   CTAID_Y = 38,
   CTAID_Z = 39,
+  SMEMSZ = 50,
   SWINHI = 47,     // The high word of the shared window's address.
   LMEMHIOFF = 55,  // The bottom of the stack.
   EQMASK = 56,

@@ -103,8 +103,12 @@ void atomic(const Lane& lane) {
   const auto operand = [&](size_t n) { return wide ? lane.pair(n) : lane.word(n); };
   uint64_t old = 0;
   std::memcpy(&old, place.data(), place.size());
-  const bool swaps = lane.has(Mod::CAS) || lane.has(Mod::CAST);
-  const uint64_t next = swaps ? (old == operand(1) ? operand(2) : old) : updated(lane, old, operand(1));
+  uint64_t next = old + 1;
+  if (lane.has(Mod::CAS) || lane.has(Mod::CAST)) {
+    next = old == operand(1) ? operand(2) : old;
+  } else if (!lane.has(Mod::POPC)) {
+    next = updated(lane, old, operand(1));
+  }
   std::memcpy(place.data(), &next, place.size());
   lane.give_flag(0, true);
   if (lane.results.empty()) return;

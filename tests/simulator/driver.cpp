@@ -78,6 +78,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
       return answer(value, 132);
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
       return answer(value, 2048);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+      return answer(value, 227 << 10);
     default:
       return CUDA_ERROR_NOT_SUPPORTED;
   }

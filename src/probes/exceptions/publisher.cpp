@@ -180,8 +180,7 @@ class PublisherWriter : RoutineCode {
     code_.bind(again);
     read_mask(t1_, bit);
     compare(code_, kWork, Mod::NE, y0_, launch_);
-    code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, t1_, t1_, y1_, kZero, imm(sass::kEither), sass::negated(kTrue)},
-               rewrite::unless(kWork));
+    logic(code_, sass::kEither, t1_, t1_, y1_, rewrite::unless(kWork));
     compare(code_, kWork, Mod::NE, t1_, y1_, Mod::OR, pred(kWork));
     narrow_active(kWork);
     compare_and_swap(word, kActive);

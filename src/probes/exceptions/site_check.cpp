@@ -194,12 +194,17 @@ Value preview_result(Emitter& emitter, rewrite::Scratch& scratch, const sass::In
   return {sass::reg(destination.index, destination.count), site.format, site.element};
 }
 
-sass::RegisterSet registers_of_event(const sass::Instruction& instruction, const Site& site) {
-  sass::RegisterSet read = registers_of(with_address(instruction, site));
-  if (site.checked_on == CheckedOn::Result) read |= instruction.reads;
+sass::RegisterSet guards_of(const sass::Instruction& instruction, const Site& site) {
+  sass::RegisterSet read;
   for (const sass::Guard guard : {site.chosen, instruction.guard}) {
     if (!guard.uniform && guard.index != sass::kPT) read.insert(sass::predicate_slot(guard.index));
   }
+  return read;
+}
+
+sass::RegisterSet registers_of_event(const sass::Instruction& instruction, const Site& site) {
+  sass::RegisterSet read = registers_of(with_address(instruction, site)) | guards_of(instruction, site);
+  if (site.checked_on == CheckedOn::Result) read |= instruction.reads;
   return read;
 }
 

@@ -12,6 +12,8 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
 
 // What it takes to make the site's event: its values and guards, a store's address, and what makes a judged result.
 sass::RegisterSet registers_of_event(const sass::Instruction& instruction, const Site& site);
+// The predicates that decide which lanes are at the site.
+sass::RegisterSet guards_of(const sass::Instruction& instruction, const Site& site);
 
 // Fills the stack slots that Classifiers::call expects.
 void post_values(rewrite::Emitter& code, const RoutineRegisters& registers, const sass::Instruction& instruction,

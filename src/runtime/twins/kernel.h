@@ -44,6 +44,7 @@ struct Twin {
   uint32_t first_site = 0;
   Flood* flood = nullptr;  // Null if its kernel cannot have a flood twin.
   bool is_for_flood = false;
+  uint32_t extra_shared_bytes = 0;
   size_t sites_with_nans = 0;                 // For a flood twin, as many as were known when it was made.
   std::unique_ptr<ConstantMirror> constants;  // Null if it reads none.
   // The kernels that it may launch from the device: each original, and its unchanged copy in the twin's module.

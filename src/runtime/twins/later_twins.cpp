@@ -1,5 +1,5 @@
-// TwinBuilder's second thoughts: an exact twin under --fast, one that has more of the callees behind pointers, and one
-// for a flood of NaNs.
+// TwinBuilder's second thoughts: an exact twin under --fast, one that has more of the callees behind pointers, one
+// with less shared memory, and one for a flood of NaNs.
 #include <algorithm>
 #include <set>
 
@@ -52,6 +52,14 @@ void TwinBuilder::learn_missed_callees(Kernel& kernel, CUstream stream) {
         fmt::format("functions that {} calls through pointers stay unchecked: {}", kernel.name, error.what()));
   }
   module.image.value().rest();
+}
+
+// The program wants more than its twin leaves. Add-ons look anew at how much is spare.
+void TwinBuilder::give_back_shared_memory(Kernel& kernel) {
+  const std::scoped_lock lock(kernel.context().build_mutex());
+  const ContextScope scope(kernel.context().handle());
+  if (kernel.twin_count + 1 >= Kernel::kMostTwins) throw Error("{} has been rewritten too often", kernel.name);
+  replace_twin(kernel, kernel.options);
 }
 
 // A site that met its first NaN after the twin was made is in no group, and takes every warp to the checked copy.

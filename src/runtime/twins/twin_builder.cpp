@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "cubin/pointer_targets.h"
+#include "probes/add_on.h"
 #include "records/missed_calls.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/memory/kernel_arguments.h"
@@ -224,6 +225,8 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
     check(driver().cuModuleGetFunction(&twin.function, twin.module, kernel.name.c_str()), "find its twin");
     check(driver().cuFuncLoad(twin.function), "load its twin");
     make_alike(kernel, twin.function);
+    for (const auto& add_on : plan.add_ons()) twin.extra_shared_bytes += add_on->shared_bytes();
+    if (twin.extra_shared_bytes != 0) require_extra_shared_bytes(kernel, twin);
     find_children(kernel, cubin::Cubin(image), twin);
     // Code that we could not follow, behind a pointer or a device-side launch, reads the twin's bank too.
     const bool may_read_constants =
@@ -257,7 +260,14 @@ void TwinBuilder::attribute_changed(const void* handle, CUfunction_attribute att
     if (!kernel->prepared || kernel->may_turn_exact || kernel->may_learn_callees || collector_.has_floods()) {
       const std::scoped_lock wait(kernel->context().build_mutex());
     }
-    for (const Twin& twin : kernel->twins()) copy_attribute(kernel->function, twin.function, attribute);
+    for (const Twin& twin : kernel->twins()) {
+      try {
+        copy_attribute(kernel->function, twin.function, attribute);
+      } catch (const Error&) {
+        if (twin.extra_shared_bytes == 0) throw;
+        if (&twin == &kernel->twins().back()) give_back_shared_memory(*kernel);
+      }
+    }
   }
 }
 

@@ -54,6 +54,7 @@ class TwinBuilder {
   // False if the device is too busy.
   bool load_first_twin(Kernel& kernel);
   void replace_twin(Kernel& kernel, const probes::Options& options);
+  void give_back_shared_memory(Kernel& kernel);
   bool needs_flood_twin(const Kernel& kernel) const;
   void make_flood_twin(Kernel& kernel);
   // Whether the kernel needs a twin.

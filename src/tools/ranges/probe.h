@@ -1,50 +1,47 @@
 // Counts every floating-point value of a kernel by its exponent.
 //
 // An atomic from each lane would be 32 of them for a value. Instead the lanes that share an exponent find each other
-// with MATCH, and the lowest adds their number. The counters exist many times over, in stripes, so that multiprocessors
-// rarely meet at one address. They only grow, and their sum over the stripes is the count.
+// with MATCH, and the lowest adds their number to a stripe. Loops count in their block's tables where they can.
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <optional>
+#include <vector>
 
 #include "probes/add_on.h"
+#include "tools/ranges/block_counters.h"
 #include "tools/ranges/plan.h"
+#include "tools/ranges/stripes.h"
 
 namespace nanscope::ranges {
 
-// Zeroed device memory. Each stripe starts with the plan's cells, of 64 bits each.
-struct Stripes {
-  uint64_t address = 0;
-  uint32_t count = 1;  // A power of two.
-  uint32_t bytes = 0;  // Of each.
-
-  static uint32_t bytes_for(uint32_t cell_count);
-  uint64_t size() const { return uint64_t{count} * bytes; }
-  // Sets the address. The probe computes only its low word, so the stripes must not cross a multiple of 4 GiB. Twice
-  // their size is always room enough.
-  bool place_in(uint64_t start, uint64_t room);
-};
-
 class ExponentProbe final : public probes::AddOn {
  public:
-  explicit ExponentProbe(InstructionRange range = {}) : range_(range) {}
+  explicit ExponentProbe(InstructionRange range = {}, SharedRoom shared_room = {})
+      : range_(range), shared_room_(shared_room) {}
 
   bool plan(const rewrite::Program& program, rewrite::ProbeReads& reads) override;
   const ExponentPlan& planned() const { return plan_; }
   void bind(const Stripes& stripes) { stripes_ = stripes; }
+  void take_uniforms(rewrite::SpareUniforms& spare) override;
 
   std::optional<int> stack_bytes() const override { return 0; }
+  bool uses_barrier() const override { return block_counters_.has_value(); }
+  uint32_t shared_bytes() const override { return block_counters_ ? block_tables_.bytes() : 0; }
+  void prologue(rewrite::Emitter& code) override;
   void before(const rewrite::Spot& spot) override;
   void after(const rewrite::Spot& spot) override;
 
  private:
   // `kept` must survive, though it may not be live.
-  void count(const rewrite::Spot& spot, std::span<const Tally> tallies, const sass::RegisterSet& kept) const;
+  void count(const rewrite::Spot& spot, std::vector<Tally> all, const sass::RegisterSet& kept) const;
 
   InstructionRange range_;
+  SharedRoom shared_room_;
   ExponentPlan plan_;
   Stripes stripes_;
+  BlockTables block_tables_;
+  std::optional<BlockCounters> block_counters_;
 };
 
 }  // namespace nanscope::ranges

@@ -57,3 +57,36 @@ KERNEL(predicates, float) {
   }
   out[threadIdx.x] = x;
 }
+
+// Threads leave before, in and after the loop. Shared memory of both kinds must keep its contents.
+KERNEL(leavers, float) {
+  __shared__ float fixed[45];
+  extern __shared__ char bytes[];
+  fixed[threadIdx.x] = in[threadIdx.x];
+  bytes[threadIdx.x + 1] = static_cast<char>(threadIdx.x + 1);
+  __syncthreads();
+  if (threadIdx.x % 7 == 0) return;
+  float x = in[64 + threadIdx.x];
+#pragma unroll 1
+  for (unsigned i = 0; i < 3 + threadIdx.x % 4; ++i) {
+    x = x * fixed[44 - i] + parameter;
+    if (threadIdx.x == 5 * i) return;
+  }
+  if (threadIdx.x % 3 == 0) out[threadIdx.x] = x * bytes[45 - threadIdx.x] + fixed[threadIdx.x];
+}
+
+KERNEL(double_loop, double) {
+  double x = in[threadIdx.x];
+#pragma unroll 1
+  for (unsigned i = 0; i < 2 + threadIdx.x % 2; ++i) {
+#pragma unroll
+    for (int j = 0; j < 10; ++j) x = x * parameter + in[16 * j + i];
+  }
+  out[threadIdx.x] = x;
+}
+
+KERNEL(waiter, float) {
+  float x = in[threadIdx.x];
+  while (*reinterpret_cast<const volatile int*>(in) == 0) x = x * x + parameter;
+  out[threadIdx.x] = x;
+}

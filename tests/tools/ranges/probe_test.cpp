@@ -14,6 +14,7 @@
 #include "probes/twin_plan.h"
 #include "records/channel.h"
 #include "records/scratch.h"
+#include "sass/launch_constants.h"
 #include "tools/ranges/histogram.h"
 #include "tools/ranges/probe.h"
 
@@ -79,6 +80,7 @@ class Counting : public testing::TestWithParam<std::string> {
     for (uint32_t& word : words) word = is_tame ? (random() & 0x83ff83ff) | 0x3c003c00 : random() << random() % 32;
     launch.blocks = 2;
     launch.threads = kThreads;
+    launch.dynamic_shared_bytes = kThreads + 1;
     launch.parameters = {device.upload(std::as_bytes(std::span(words))), device.allocate(kBufferBytes),
                          0x3fe000003f403a00};
     interpreter::launch(module, GetParam(), launch);
@@ -87,7 +89,7 @@ class Counting : public testing::TestWithParam<std::string> {
   }
 
   std::vector<std::byte> build_twin(const cubin::Cubin& cubin, bool with_checks, InstructionRange range = {}) {
-    probe = std::make_shared<ExponentProbe>(range);
+    probe = std::make_shared<ExponentProbe>(range, room);
     const probes::TwinPlan plan(cubin, cubin.find(GetParam()).value(),
                                 {.check_exceptions = with_checks, .verify = true}, {probe});
     stripes = {.count = 4, .bytes = Stripes::bytes_for(probe->planned().cell_count)};
@@ -127,7 +129,53 @@ class Counting : public testing::TestWithParam<std::string> {
   interpreter::Module original{device, std::as_bytes(std::span(image))};
   std::shared_ptr<ExponentProbe> probe;
   Stripes stripes;
+  SharedRoom room;
 };
+
+class CountingInBlocks : public Counting {
+ protected:
+  void SetUp() override {
+    const size_t bytes = std::max<size_t>(original.shared_bytes(GetParam()), sass::kReservedSharedBytes);
+    room = {.static_bytes = static_cast<uint32_t>(bytes - sass::kReservedSharedBytes), .spare_bytes = 1U << 15U};
+  }
+  void TearDown() override { EXPECT_THAT(probe->shared_bytes(), testing::AllOf(testing::Gt(0), testing::Le(room.spare_bytes))); }
+};
+
+TEST_P(CountingInBlocks, IsExactAlone) { expect_exact_counts(false, kAlone); }
+TEST_P(CountingInBlocks, IsExactBehindScreens) { expect_exact_counts(true, kWithChecks); }
+TEST_P(CountingInBlocks, IsExactInTheCheckedCopy) { expect_exact_counts(false, kWithChecks); }
+
+TEST_P(CountingInBlocks, IsExactWithRoomForFewTables) {
+  room.spare_bytes = GetParam() == "double_loop" ? 9000 : 1100;
+  expect_exact_counts(false, kAlone);
+}
+
+TEST_P(CountingInBlocks, IsExactWhenTablesAreEmptiedOnTheWay) {
+  room.most_in_cell = 100;
+  expect_exact_counts(true, kAlone);
+}
+
+TEST_P(CountingInBlocks, PassesTheVerifierOnOtherTargets) {
+  for (const int architecture : {80, 120}) {
+    const std::string other = image_for(architecture);
+    EXPECT_NO_THROW(build_twin(cubin::Cubin(std::as_bytes(std::span(other))), kWithChecks)) << architecture;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, CountingInBlocks,
+                         testing::Values("outer_product", "routines", "predicates", "leavers", "double_loop"),
+                         [](const auto& kernel) { return kernel.param; });
+
+TEST(BlockTables, AreNotForAKernelThatMayWaitForAnotherBlock) {
+  const std::string image = image_for(90);
+  const cubin::Cubin cubin(std::as_bytes(std::span(image)));
+  const auto tables_of = [&](const char* kernel) {
+    const rewrite::Program program = rewrite::read_program(cubin, cubin.find(kernel).value());
+    return choose_block_tables(program, plan_exponents(program, {}), {.spare_bytes = 1U << 15U}).tables.size();
+  };
+  EXPECT_GT(tables_of("outer_product"), 0);
+  EXPECT_EQ(tables_of("waiter"), 0);
+}
 
 TEST_P(Counting, IsExactAlone) { expect_exact_counts(false, kAlone); }
 TEST_P(Counting, IsExactBehindScreens) { expect_exact_counts(true, kWithChecks); }

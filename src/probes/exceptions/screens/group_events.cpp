@@ -5,7 +5,7 @@
 
 #include "probes/exceptions/site_check.h"
 #include "records/channel.h"
-#include "sass/logic_tables.h"
+#include "rewrite/integer_code.h"
 
 namespace nanscope::probes {
 namespace {
@@ -31,11 +31,9 @@ class GroupEventWriter {
     rewrite::Scratch scratch(code, point(), {});
     const uint8_t is_known = scratch.take_predicate();
     const sass::Operand mask = sass::reg(scratch.take_register());
-    const sass::Operand none = sass::reg(sass::kRZ);
     const sass::Operand known = sass::ureg(published_.copies.at(bit / PublishedSites::kSites));
     code.move(mask.index, sass::imm(1U << bit % PublishedSites::kSites));
-    code.emit(sass::Op::LOP3, {sass::Mod::LUT},
-              {sass::pred(is_known), none, mask, known, none, sass::imm(sass::kBoth), sass::negated(kTrue)});
+    test_bits(code, is_known, sass::kBoth, rewrite::kZero, mask, known);
     if (scratch.saved_anything()) {
       const rewrite::Label stay = code.new_label();
       code.branch_if_none(is_known, stay, is_known);

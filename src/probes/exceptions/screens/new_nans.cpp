@@ -5,19 +5,19 @@
 #include <vector>
 
 #include "probes/codegen/launch_key.h"
+#include "probes/exceptions/site_check.h"
 #include "records/channel.h"
-#include "sass/logic_tables.h"
+#include "rewrite/integer_code.h"
 
 namespace nanscope::probes {
 namespace {
 
 using arithmetic::Role;
 using records::PublishedSites;
+using rewrite::kZero;
 using sass::Mod;
 using sass::Op;
 using sass::Operand;
-
-constexpr Operand kNothing = sass::reg(sass::kRZ);
 
 // It swallows a NaN only if the other is a number.
 bool is_choice_of_two(const Site& site) {
@@ -44,9 +44,9 @@ class NewNanWriter {
         test_for_nan(meets, stretch_, *sites[next]);
       const Operand bit = sass::imm(1U << number % PublishedSites::kSites);
       if (site == sites.front()) {
-        code_.emit(Op::SEL, {}, {met, kNothing, bit, sass::negated(sass::pred(meets_))});
+        code_.emit(Op::SEL, {}, {met, kZero, bit, sass::negated(sass::pred(meets_))});
       } else {
-        logic(sass::kEither, met, bit, rewrite::when(meets_));
+        logic(code_, sass::kEither, met, met, bit, rewrite::when(meets_));
       }
     }
     const auto copy = published_.copies.find(word);
@@ -56,15 +56,15 @@ class NewNanWriter {
       // A warp that came here for a group may need nothing of this word.
       const rewrite::Label done = code_.new_label();
       if (published_.word_of_groups) {
-        code_.emit(Op::ISETP, {Mod::NE, Mod::U32, Mod::AND}, {sass::pred(meets_), kTrue, met, kNothing, kTrue});
+        compare(code_, meets_, Mod::NE, met, kZero);
         code_.branch_if_none(meets_, done, meets_);
       }
       const Operand known = load(word, registers);
       if (has_copy) code_.emit(Op::R2UR, {}, {sass::ureg(copy->second), known});
-      logic(sass::kFirstWithoutSecond, met, known);
+      logic(code_, sass::kFirstWithoutSecond, met, met, known);
       code_.bind(done);
     } else if (has_copy) {
-      logic(sass::kFirstWithoutSecond, met, sass::ureg(copy->second));
+      logic(code_, sass::kFirstWithoutSecond, met, met, sass::ureg(copy->second));
     }
     failed.test_zero(met);
   }
@@ -72,7 +72,7 @@ class NewNanWriter {
   void add_to_copy(uint32_t word) {
     const Operand copy = sass::ureg(published_.copies.at(word));
     const Operand known = load(word, take_load_registers());
-    logic(sass::kEither, known, copy);
+    bit_or(code_, known, known, copy);
     code_.emit(Op::R2UR, {}, {copy, known});
   }
 
@@ -89,11 +89,6 @@ class NewNanWriter {
     return !is_choice_of_two(site) && site.chosen.always() && stretch_.instruction(site.instruction).guard.always();
   }
 
-  void logic(uint32_t table, Operand bits, Operand other, sass::Guard guard = {}) {
-    code_.emit(Op::LOP3, {Mod::LUT}, {kTrue, bits, bits, other, kNothing, sass::imm(table), sass::negated(kTrue)},
-               guard);
-  }
-
   // A stale word only sends the warp to the checked copy.
   Operand load(uint32_t word, LoadRegisters registers) {
     static_assert(offsetof(PublishedSites, launch) == 0 && offsetof(PublishedSites, sites) == sizeof(uint32_t));
@@ -106,8 +101,8 @@ class NewNanWriter {
     make_launch_key(code_, key, first);
     code_.move_wide(pair, published_.address + word * sizeof(PublishedSites));
     code_.emit(Op::LDG, {Mod::E, Mod::k64}, {kTrue, sass::reg(pair, 2), sass::memory(sass::reg(pair, 2), 0)});
-    code_.emit(Op::ISETP, {Mod::EQ, Mod::U32, Mod::AND}, {sass::pred(meets_), kTrue, first, key, kTrue});
-    code_.emit(Op::SEL, {}, {second, second, kNothing, sass::pred(meets_)});
+    compare(code_, meets_, Mod::EQ, first, key);
+    code_.emit(Op::SEL, {}, {second, second, kZero, sass::pred(meets_)});
     return second;
   }
 
@@ -130,7 +125,7 @@ void test_for_nan(FailureFlag& meets, const rewrite::Stretch& stretch, const Sit
   } else {
     for (const Value& argument : arguments) meets.test({Condition::Kind::NotNan, argument});
   }
-  if (!meets.may_fail()) meets.test_zero(kNothing);
+  if (!meets.may_fail()) meets.test_zero(kZero);
   if (!site.ignores_guard) meets.keep_if(stretch.instruction(site.instruction).guard);
   meets.keep_if(site.chosen);
 }
@@ -142,12 +137,8 @@ void learn_published_groups(rewrite::Emitter& code, rewrite::Scratch& scratch, c
 
 sass::RegisterSet registers_of_flooded_sites(const rewrite::Stretch& stretch, const Screen& screen) {
   sass::RegisterSet read;
-  for (const Site* site : screen.flooded_sites) {
-    read |= registers_of(*site);
-    for (const sass::Guard guard : {site->chosen, stretch.instruction(site->instruction).guard}) {
-      if (!guard.uniform && guard.index != sass::kPT) read.insert(sass::predicate_slot(guard.index));
-    }
-  }
+  for (const Site* site : screen.flooded_sites)
+    read |= registers_of(*site) | guards_of(stretch.instruction(site->instruction), *site);
   return read;
 }
 
