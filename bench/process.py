@@ -33,15 +33,16 @@ class Process:
         threading.Thread(target=self._read, daemon=True).start()
 
     def lines(self, timeout: float) -> Iterator[list[str]]:
-        """The words of each line, until the process ends. It is killed if that takes over `timeout` seconds."""
-        deadline = time.monotonic() + timeout
+        """The words of each line, until the process ends. It is killed if it keeps us waiting `timeout` seconds in all."""
         while not self._ended:
+            start = time.monotonic()
             try:
-                line = self._lines.get(timeout=max(0, deadline - time.monotonic()))
+                line = self._lines.get(timeout=max(0, timeout))
             except queue.Empty:
                 self._timed_out = True
                 self.kill()
                 line = None
+            timeout -= time.monotonic() - start
             if line is None:
                 self._ended = True
             else:

@@ -100,15 +100,15 @@ def time_round(session: Session, results: Results, wanted: Mapping[str, Sequence
             if names := [name for name in wanted[program] if results.covers(mode, name)]:
                 yield session.start(program, mode, names)
 
-    # The imports run side by side, and then each process has the machine to itself.
+    # The imports run side by side, and then one process at a time has the machine to itself.
     torch_runs = [run for program in IN_PYTORCH for run in runs_of(program)]
     for run in torch_runs:
         session.await_imports(run)
     for program in COMPILED:
         for run in runs_of(program) if program != "memory" else []:
-            session.time_workloads(run)
-    for run in torch_runs:
-        session.time_workloads(run)
+            session.time_in_turns([run])
+    for program in IN_PYTORCH:
+        session.time_in_turns([run for run in torch_runs if run.program == program])
 
 
 def benchmark(session: Session, results: Results, only: Sequence[str], timeout: float) -> None:

@@ -1,11 +1,12 @@
 """Runs the workload programs in each mode, and judges the runs. Only one of them uses the GPU while it is timed."""
 
+import itertools
 import json
 import os
 import shutil
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +64,7 @@ class Session:
         else:
             command = [str(self._scratch / program), *([count, "flood"] if names else [])]
         report = self._scratch / f"{len(self._processes)}.json"
-        env = {"BENCH_ONLY": ",".join(names)}
+        env = {"BENCH_ONLY": ",".join(names)} | ({"BENCH_TURNS": "1"} if repeats is None else {})
         if mode in OPTIONS:
             kept = ["--out", str(report.with_suffix(""))] if mode == "digest" else []
             command = [self._nanscope, "run", "--json", str(report), *kept, *OPTIONS[mode], "--", *command]
@@ -76,13 +77,20 @@ class Session:
         if ["ready"] in run.process.lines(self._timeout):
             run.seconds_to_load = run.process.last_line_at - run.process.started_at
 
-    def time_workloads(self, run: Run) -> None:
-        """If a workload ends its process, the ones after it get another."""
+    def time_in_turns(self, runs: Sequence[Run]) -> None:
+        for _ in itertools.zip_longest(*map(self._turns_of, runs)):
+            pass
+
+    def _turns_of(self, run: Run) -> Iterator[None]:
+        """Yields while the process waits for a turn. If a workload ends its process, the ones after it get another."""
         process, current, untimed = run.process, None, None
         missing = list(run.names)
         process.resume()
         for words in process.lines(self._timeout):
             match words:
+                case ["turn"]:
+                    yield
+                    process.resume()
                 case ["begin", name]:
                     current = name
                 case ["timed", name, milliseconds, checksum]:
@@ -95,7 +103,7 @@ class Session:
         if error := process.finish(self._timeout):
             self._results.fail(f"{current or run.program}, {run.mode}: {error}")
             if current and (rest := [name for name in missing if name != current]):
-                self.time_workloads(self.start(run.program, run.mode, rest))
+                yield from self._turns_of(self.start(run.program, run.mode, rest))
             return
         if missing:
             self._results.fail(f"{run.program}, {run.mode}: no time for {', '.join(missing)}")

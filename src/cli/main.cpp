@@ -23,6 +23,7 @@
 #include "cli/run.h"
 #include "cli/trace.h"
 #include "records/command.h"
+#include "records/reader.h"
 #include "support/error.h"
 
 namespace nanscope::cli {
@@ -242,6 +243,9 @@ void add_diff(CLI::App& app, int& status) {
     if (std::filesystem::is_directory(options->before) && std::filesystem::is_directory(options->after)) {
       status =
           diff_digests({options->before, report_options(flags.read()), *output}, options->after, options->exit_code);
+    } else if (options->before.ends_with(records::kFileExtension) ||
+               options->after.ends_with(records::kFileExtension)) {
+      throw Error("to compare two runs, give the folders that hold their record files");
     } else if (output->paths().empty() && !output->error_exit_code) {
       status = diff(*options);
     } else {

@@ -38,7 +38,7 @@ struct RewrittenFunction {
 struct RewrittenKernel {
   std::vector<RewrittenFunction> functions;  // The kernel first.
   int register_count = 0;
-  uint32_t extra_stack_bytes = 0;  // Used below the stack pointer, in any function.
+  uint32_t extra_stack_bytes = 0;   // Used below the stack pointer, in any function.
   uint32_t extra_shared_bytes = 0;  // They count as static, and lie past the dynamic ones.
   bool uses_barrier = false;
   // A value for the inserted code to read from bank 3, at appended_constant_offset.

@@ -235,7 +235,8 @@ std::vector<records::HostFrame> describe(std::span<const UnwoundFrame> unwound) 
   }
   std::optional<StackId> stack = host_table().find_stack(key.value());
   if (!stack) stack = host_table().add_stack(key.value(), describe(frames));
-  if (frames.size() - addresses.size() <= kMostUnsavedFrames && !addresses.empty()) known->add(root, std::move(addresses), *stack);
+  if (frames.size() - addresses.size() <= kMostUnsavedFrames && !addresses.empty())
+    known->add(root, std::move(addresses), *stack);
   return *stack;
 }
 

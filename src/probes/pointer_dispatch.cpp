@@ -11,6 +11,7 @@
 #include "records/channel.h"
 #include "records/missed_calls.h"
 #include "rewrite/control_flow.h"
+#include "rewrite/integer_code.h"
 #include "rewrite/scratch.h"
 #include "sass/logic_tables.h"
 
@@ -77,7 +78,7 @@ class DispatchWriter {
   }
 
   void compare(Mod test, Operand a, Operand b, Mod combine = Mod::AND, uint8_t with = sass::kPT) {
-    code_.emit(Op::ISETP, {test, Mod::U32, combine}, {pred(flag_), pred(sass::kPT), a, b, pred(with)});
+    rewrite::compare(code_, flag_, test, a, b, combine, pred(with));
   }
 
   // A binary search on the low word.

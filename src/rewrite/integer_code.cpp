@@ -28,8 +28,10 @@ void logic(Emitter& code, uint32_t table, Operand result, Operand left, Operand 
   code.emit(Op::LOP3, {Mod::LUT}, {kTrue, result, left, right, kZero, sass::imm(table), sass::negated(kTrue)}, guard);
 }
 
-void test_bits(Emitter& code, uint8_t nonzero, uint32_t table, Operand result, Operand first, Operand second, Operand third) {
-  code.emit(Op::LOP3, {Mod::LUT}, {sass::pred(nonzero), result, first, second, third, sass::imm(table), sass::negated(kTrue)});
+void test_bits(Emitter& code, uint8_t nonzero, uint32_t table, Operand result, Operand first, Operand second,
+               Operand third) {
+  code.emit(Op::LOP3, {Mod::LUT},
+            {sass::pred(nonzero), result, first, second, third, sass::imm(table), sass::negated(kTrue)});
 }
 
 void compare(Emitter& code, uint8_t result, Mod test, Operand left, Operand right, Mod combine, Operand with) {

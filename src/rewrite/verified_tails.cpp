@@ -34,11 +34,8 @@ KnownTails& known_tails() {
 sass::Word without_constant(sass::Word word, sass::Sm sm) {
   const sass::Instruction instruction = sass::decode(word, sm);
   const OperandKind kind = instruction.op == Op::RET ? OperandKind::Target : OperandKind::Immediate;
-  const auto constant = std::ranges::find(instruction.operands, kind, &sass::Operand::kind);
   const bool is_unread = instruction.op == Op::MOV || instruction.op == Op::IADD3 || instruction.op == Op::RET;
-  if (!is_unread || constant == instruction.operands.end()) return word;
-  return sass::with_operand(instruction, sm, static_cast<size_t>(constant - instruction.operands.begin()),
-                            {.kind = kind});
+  return is_unread ? sass::with_like_operand(instruction, sm, {.kind = kind}) : word;
 }
 
 bool is_alike(const KnownTail& known, const Tail& tail) {

@@ -181,6 +181,12 @@ Word with_operand(const Instruction& instruction, Sm sm, size_t position, const 
                   {operands.data(), operands.size()});
 }
 
+Word with_like_operand(const Instruction& instruction, Sm sm, const Operand& operand) {
+  const auto old = std::ranges::find(instruction.operands, operand.kind, &Operand::kind);
+  if (old == instruction.operands.end()) return instruction.word;
+  return with_operand(instruction, sm, static_cast<size_t>(old - instruction.operands.begin()), operand);
+}
+
 Word without_modifier(const Instruction& instruction, Sm sm, Mod modifier) {
   auto modifiers = instruction.modifiers;
   modifiers.erase(std::remove(modifiers.begin(), modifiers.end(), modifier), modifiers.end());

@@ -55,6 +55,8 @@ std::string to_string(const Instruction& instruction, Sm sm, uint32_t offset = 0
 // These change one thing and keep every other bit.
 Word with_guard(Word word, Guard guard);
 Word with_operand(const Instruction& instruction, Sm sm, size_t position, const Operand& operand);
+// Replaces the first operand of the same kind, if there is one.
+Word with_like_operand(const Instruction& instruction, Sm sm, const Operand& operand);
 Word without_modifier(const Instruction& instruction, Sm sm, Mod modifier);
 Word without_reuse(const Instruction& instruction);
 

@@ -62,8 +62,8 @@ struct Launched {
   Arguments arguments;                  // Empty if they are not known.
   bool is_checked = false;              // If so, a NaN that it computes with gives an event.
   std::shared_ptr<StepWish> step_wish;  // May be null.
-  uint64_t stream = 0;  // The same for launches of one stream. 0 if that is not known, and in a graph.
-  bool may_start_early = false;  // Before the earlier launches of its stream have ended.
+  uint64_t stream = 0;                  // The same for launches of one stream. 0 if that is not known, and in a graph.
+  bool may_start_early = false;         // Before the earlier launches of its stream have ended.
 };
 
 struct Allocated {

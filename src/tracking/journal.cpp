@@ -37,6 +37,21 @@ bool awaits_bytes(const Activity& activity) {
 
 }  // namespace
 
+// A launch starts only once those before it in its stream have ended, and their events come before its own.
+size_t count_ended(const std::deque<Activity>& activities, uint64_t started_launch) {
+  uint64_t stream = 0;
+  size_t ended = 0;
+  for (size_t index = 0; index < activities.size(); ++index) {
+    const auto* launch = std::get_if<Launched>(&activities[index]);
+    if (launch == nullptr) continue;
+    if (launch->stream == 0 || (stream != 0 && launch->stream != stream)) break;
+    stream = launch->stream;
+    if (launch->stamp.launch == started_launch) return ended;
+    if (!launch->may_start_early && launch->stamp.launch + kMostMisnumbered <= started_launch) ended = index;
+  }
+  return 0;
+}
+
 Journal::Journal(records::Writer& writer, TrackingOptions options, std::function<void(const std::string&)> notice)
     : writer_(writer),
       notice_(std::move(notice)),
@@ -161,28 +176,13 @@ void Journal::record() {
   recorded_launch_ = taken_launch_.load();
 }
 
-// A launch starts only once those before it in its stream have ended, and their events come before its own.
-uint64_t Journal::position_of_device() {
-  take_incoming();
-  const uint64_t newest = newest_event_launch_;
-  uint64_t stream = 0;
-  uint64_t ended = 0;
-  for (size_t index = 0; index < activities_.size(); ++index) {
-    const auto* launch = std::get_if<Launched>(&activities_[index]);
-    if (launch == nullptr) continue;
-    if (launch->stream == 0 || (stream != 0 && launch->stream != stream)) break;
-    stream = launch->stream;
-    if (launch->stamp.launch == newest) return taken_ + ended;
-    if (!launch->may_start_early && launch->stamp.launch + kMostMisnumbered <= newest) ended = index;
-  }
-  return taken_;
-}
-
-// This leaves the program's next wait little to do. The open ways change all through a step, so they are seldom written.
+// This leaves the program's next wait little to do. The open ways change all through a step, so they are seldom
+// written.
 void Journal::follow_behind_device() {
   const std::scoped_lock working(tracker_mutex_);
   guarded([this] {
-    advance(position_of_device(), 0);
+    take_incoming();
+    advance(taken_ + count_ended(activities_, newest_event_launch_), 0);
     if (taken_launch_ > recorded_launch_ + kSafeDistance) record();
   });
 }
@@ -214,7 +214,8 @@ void Journal::note_wait(uint64_t position) {
   const uint64_t taken = taken_;
   const uint64_t backlog = added_ - taken;
   // A report would judge by order an event that is in the file before its launch has been followed.
-  if (has_stakes && (backlog <= kFewActivities || writer_.newest_launch() > recorded_launch_)) return catch_up(position);
+  if (has_stakes && (backlog <= kFewActivities || writer_.newest_launch() > recorded_launch_))
+    return catch_up(position);
   if (has_stakes || backlog >= kBatch) return catch_up_soon(position);
   note_done(position);
 }

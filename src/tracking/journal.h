@@ -2,7 +2,8 @@
 // tracker.
 //
 // The host runs thousands of launches ahead, and a launch's events are all in only once it has ended. That is learnt at
-// the program's own waits, or from an event of a later launch in its stream. Any thread may call it, and it calls no driver function.
+// the program's own waits, or from an event of a later launch in its stream. Any thread may call it, and it calls no
+// driver function.
 #pragma once
 
 #include <atomic>
@@ -19,6 +20,9 @@
 #include "tracking/tracker.h"
 
 namespace nanscope::tracking {
+
+// How many of the first activities are surely over, once that launch has published an event.
+size_t count_ended(const std::deque<Activity>& activities, uint64_t started_launch);
 
 class Journal {
  public:
@@ -72,7 +76,6 @@ class Journal {
   void advance(uint64_t position, uint64_t patient_from);
   void guarded(const std::function<void()>& work);
   void record();
-  uint64_t position_of_device();
   void take_incoming();
   Events take_events(uint64_t launch);
 

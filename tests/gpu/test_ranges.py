@@ -144,6 +144,17 @@ def test_counts_are_exact_when_every_warp_meets_at_one_cell(gpu, program):
     assert histogram(entry_of(run, "repeat")) == {1: 2 * each, 0: each, "zeros": each}, run
 
 
+@pytest.mark.parametrize(
+    ("threads", "rounds", "in_cluster"),
+    [pytest.param(45, 9, 0, marks=pytest.mark.simulated), (45, 9, 1), (1024, 4_500_000, 0)],  # The last passes 2^32.
+)
+def test_loops_count_beside_the_programs_shared_memory(gpu, program, threads, rounds, in_cluster):
+    run = gpu.run([program, "crowd", threads, rounds, in_cluster], "--ranges")
+    each = 2 * threads * (rounds + 1)
+    entry = entry_of(run, "grind")
+    assert (run.stdout, histogram(entry), entry["complete"]) == ("whole\n", {0: 3 * each, 1: each}, True), run
+
+
 @pytest.mark.simulated
 def test_example_overflows_in_fp16_long_before_the_others(gpu):
     example = gpu.compile(EXAMPLES / "reaction_diffusion.cu")

@@ -131,6 +131,10 @@ cudaError_t __cudaGetKernel(const void** kernel, const void* stand_in) {
   *kernel = stand_in;
   return cudaSuccess;
 }
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int device) {
+  return static_cast<cudaError_t>(cuDeviceGetAttribute(value, static_cast<CUdevice_attribute>(which), device));
+}
+
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** values, size_t shared, cudaStream_t stream) {
   return run([&] {
     return with_function(kernel, [&](CUfunction function) {

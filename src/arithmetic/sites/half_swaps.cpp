@@ -13,8 +13,7 @@ Term expected_by(const Terms& terms, Index swap) {
 
 bool swaps_one_half(const Terms& terms, Index index) {
   const sass::Instruction& instruction = terms.ssa().instruction(index);
-  if (terms.ssa().step(index).kind != Kind::Atomic ||
-      !(instruction.has(sass::Mod::CAS) || instruction.has(sass::Mod::CAST)))
+  if (terms.ssa().step(index).kind != Kind::Atomic || !instruction.has_any({sass::Mod::CAS, sass::Mod::CAST}))
     return false;
   const Index merge = terms.writer(terms.source(index, 0));
   return merge != kNone && terms.ssa().instruction(merge).op == sass::Op::PRMT && terms.source(merge, 1).is_value() &&

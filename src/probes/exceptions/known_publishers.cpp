@@ -29,18 +29,13 @@ struct KnownPublisher {
   std::vector<TwinsOwnImmediate> immediates;
 };
 
-sass::Word with_immediate(sass::Word word, sass::Sm sm, uint32_t value) {
-  const sass::Instruction instruction = sass::decode(word, sm);
-  const auto old = std::ranges::find(instruction.operands, sass::OperandKind::Immediate, &sass::Operand::kind);
-  return sass::with_operand(instruction, sm, static_cast<size_t>(old - instruction.operands.begin()), sass::imm(value));
-}
-
 Publisher copy_publisher(const KnownPublisher& known, const rewrite::SectionContext& context,
                          const Bindings& bindings) {
   rewrite::Assembly::Excerpt code = known.code;
   for (const TwinsOwnImmediate& immediate : known.immediates) {
     sass::Word& word = code.lines.at(immediate.line - known.start.line).word;
-    word = with_immediate(word, context.sm(), immediate.value_for(bindings));
+    word = sass::with_like_operand(sass::decode(word, context.sm()), context.sm(),
+                                   sass::imm(immediate.value_for(bindings)));
   }
   const uint32_t first_label = context.assembly.mark().label;
   const auto moved = [&](rewrite::Label label) { return rewrite::Label{label.id - known.start.label + first_label}; };

@@ -84,8 +84,9 @@ void launch(const ApiCall& call) {
     auto& arguments = call.arguments<Arguments>();
     GivenArguments given{.each = arguments.each};
     if constexpr (requires { arguments.extra; }) given.extra = arguments.extra;
-    arguments.function = call.session.launcher.enter_launch(call.data.context, arguments.function,
-                                                            named(stream_of(arguments), kDefault), given, is_programmatic(arguments));
+    arguments.function =
+        call.session.launcher.enter_launch(call.data.context, arguments.function, named(stream_of(arguments), kDefault),
+                                           given, is_programmatic(arguments));
   } else {
     if (call.failed()) fall_back<Arguments>(call, named(stream_of(call.arguments<Arguments>()), kDefault));
     const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());

@@ -25,7 +25,8 @@ class Launcher {
            Graphs& graphs, const Extensions& extensions);
 
   // Gives the function to launch instead. A programmatic launch may start before the last in its stream has ended.
-  CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments, bool is_programmatic);
+  CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments,
+                          bool is_programmatic);
   // The driver has refused the launch. Null unless that was a twin's.
   static CUfunction original_of_refused_twin();
   // The caller has launched that original instead.

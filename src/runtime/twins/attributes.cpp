@@ -54,7 +54,9 @@ void make_alike(const Kernel& kernel, CUfunction twin) {
 }
 
 void require_extra_shared_bytes(const Kernel& kernel, const Twin& twin) {
-  const auto bytes_of = [](CUfunction function) { return attribute_of(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES).value(); };
+  const auto bytes_of = [](CUfunction function) {
+    return attribute_of(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES).value();
+  };
   if (std::cmp_less(bytes_of(twin.function) - bytes_of(kernel.function), twin.extra_shared_bytes))
     throw Error("the driver gave its twin too little shared memory");
 }

@@ -100,7 +100,8 @@ std::vector<bool> find_counting_region(const rewrite::Program& program, std::vec
   return is_inside;
 }
 
-void place_checks(BlockTables& chosen, const rewrite::Program& program, const ExponentPlan& plan, uint32_t most_in_cell) {
+void place_checks(BlockTables& chosen, const rewrite::Program& program, const ExponentPlan& plan,
+                  uint32_t most_in_cell) {
   std::map<BlockId, uint32_t> counts;
   for_each_tally(plan, [&](Index index, const Tally& tally) {
     if (chosen.table_for(index, tally) != nullptr) ++counts[program.block_of[index]];

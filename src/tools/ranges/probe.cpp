@@ -125,7 +125,8 @@ class PieceWriter {
   }
 
   void add_to_cell(const Track& track, const Tally& tally) {
-    const Operand cell = sass::memory(reg(track.address, 2), static_cast<int32_t>(tally.first_cell * Stripes::kCellBytes));
+    const Operand cell =
+        sass::memory(reg(track.address, 2), static_cast<int32_t>(tally.first_cell * Stripes::kCellBytes));
     Stripes::add_to_cell(code_, cell, track.amount, unless(track.flag));
   }
 

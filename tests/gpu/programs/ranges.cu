@@ -173,6 +173,41 @@ void graph() {
   std::printf("%zu nodes\n", nodes);
 }
 
+// Each round has three values of exponent 0 and one of exponent 1. Counting must leave shared memory as it is.
+__global__ void grind(int* damaged, float x, float factor, float addend, int rounds, int dynamic_bytes) {
+  __shared__ int fixed[3];
+  extern __shared__ char bytes[];
+  fixed[threadIdx.x % 3] = 7;
+  for (int i = threadIdx.x; i < dynamic_bytes; i += blockDim.x) bytes[i] = 1;
+  __syncthreads();
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) x = fmaf(x, factor, addend);
+  __syncthreads();
+  bool is_whole = x == 1 && fixed[(threadIdx.x + 1) % 3] == 7;
+  for (int i = threadIdx.x; i < dynamic_bytes; i += blockDim.x) is_whole &= bytes[i] == 1;
+  if (!is_whole) *damaged = 1;
+}
+
+// Twice two blocks. The second time, they take all the shared memory that there is.
+void crowd(int threads, int rounds, bool in_cluster) {
+  int most = 0;
+  CHECK(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0));
+  int* damaged = reinterpret_cast<int*>(new_output());
+  CHECK(cudaMemset(damaged, 0, sizeof(int)));
+  cudaLaunchAttribute pairs{.id = cudaLaunchAttributeClusterDimension, .val = {.clusterDim = {2, 1, 1}}};
+  const cudaLaunchConfig_t config{dim3(2), dim3(threads), 101, nullptr, &pairs, 1};
+  if (in_cluster) {
+    CHECK(cudaLaunchKernelEx(&config, grind, damaged, 1.0f, -1.0f, 2.0f, rounds, 101));
+  } else {
+    grind<<<2, threads, 101>>>(damaged, 1, -1, 2, rounds, 101);
+  }
+  CHECK(cudaFuncSetAttribute(grind, cudaFuncAttributeMaxDynamicSharedMemorySize, most - 16));
+  grind<<<2, threads, most - 16>>>(damaged, 1, -1, 2, 1, 1000);
+  int answer = 1;
+  CHECK(cudaMemcpy(&answer, damaged, sizeof answer, cudaMemcpyDeviceToHost));
+  std::printf("%s\n", answer == 0 ? "whole" : "damaged");
+}
+
 // The largest exponent climbs from 14 to 29.
 void climb(int launches) {
   float* out = new_output();
@@ -204,6 +239,8 @@ int main(int argc, char** argv) {
     climb(std::atoi(argv[2]));
   } else if (scenario == "flood" && argc == 4) {
     flood(std::atoi(argv[2]), std::atoi(argv[3]));
+  } else if (scenario == "crowd" && argc == 5) {
+    crowd(std::atoi(argv[2]), std::atoi(argv[3]), std::atoi(argv[4]) != 0);
   } else {
     return 2;
   }

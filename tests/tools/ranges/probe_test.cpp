@@ -138,7 +138,9 @@ class CountingInBlocks : public Counting {
     const size_t bytes = std::max<size_t>(original.shared_bytes(GetParam()), sass::kReservedSharedBytes);
     room = {.static_bytes = static_cast<uint32_t>(bytes - sass::kReservedSharedBytes), .spare_bytes = 1U << 15U};
   }
-  void TearDown() override { EXPECT_THAT(probe->shared_bytes(), testing::AllOf(testing::Gt(0), testing::Le(room.spare_bytes))); }
+  void TearDown() override {
+    EXPECT_THAT(probe->shared_bytes(), testing::AllOf(testing::Gt(0), testing::Le(room.spare_bytes)));
+  }
 };
 
 TEST_P(CountingInBlocks, IsExactAlone) { expect_exact_counts(false, kAlone); }

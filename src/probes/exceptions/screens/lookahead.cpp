@@ -6,7 +6,7 @@
 #include "arithmetic/format_limits.h"
 #include "arithmetic/semantics.h"
 #include "probes/exceptions/screens/tested_halves.h"
-#include "sass/logic_tables.h"
+#include "rewrite/integer_code.h"
 
 namespace nanscope::probes {
 namespace {
@@ -119,8 +119,7 @@ class RunAhead {
     constexpr uint32_t kSigns = kInBothHalves << (arithmetic::kHalfBits - 1);
     const int fraction_bits = arithmetic::limits_of(is_brain_float ? Format::BF16 : Format::F16).fraction_bits;
     const Operand bits = sass::reg(magnitudes);
-    emitter_.emit(Op::IADD3, {},
-                  {bits, kTrue, kTrue, bits, sass::imm(kInBothHalves << fraction_bits), sass::reg(sass::kRZ)});
+    add(emitter_, bits, bits, sass::imm(kInBothHalves << fraction_bits));
     emitter_.emit(Op::LOP3, {Mod::LUT},
                   {kTrue, bits, bits, sass::imm(kSigns), sass::reg(sum_.value_or(sass::kRZ)),
                    sass::imm(sass::kBothOrThird), sass::negated(kTrue)});

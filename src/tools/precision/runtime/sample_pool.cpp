@@ -41,15 +41,15 @@ SamplePool::SamplePool(const std::shared_ptr<runtime::Context>& context)
 
 std::optional<Loan> SamplePool::lend(Order order, bool urgent) {
   const std::scoped_lock lock(mutex_);
-  while (order.warps() > 1 && rows_for(order) > free_rows_ / kLeastLoansLeft) order.stride *= 2;
+  const uint32_t free_rows = boost::icl::length(free_);
+  while (order.warps() > 1 && rows_for(order) > free_rows / kLeastLoansLeft) order.stride *= 2;
   const uint32_t wanted = rows_for(order);
   std::optional<Loan>& requester = requesters_[order.grid_id % Request::kCount];
-  if ((requester && !has_ended(*requester)) || (!urgent && free_rows_ < Cursor::kRows / 2)) return std::nullopt;
+  if ((requester && !has_ended(*requester)) || (!urgent && free_rows < Cursor::kRows / 2)) return std::nullopt;
   const auto run = std::ranges::find_if(free_, [&](const Run& rows) { return boost::icl::length(rows) >= wanted; });
   if (run == free_.end()) return std::nullopt;
   const Loan loan{order, run->lower()};
   free_ -= Run(loan.first_row, loan.first_row + wanted);
-  free_rows_ -= wanted;
   if (std::exchange(requester, loan)) clear(request_for(order));
   for (uint32_t warp = 0; warp < order.warps(); ++warp) {
     write(request_for(order).parts.at(size_t{warp} * order.stride),
@@ -79,7 +79,6 @@ void SamplePool::take_back(const Loan& loan) {
     requester.reset();
     clear(request_for(loan.order));
   }
-  free_rows_ += rows_for(loan.order);
   free_ += Run(loan.first_row, loan.first_row + rows_for(loan.order));
 }
 

@@ -69,7 +69,6 @@ class SamplePool {
   std::mutex mutex_;
   using Run = boost::icl::right_open_interval<uint32_t>;
   boost::icl::interval_set<uint32_t, std::less, Run> free_{Run(0, Cursor::kRows)};
-  uint32_t free_rows_ = Cursor::kRows;
   // The last loan to use each request. A graph's next replay needs it as soon as that launch has ended.
   std::vector<std::optional<Loan>> requesters_{Request::kCount};
 };

@@ -41,9 +41,11 @@ SharedRoom shared_room_of(CUfunction function) {
   int own = 0;
   int dynamic = 0;
   runtime::check(driver.cuCtxGetDevice(&device), kAction);
-  runtime::check(driver.cuDeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device), kAction);
+  runtime::check(driver.cuDeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device),
+                 kAction);
   runtime::check(driver.cuFuncGetAttribute(&own, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), kAction);
-  runtime::check(driver.cuFuncGetAttribute(&dynamic, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function), kAction);
+  runtime::check(driver.cuFuncGetAttribute(&dynamic, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function),
+                 kAction);
   // A twin may be charged for the driver's share too.
   const int spare = std::min(kMostStaticBytes, most - dynamic) - own - static_cast<int>(sass::kReservedSharedBytes);
   return {static_cast<uint32_t>(own), static_cast<uint32_t>(std::max(spare, 0))};
