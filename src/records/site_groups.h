@@ -29,6 +29,8 @@ class SiteGroups {
   uint32_t first_site() const { return first_site_; }
   std::span<const Group> groups() const { return groups_; }
   std::optional<uint32_t> group_of(uint32_t site) const;
+  // Only of a NaN.
+  std::optional<uint32_t> group_of(const Event& event) const;
 
   // If the event says no more than that its group met a NaN, a number that stands for the group and is no event's
   // counter. Which of its sites comes first is a race.
@@ -40,8 +42,6 @@ class SiteGroups {
 
  private:
   static constexpr uint8_t kNoGroup = UINT8_MAX;
-
-  std::optional<uint32_t> group_of(const Event& event) const;
 
   uint32_t first_site_;
   std::vector<Group> groups_;

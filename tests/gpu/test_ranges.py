@@ -155,6 +155,12 @@ def test_loops_count_beside_the_programs_shared_memory(gpu, program, threads, ro
     assert (run.stdout, histogram(entry), entry["complete"]) == ("whole\n", {0: 3 * each, 1: each}, True), run
 
 
+def test_counting_leaves_room_for_as_many_blocks(gpu, program):
+    run = gpu.undisturbed([program, "fill_device", 9], "--ranges")
+    entry, each = entry_of(run, "grind"), 9 * int(run.stdout)
+    assert (histogram(entry), entry["complete"]) == ({0: 3 * each, 1: each}, True), run
+
+
 @pytest.mark.simulated
 def test_example_overflows_in_fp16_long_before_the_others(gpu):
     example = gpu.compile(EXAMPLES / "reaction_diffusion.cu")

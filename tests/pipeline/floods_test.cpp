@@ -167,6 +167,18 @@ TEST_F(Groups, KeepWarpsOutOfTheCheckedCopy) {
             Rig("pipeline_floods", "unrolled", for_any_flood(careful_)).run(with_nans_in(0)).instructions);
 }
 
+// As the -inf of attention does.
+TEST(Flood, BesideANumberThatFailsTheScreensCostsNoCallForEachNan) {
+  const Flood flood{"products", NAN};
+  Columns columns = flooded(flood.value);
+  for (size_t i = 0; i < columns[1].size(); i += 2) columns[1][i] = 1e30;
+  Rig careful("pipeline_floods", flood.kernel, {.screen = false});
+  const Input input = input_of(flood, columns, 512);
+  const Outcome outcome = Rig("pipeline_floods", flood.kernel, with_groups(careful)).run(input);
+  EXPECT_EQ(outcome.alarms(), careful.run(input).alarms());
+  EXPECT_LT(outcome.instructions, 6 * outcome.original_instructions);
+}
+
 class CheapFloods : public testing::TestWithParam<Flood> {};
 
 TEST_P(CheapFloods, CostLittleMoreThanHealthyData) {

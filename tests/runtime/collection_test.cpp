@@ -91,6 +91,18 @@ TEST(EventFilter, AnotherSiteOfTheSameGroupIsNoNews) {
   EXPECT_EQ(written(6, 12, std::nullopt), 1);
 }
 
+TEST(EventFilter, ASiteOfAGroupBringsNoOtherLaunchesAlong) {
+  for (const bool is_in_group : {false, true}) {
+    EventFilter filter;
+    for (const uint64_t launch : {1, 2, 3}) {
+      const Arrival old{{.counter = 8}, {.number = launch}};
+      filter.take({&old, 1}, launch);
+    }
+    const Arrival fresh{{.counter = 40}, {.number = 4, .first_site = 10}, std::nullopt, is_in_group};
+    EXPECT_EQ(filter.take({&fresh, 1}, 4).launches.size(), is_in_group ? 1 : 2);
+  }
+}
+
 class Filter : public testing::Test {
  protected:
   // Each counter's count goes up by one.

@@ -169,6 +169,16 @@ CUresult cuFuncLoad(CUfunction) { return CUDA_SUCCESS; }
 CUresult cuFuncGetName(const char** name, CUfunction function) { return answer(name, function->name.c_str()); }
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) { return answer(module, function->module); }
 
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
+                                                     size_t dynamic_bytes) {
+  constexpr int kMostBlocks = 32;
+  constexpr int kMostThreads = 2048;
+  const auto held = Machine::get().lock();
+  const size_t bytes = kReservedShared + function->attributes[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] + dynamic_bytes;
+  const auto by_memory = static_cast<int>((kLargestShared + kReservedShared) / bytes);
+  return answer(blocks, std::min({kMostBlocks, kMostThreads / threads, by_memory}));
+}
+
 CUresult cuFuncGetParamInfo(CUfunction function, size_t number, size_t* offset, size_t* size) {
   const auto found = function->parameters.find(number);
   if (found == function->parameters.end()) return CUDA_ERROR_INVALID_VALUE;

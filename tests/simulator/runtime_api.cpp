@@ -135,6 +135,14 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int device)
   return static_cast<cudaError_t>(cuDeviceGetAttribute(value, static_cast<CUdevice_attribute>(which), device));
 }
 
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads, size_t shared, unsigned) {
+  return run([&] {
+    return with_function(kernel, [&](CUfunction function) {
+      return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared);
+    });
+  });
+}
+
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** values, size_t shared, cudaStream_t stream) {
   return run([&] {
     return with_function(kernel, [&](CUfunction function) {

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "arithmetic/format_limits.h"
-#include "sass/logic_tables.h"
+#include "rewrite/integer_code.h"
 
 namespace nanscope::probes {
 
@@ -149,12 +149,9 @@ void FailureFlag::test_zero(Operand bits) { compare_with_zero(Mod::NE, bits); }
 void FailureFlag::test_nonzero(Operand bits) { compare_with_zero(Mod::EQ, bits); }
 
 void FailureFlag::test_not_both(sass::Guard first, sass::Guard second) {
-  const auto holds = [](sass::Guard guard) {
-    return guard.negated ? sass::negated(sass::pred(guard.index)) : sass::pred(guard.index);
-  };
   emitter_.emit(Op::PLOP3, {Mod::LUT},
-                {sass::pred(predicate_), kTrue, holds(first), holds(second), so_far(), sass::imm(sass::kBothOrThird),
-                 sass::imm(0)});
+                {sass::pred(predicate_), kTrue, rewrite::predicate_of(first), rewrite::predicate_of(second), so_far(),
+                 sass::imm(sass::kBothOrThird), sass::imm(0)});
   started_ = true;
 }
 
@@ -171,9 +168,16 @@ void FailureFlag::keep_if(sass::Guard guard) {
                 {sass::pred(predicate_), kTrue, so_far(), kTrue, executes, sass::imm(sass::kAllThree), sass::imm(0)});
 }
 
-void FailureFlag::keep_if_nonzero(uint8_t uniform) {
-  emitter_.emit(Op::ISETP, {Mod::NE, Mod::AND},
-                {sass::pred(predicate_), kTrue, sass::reg(sass::kRZ), sass::ureg(uniform), so_far()});
+void FailureFlag::keep_if_nonzero(Operand bits) {
+  emitter_.emit(Op::ISETP, {Mod::NE, Mod::AND}, {sass::pred(predicate_), kTrue, rewrite::kZero, bits, so_far()});
+}
+
+void FailureFlag::keep_if_clear(uint8_t uniform, uint32_t bit, std::optional<Operand> other) {
+  const Operand bits = sass::reg(temporary());
+  emitter_.move(bits.index, sass::imm(bit));
+  logic(emitter_, sass::kFirstWithoutSecond, bits, bits, sass::ureg(uniform));
+  if (other) bit_or(emitter_, bits, bits, *other);
+  keep_if_nonzero(bits);
 }
 
 }  // namespace nanscope::probes

@@ -36,7 +36,9 @@ class FailureFlag {
   // These keep a failure only where something else holds too.
   void keep_if(sass::Mod comparison, sass::Operand left, sass::Operand right);
   void keep_if(sass::Guard guard);
-  void keep_if_nonzero(uint8_t uniform);
+  void keep_if_nonzero(sass::Operand bits);
+  // Where the uniform register lacks the bit, or `other` is not zero.
+  void keep_if_clear(uint8_t uniform, uint32_t bit, std::optional<sass::Operand> other);
 
  private:
   sass::Operand in_register(const Value& value);

@@ -81,6 +81,14 @@ uint32_t ExceptionProbe::published_bit_of(const Site& site) const {
   return group ? published_.word_of_groups.value() * records::PublishedSites::kSites + *group : number;
 }
 
+std::optional<PublishedBit> ExceptionProbe::copy_of_published_bit(const Site& site) const {
+  if (!is_flooded(site, watch_)) return std::nullopt;
+  const uint32_t bit = published_bit_of(site);
+  const auto copy = published_.copies.find(bit / records::PublishedSites::kSites);
+  if (copy == published_.copies.end()) return std::nullopt;
+  return PublishedBit{copy->second, 1U << bit % records::PublishedSites::kSites};
+}
+
 // Loops come first, since a word without a copy is read at each screen.
 void ExceptionProbe::take_copies_of_published_words(const rewrite::Analysis& analysis,
                                                     rewrite::SpareUniforms& uniforms) {
@@ -182,7 +190,7 @@ void ExceptionProbe::write_checked(const rewrite::Stretch& stretch, const Run& r
   Index next = run.first;
   for (const Site& site : run.sites) {
     stretch.copy(std::exchange(next, site.instruction), site.instruction, stream);
-    check_site(stretch, stream, site, name_of(site), watch_, classifiers_.value());
+    check_site(stretch, stream, site, name_of(site), watch_, classifiers_.value(), copy_of_published_bit(site));
   }
   stretch.copy(next, run.end, stream);
 }

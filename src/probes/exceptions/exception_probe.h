@@ -9,6 +9,7 @@
 #include "probes/exceptions/classifiers.h"
 #include "probes/exceptions/screens/new_nans.h"
 #include "probes/exceptions/screens/screen_plan.h"
+#include "probes/exceptions/site_check.h"
 #include "rewrite/rewriter.h"
 
 namespace nanscope::probes {
@@ -43,6 +44,7 @@ class ExceptionProbe : public rewrite::Probe {
   std::span<const Site> sites_in(rewrite::Index first, rewrite::Index end) const;
   SiteName name_of(const Site& site) const { return names_[static_cast<size_t>(&site - sites_.data())]; }
   uint32_t published_bit_of(const Site& site) const;
+  std::optional<PublishedBit> copy_of_published_bit(const Site& site) const;
   void take_copies_of_published_words(const rewrite::Analysis& analysis, rewrite::SpareUniforms& uniforms);
   void write_screen_with_flood_bypass(const rewrite::Stretch& stretch, const Screen& screen, rewrite::Label checked);
   void write_screened(const rewrite::Stretch& stretch, const Run& run);

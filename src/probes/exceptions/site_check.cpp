@@ -114,6 +114,19 @@ void filter(FailureFlag& flag, const Site& site, const std::optional<Value>& res
   }
 }
 
+// The publisher would drop them too, but only after an atomic. Attention comes here in every turn of its loop, since a
+// row of NaNs leaves its maximum at -inf.
+void drop_published_nans(FailureFlag& flag, const Site& site, const Watch& watch, PublishedBit published) {
+  if (follows_fate(site.role))
+    return flag.keep_if_clear(published.uniform, published.mask, sass::ureg(watch.warp_flag.value()));
+  if (site.role != Role::Entry) return;
+  flag.keep_if_clear(published.uniform, published.mask, std::nullopt);
+  for (Condition condition : quiet_conditions(site, watch)) {
+    condition.nan_passes = condition.double_nan_passes = true;
+    if (condition.kind != Condition::Kind::NotNan) flag.test(condition);
+  }
+}
+
 bool is_whole_in_registers(const Value& value) {
   return value.operand.kind == OperandKind::Register &&
          (value.format != Format::F64 || (value.operand.count == 2 && value.operand.index % 2 == 0));
@@ -215,7 +228,7 @@ void post_values(Emitter& code, const RoutineRegisters& registers, const sass::I
 }
 
 void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, SiteName name,
-                const Watch& watch, Classifiers& classifiers) {
+                const Watch& watch, Classifiers& classifiers, std::optional<PublishedBit> published) {
   const sass::Instruction& instruction = stretch.instruction(site.instruction);
   const rewrite::Point& point = stretch.point(site.instruction);
   const RoutineRegisters& registers = classifiers.registers();
@@ -233,10 +246,12 @@ void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const S
   if (flag.may_fail()) {
     Site posted = site;
     if (site.from_integer) posted.arguments = {preview_integer(emitter, scratch, instruction, Format::F32)};
+    if (published) drop_published_nans(flag, site, watch, *published);
     if (!site.ignores_guard) flag.keep_if(instruction.guard);
     flag.keep_if(site.chosen);
     const bool may_be_unflagged = watch.is_for_flood() && (is_flooded(site, watch) || site.role == Role::Trap);
-    if (watch.warp_flag && follows_fate(site.role) && !may_be_unflagged) flag.keep_if_nonzero(*watch.warp_flag);
+    if (watch.warp_flag && follows_fate(site.role) && !may_be_unflagged)
+      flag.keep_if_nonzero(sass::ureg(*watch.warp_flag));
 
     const rewrite::Label stub_start = emitter.new_label();
     const rewrite::Label back = emitter.new_label();

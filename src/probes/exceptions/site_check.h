@@ -7,8 +7,14 @@
 
 namespace nanscope::probes {
 
+// Where a warp of a flood twin notes that a site's NaN has been published in this launch.
+struct PublishedBit {
+  uint8_t uniform = 0;
+  uint32_t mask = 0;
+};
+
 void check_site(const rewrite::Stretch& stretch, rewrite::Stream stream, const Site& site, SiteName name,
-                const Watch& watch, Classifiers& classifiers);
+                const Watch& watch, Classifiers& classifiers, std::optional<PublishedBit> published);
 
 // What it takes to make the site's event: its values and guards, a store's address, and what makes a judged result.
 sass::RegisterSet registers_of_event(const sass::Instruction& instruction, const Site& site);

@@ -27,7 +27,7 @@ namespace nanscope::runtime {
   X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
   X(cuStreamCreate) X(cuStreamGetCaptureInfo) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamQuery) \
   X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuMemsetD8Async) X(cuMemcpyHtoDAsync) X(cuStreamWriteValue32) \
-  X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)
 // clang-format on
 
 struct Driver {

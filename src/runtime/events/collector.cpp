@@ -190,7 +190,8 @@ bool Collector::drain(Feed& feed) {
     }
     if (launch->left_out) continue;
     if (launch->flood != nullptr && launch->flood->note(event, launch->first_site, launch->number)) has_floods_ = true;
-    arrivals_.push_back({event, *launch, groups != nullptr ? groups->shared_counter(event) : std::nullopt});
+    const bool is_in_group = groups != nullptr && groups->group_of(event);
+    arrivals_.push_back({event, *launch, is_in_group ? groups->shared_counter(event) : std::nullopt, is_in_group});
   }
   if (take_flag(channel.lost_events)) {
     report(records::Problem::LostEvents, "the device found exceptions faster than they could be collected");

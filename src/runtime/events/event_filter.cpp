@@ -23,20 +23,20 @@ News in_order(News news) {
 News EventFilter::take(std::span<const Arrival> arrivals, uint64_t time_ns) {
   News news;
   std::set<Place*> touched;
-  for (const auto& [event, launch, shared_counter] : arrivals) {
+  bool new_counter = false;
+  for (const auto& [event, launch, shared_counter, is_in_group] : arrivals) {
     Place& place = places_[{launch.first_site, launch.caller.place()}];
     touched.insert(&place);
+    const uint32_t counter = shared_counter.value_or(event.counter);
+    new_counter |= !is_in_group && !place.kept_trails.contains(counter);
     LaunchEvents& seen = open(place, launch, news);
-    add(seen, shared_counter.value_or(event.counter), {.event = event, .launch = launch.number, .time_ns = time_ns});
+    add(seen, counter, {.event = event, .launch = launch.number, .time_ns = time_ns});
   }
-  bool new_counter = false;
   for (Place* place : touched) {
-    const size_t counters_before = place->kept_trails.size();
     for (auto seen = place->open.rbegin(); seen != place->open.rend(); ++seen) {
       if (!std::exchange(seen->has_grown, false)) continue;
       if (seen->kept || is_news(*place, *seen)) keep(*place, *seen, news);
     }
-    new_counter |= place->kept_trails.size() > counters_before;
   }
   if (new_counter) catch_up(news);
   unflushed_.merge(touched);

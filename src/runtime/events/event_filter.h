@@ -28,6 +28,7 @@ struct Arrival {
   records::Event event{};
   Launch launch;                           // Its number is 0 if it is not known.
   std::optional<uint32_t> shared_counter;  // What it counts as, if it stands for a group of sites.
+  bool is_in_group = false;                // If so, an earlier twin has had this exception.
 };
 
 // What to write: the launches, then the events.

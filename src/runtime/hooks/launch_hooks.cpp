@@ -23,6 +23,16 @@ CUstream stream_of(const Arguments& arguments) {
   }
 }
 
+BlockShape block_of(const LaunchCooperativeKernel& launch) {
+  return {launch.block[0] * launch.block[1] * launch.block[2], launch.shared_bytes};
+}
+
+BlockShape block_of(const LaunchKernelEx& launch) {
+  const CUlaunchConfig* config = launch.config;
+  if (config == nullptr) return {};
+  return {config->blockDimX * config->blockDimY * config->blockDimZ, config->sharedMemBytes};
+}
+
 template <class Arguments>
 bool is_programmatic(const Arguments& arguments) {
   if constexpr (requires { arguments.config; }) {
@@ -86,7 +96,7 @@ void launch(const ApiCall& call) {
     if constexpr (requires { arguments.extra; }) given.extra = arguments.extra;
     arguments.function =
         call.session.launcher.enter_launch(call.data.context, arguments.function, named(stream_of(arguments), kDefault),
-                                           given, is_programmatic(arguments));
+                                           given, block_of(arguments), is_programmatic(arguments));
   } else {
     if (call.failed()) fall_back<Arguments>(call, named(stream_of(call.arguments<Arguments>()), kDefault));
     const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());

@@ -53,19 +53,19 @@ host_stack::HostStackId Launcher::capture_stack_of(const Kernel* kernel) const {
 }
 
 CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream,
-                                  const GivenArguments& arguments, bool is_programmatic) {
+                                  const GivenArguments& arguments, BlockShape block, bool is_programmatic) {
   LaunchCall& now = launch_call;
   now = {.stream = stream, .given = arguments, .may_start_early = is_programmatic};
   now.kernel = registry_.resolve(registry_.context_of(stream, current), handle);
   if (now.kernel == nullptr) return handle;
-  const CUfunction function = choose_function(*now.kernel, handle, stream);
+  const CUfunction function = choose_function(*now.kernel, handle, stream, block);
   if (journal_ != nullptr) prepare_to_read_arguments(*now.kernel);
   now.stack = capture_stack_of(now.kernel);
   for (const auto& extension : extensions_) extension->enter_launch(now.kernel, stream);
   return function;
 }
 
-CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream stream) {
+CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream stream, BlockShape block) {
   LaunchCall& now = launch_call;
   // A captured launch has no number yet: its replays are picked one by one.
   if (const auto reason = reason_to_skip(kernel, launches_ + 1, kernel.launches + 1); reason && !is_capturing(stream)) {
@@ -75,6 +75,7 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
   }
   if (kernel.may_turn_exact && now.unchecked == nullptr) builder_.turn_exact_if_alerted(kernel, stream);
   if (kernel.may_learn_callees && now.unchecked == nullptr) builder_.learn_missed_callees(kernel, stream);
+  if (now.unchecked == nullptr) now.unchecked = make_room_for(kernel, block);
   kernel.context().streams().note_launch(stream);
   const Twin* twin = kernel.ready_twin();
   if (now.unchecked != nullptr || twin == nullptr) return handle;
@@ -91,6 +92,14 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
   }
   now.twin = twin;
   return twin->function;
+}
+
+Coverage::Tally* Launcher::make_room_for(Kernel& kernel, BlockShape block) try {
+  const Twin* twin = kernel.ready_twin();
+  if (twin != nullptr && twin->extra_shared_bytes != 0) builder_.make_room_for(kernel, block);
+  return nullptr;
+} catch (const Error& error) {
+  return &coverage_.unchecked(kernel.name, error.what());
 }
 
 CUfunction Launcher::original_of_refused_twin() {
@@ -224,7 +233,8 @@ CUfunction Launcher::enter_node(CUcontext context, CUfunction handle, const Give
   launch_call = {};
   Kernel* kernel = registry_.resolve(context, handle);
   if (kernel == nullptr) return nullptr;
-  const Twin* twin = builder_.prepare(*kernel) ? kernel->ready_twin() : nullptr;
+  const bool is_ready = builder_.prepare(*kernel) && make_room_for(*kernel, {}) == nullptr;
+  const Twin* twin = is_ready ? kernel->ready_twin() : nullptr;
   if (twin != nullptr && instance != nullptr) twin = graphs_.twin_for(instance, node, *kernel);
   launch_call = {.stack = capture_stack_of(kernel), .kernel = kernel, .twin = twin, .given = arguments};
   return twin != nullptr ? twin->function : nullptr;

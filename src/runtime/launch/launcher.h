@@ -26,7 +26,7 @@ class Launcher {
 
   // Gives the function to launch instead. A programmatic launch may start before the last in its stream has ended.
   CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments,
-                          bool is_programmatic);
+                          BlockShape block, bool is_programmatic);
   // The driver has refused the launch. Null unless that was a twin's.
   static CUfunction original_of_refused_twin();
   // The caller has launched that original instead.
@@ -61,8 +61,10 @@ class Launcher {
  private:
   std::optional<std::string_view> reason_to_skip(const Kernel& kernel, uint64_t launch,
                                                  uint64_t launch_of_kernel) const;
-  CUfunction choose_function(Kernel& kernel, CUfunction handle, CUstream stream);
+  CUfunction choose_function(Kernel& kernel, CUfunction handle, CUstream stream, BlockShape block);
   host_stack::HostStackId capture_stack_of(const Kernel* kernel) const;
+  // Null if the kernel's twin fits, and otherwise where the launch counts.
+  Coverage::Tally* make_room_for(Kernel& kernel, BlockShape block);
   void count(const Grid& grid, Kernel& kernel, bool runs_twin, std::optional<std::string_view> left_out);
   static void log(const KnownNode& node, uint64_t number, bool left_out);
   void tell_journal(const KnownNode& node, uint64_t number, bool left_out);

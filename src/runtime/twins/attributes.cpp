@@ -1,7 +1,6 @@
 #include "runtime/twins/attributes.h"
 
 #include <array>
-#include <utility>
 
 #include "support/error.h"
 
@@ -51,14 +50,6 @@ void make_alike(const Kernel& kernel, CUfunction twin) {
   copy_later_attributes(kernel.function, twin);  // First, since the mode sets the limit on shared memory.
   for (const CUfunction_attribute attribute : kSettableAttributes) copy_attribute(kernel.function, twin, attribute);
   if (kernel.cache_config != CU_FUNC_CACHE_PREFER_NONE) driver().cuFuncSetCacheConfig(twin, kernel.cache_config);
-}
-
-void require_extra_shared_bytes(const Kernel& kernel, const Twin& twin) {
-  const auto bytes_of = [](CUfunction function) {
-    return attribute_of(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES).value();
-  };
-  if (std::cmp_less(bytes_of(twin.function) - bytes_of(kernel.function), twin.extra_shared_bytes))
-    throw Error("the driver gave its twin too little shared memory");
 }
 
 void find_children(const Kernel& kernel, const cubin::Cubin& image, Twin& twin) {

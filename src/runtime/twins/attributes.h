@@ -8,7 +8,6 @@ namespace nanscope::runtime {
 void copy_attribute(CUfunction original, CUfunction twin, CUfunction_attribute attribute);
 // For a twin that has just been loaded.
 void make_alike(const Kernel& kernel, CUfunction twin);
-void require_extra_shared_bytes(const Kernel& kernel, const Twin& twin);
 
 // Pairs the other kernels in the twin's image, which it may launch from the device, with their originals.
 void find_children(const Kernel& kernel, const cubin::Cubin& image, Twin& twin);

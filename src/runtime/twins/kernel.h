@@ -37,6 +37,12 @@ struct Module {
   uint64_t first_launches = 0;
 };
 
+// What a launch asks of a multiprocessor for each block.
+struct BlockShape {
+  uint32_t threads = 0;  // 0 if it is not known.
+  uint32_t dynamic_shared_bytes = 0;
+};
+
 struct Twin {
   CUmodule module = nullptr;
   CUfunction function = nullptr;
@@ -84,7 +90,8 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
   std::atomic<bool> may_learn_callees = false;
   std::atomic<bool> lacks_flood_twin = false;  // One could not be made.
   std::atomic<uint32_t> misses_seen = 0;       // Of its latest twin.
-  probes::Options options;                     // Of its latest twin. Under the context's build mutex.
+  probes::Options options;  // Of its latest twin. This and the next are under the context's build mutex.
+  uint32_t most_extra_shared_bytes = UINT32_MAX;
 
   std::atomic<uint64_t> launches = 0;
   std::atomic<bool> announced = false;  // To the extensions.

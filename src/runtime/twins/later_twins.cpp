@@ -7,6 +7,7 @@
 
 #include "cubin/pointer_targets.h"
 #include "runtime/hooks/hooks.h"
+#include "runtime/twins/shared_memory.h"
 #include "runtime/twins/twin_builder.h"
 #include "support/error.h"
 #include "support/guest.h"
@@ -54,12 +55,17 @@ void TwinBuilder::learn_missed_callees(Kernel& kernel, CUstream stream) {
   module.image.value().rest();
 }
 
-// The program wants more than its twin leaves. Add-ons look anew at how much is spare.
-void TwinBuilder::give_back_shared_memory(Kernel& kernel) {
+void TwinBuilder::make_room_for(Kernel& kernel, BlockShape block) {
   const std::scoped_lock lock(kernel.context().build_mutex());
   const ContextScope scope(kernel.context().handle());
-  if (kernel.twin_count + 1 >= Kernel::kMostTwins) throw Error("{} has been rewritten too often", kernel.name);
-  replace_twin(kernel, kernel.options);
+  for (int tries = 0;; ++tries) {
+    const Twin& twin = kernel.twins().back();
+    if (twin.extra_shared_bytes == 0 || keeps_occupancy(kernel, twin, block)) return;
+    const bool may_halve = tries < 2 && kernel.twin_count < Kernel::kMostTwins / 2 && block.threads != 0;
+    kernel.most_extra_shared_bytes = may_halve ? twin.extra_shared_bytes / 2 : 0;
+    if (kernel.twin_count == Kernel::kMostTwins) throw Error("it has been rewritten too often");
+    replace_twin(kernel, kernel.options);
+  }
 }
 
 // A site that met its first NaN after the twin was made is in no group, and takes every warp to the checked copy.

@@ -16,6 +16,7 @@
 #include "runtime/hooks/hooks.h"
 #include "runtime/memory/kernel_arguments.h"
 #include "runtime/twins/attributes.h"
+#include "runtime/twins/shared_memory.h"
 #include "support/error.h"
 #include "support/guest.h"
 
@@ -264,8 +265,8 @@ void TwinBuilder::attribute_changed(const void* handle, CUfunction_attribute att
       try {
         copy_attribute(kernel->function, twin.function, attribute);
       } catch (const Error&) {
+        // One with more shared memory is replaced before a launch that it does not fit.
         if (twin.extra_shared_bytes == 0) throw;
-        if (&twin == &kernel->twins().back()) give_back_shared_memory(*kernel);
       }
     }
   }

@@ -38,6 +38,9 @@ class TwinBuilder {
   // Gives the kernel a new twin once its pointers have led to functions that its last one lacks.
   void learn_missed_callees(Kernel& kernel, CUstream stream);
 
+  // Gives the kernel a twin with less shared memory, if its last would lower the occupancy. Throws Error.
+  void make_room_for(Kernel& kernel, BlockShape block);
+
   // Makes one if need be, also when the flood has spread. Null if the kernel cannot have one.
   const Twin* flood_twin(Kernel& kernel);
 
@@ -54,7 +57,6 @@ class TwinBuilder {
   // False if the device is too busy.
   bool load_first_twin(Kernel& kernel);
   void replace_twin(Kernel& kernel, const probes::Options& options);
-  void give_back_shared_memory(Kernel& kernel);
   bool needs_flood_twin(const Kernel& kernel) const;
   void make_flood_twin(Kernel& kernel);
   // Whether the kernel needs a twin.

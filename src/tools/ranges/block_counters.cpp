@@ -21,9 +21,9 @@ using sass::Operand;
 using sass::reg;
 
 constexpr uint32_t kCellBytes = BlockTables::kCellBytes;
-// So many counts repay saving registers for more tracks.
+// So many counts repay saving two pairs of registers, for more tracks.
 constexpr size_t kManyCounts = 8;
-constexpr size_t kTracksForManyCounts = 2;
+constexpr size_t kSavedRegisters = 4;
 
 }  // namespace
 
@@ -83,15 +83,18 @@ void BlockCounters::count(Emitter& code, const rewrite::Spot& spot, std::span<co
                           const sass::RegisterSet& reserved) const {
   const auto is_double = [](const Tally& tally) { return tally.value.format == arithmetic::Format::F64; };
   const int width = std::ranges::any_of(tallies, is_double) ? 2 : 1;
-  auto wanted = static_cast<size_t>(runs_outside(reserved | spot.point.live, width, spot));
-  if (tallies.size() >= kManyCounts) wanted = std::max(wanted, kTracksForManyCounts);
-  wanted = std::min({wanted, kMostTracks, tallies.size()});
+  const auto dead = static_cast<size_t>(runs_outside(reserved | spot.point.live, width, spot));
+  const size_t saved = tallies.size() >= kManyCounts ? kSavedRegisters / width : 0;
+  const size_t wanted = std::min({std::max(dead, saved), kMostTracks, tallies.size()});
 
   rewrite::Scratch scratch(code, spot.point, reserved);
   KeyTracks tracks;
-  for (std::optional<uint8_t> flag = scratch.take_predicate(); flag;) {
-    const uint8_t first = scratch.take_register(width);
-    tracks.push_back({.key = reg(first), .work = reg(first + width - 1), .flag = *flag});
+  // A pair is saved as cheaply as one register, and may serve two tracks.
+  const int at_once = wanted > std::max<size_t>(dead, 1) ? 2 : width;
+  int next = 0;
+  for (std::optional<uint8_t> flag = scratch.take_predicate(); flag; next += width) {
+    if (next % at_once == 0) next = scratch.take_register(at_once);
+    tracks.push_back({.key = reg(next), .work = reg(next + width - 1), .flag = *flag});
     flag = tracks.size() < wanted ? scratch.take_dead_predicate() : std::nullopt;
   }
   while (!tallies.empty()) {

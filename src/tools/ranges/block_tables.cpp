@@ -13,7 +13,6 @@ namespace {
 
 using rewrite::BlockId;
 using rewrite::Index;
-using sass::Mod;
 using sass::Op;
 
 constexpr sass::Sm kFirstThatCountsLanes{80};
@@ -21,13 +20,6 @@ constexpr sass::Sm kFirstThatCountsLanes{80};
 constexpr uint32_t kMostBytes = 17U << 10U;
 // Clearing and emptying so many cells takes about as long as one count in the stripes.
 constexpr uint32_t kCellsPerCount = 256;
-
-// Tables may leave room for fewer blocks. A block that waits for another has to use one of these.
-bool may_see_other_blocks(const sass::Instruction& instruction) {
-  const Op op = instruction.op;
-  if (op == Op::LD || op == Op::LDG) return instruction.has(Mod::STRONG) || instruction.has(Mod::MMIO);
-  return op == Op::ATOM || op == Op::ATOMG || op == Op::MEMBAR || op == Op::CCTL;
-}
 
 bool depends_on_shared_size(const sass::Instruction& instruction) {
   return instruction.op == Op::USETSHMSZ ||
@@ -43,7 +35,7 @@ bool is_unusual_exit(const sass::Instruction& instruction) {
 
 bool can_have_tables(const rewrite::Program& program) {
   const auto rules_out = [](const sass::Instruction& instruction) {
-    return may_see_other_blocks(instruction) || depends_on_shared_size(instruction) || is_unusual_exit(instruction);
+    return depends_on_shared_size(instruction) || is_unusual_exit(instruction);
   };
   return program.sm >= kFirstThatCountsLanes && std::ranges::none_of(program.instructions, rules_out) &&
          std::ranges::none_of(program.calls, &rewrite::Call::may_leave);

@@ -16,7 +16,7 @@ namespace nanscope::ranges {
 // In a block's shared memory.
 struct SharedRoom {
   uint32_t static_bytes = 0;  // The kernel's own, as the driver counts them.
-  uint32_t spare_bytes = 0;   // What a twin may add, and still fit every launch.
+  uint32_t spare_bytes = 0;   // What a twin may add.
   // A quarter of a cell's range, since other warps go on while one empties the tables.
   uint32_t most_in_cell = 1U << 30U;
 };
@@ -52,7 +52,6 @@ struct BlockTables {
   const BlockTable* table_for(rewrite::Index index, const Tally& tally) const;
 };
 
-// There are none if the kernel may depend on how many of its blocks run at once.
 BlockTables choose_block_tables(const rewrite::Program& program, const ExponentPlan& plan, SharedRoom room);
 
 }  // namespace nanscope::ranges

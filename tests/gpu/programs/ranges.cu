@@ -188,6 +188,21 @@ __global__ void grind(int* damaged, float x, float factor, float addend, int rou
   if (!is_whole) *damaged = 1;
 }
 
+// A cooperative launch is refused unless all its blocks fit at once. Here shared memory limits them.
+void fill_device(int rounds) {
+  constexpr int kThreads = 32;
+  constexpr int kBytes = 21'000;
+  int each = 0;
+  int multiprocessors = 0;
+  CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, grind, kThreads, kBytes));
+  CHECK(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
+  cudaLaunchAttribute together{.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
+  const cudaLaunchConfig_t config{dim3(each * multiprocessors), dim3(kThreads), kBytes, nullptr, &together, 1};
+  CHECK(cudaLaunchKernelEx(&config, grind, reinterpret_cast<int*>(new_output()), 1.0f, -1.0f, 2.0f, rounds, 0));
+  CHECK(cudaDeviceSynchronize());
+  std::printf("%d\n", each * multiprocessors * kThreads);
+}
+
 // Twice two blocks. The second time, they take all the shared memory that there is.
 void crowd(int threads, int rounds, bool in_cluster) {
   int most = 0;
@@ -241,6 +256,8 @@ int main(int argc, char** argv) {
     flood(std::atoi(argv[2]), std::atoi(argv[3]));
   } else if (scenario == "crowd" && argc == 5) {
     crowd(std::atoi(argv[2]), std::atoi(argv[3]), std::atoi(argv[4]) != 0);
+  } else if (scenario == "fill_device" && argc == 3) {
+    fill_device(std::atoi(argv[2]));
   } else {
     return 2;
   }

@@ -84,9 +84,3 @@ KERNEL(double_loop, double) {
   }
   out[threadIdx.x] = x;
 }
-
-KERNEL(waiter, float) {
-  float x = in[threadIdx.x];
-  while (*reinterpret_cast<const volatile int*>(in) == 0) x = x * x + parameter;
-  out[threadIdx.x] = x;
-}

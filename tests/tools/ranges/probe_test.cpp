@@ -168,17 +168,6 @@ INSTANTIATE_TEST_SUITE_P(, CountingInBlocks,
                          testing::Values("outer_product", "routines", "predicates", "leavers", "double_loop"),
                          [](const auto& kernel) { return kernel.param; });
 
-TEST(BlockTables, AreNotForAKernelThatMayWaitForAnotherBlock) {
-  const std::string image = image_for(90);
-  const cubin::Cubin cubin(std::as_bytes(std::span(image)));
-  const auto tables_of = [&](const char* kernel) {
-    const rewrite::Program program = rewrite::read_program(cubin, cubin.find(kernel).value());
-    return choose_block_tables(program, plan_exponents(program, {}), {.spare_bytes = 1U << 15U}).tables.size();
-  };
-  EXPECT_GT(tables_of("outer_product"), 0);
-  EXPECT_EQ(tables_of("waiter"), 0);
-}
-
 TEST_P(Counting, IsExactAlone) { expect_exact_counts(false, kAlone); }
 TEST_P(Counting, IsExactBehindScreens) { expect_exact_counts(true, kWithChecks); }
 TEST_P(Counting, IsExactInTheCheckedCopy) { expect_exact_counts(false, kWithChecks); }

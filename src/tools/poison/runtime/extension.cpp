@@ -6,6 +6,7 @@
 
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/memory/memory_watch.h"
+#include "runtime/twins/shared_memory.h"
 #include "support/error.h"
 #include "support/number.h"
 #include "tools/poison/runtime/fills.h"
@@ -65,10 +66,7 @@ class Poison final : public runtime::Extension, public runtime::MemoryObserver {
   }
 
   std::shared_ptr<probes::AddOn> make_add_on(runtime::Kernel& kernel) override {
-    int bytes = 0;
-    runtime::check(driver().cuFuncGetAttribute(&bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.function),
-                   "find the size of its shared memory");
-    return std::make_shared<SharedFill>(static_cast<uint32_t>(bytes), fill_);
+    return std::make_shared<SharedFill>(runtime::static_shared_bytes(kernel.function), fill_);
   }
 
   void enter_launch(runtime::Kernel* /*kernel*/, CUstream stream) override { order_before(stream); }

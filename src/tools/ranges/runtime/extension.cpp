@@ -9,7 +9,7 @@
 
 #include "runtime/hooks/api_hooks.h"
 #include "runtime/per_context.h"
-#include "sass/launch_constants.h"
+#include "runtime/twins/shared_memory.h"
 #include "tools/ranges/runtime/totals.h"
 
 namespace nanscope::ranges {
@@ -29,26 +29,6 @@ uint32_t stripe_count(uint32_t stripe_bytes, uint64_t bytes_in_use) {
       static_cast<uint32_t>(std::bit_floor(std::min<uint64_t>(kMostStripes, kMostBytesForKernel / stripe_bytes)));
   for (; bytes_in_use >= kBytesPerHalving && count > kFewestStripes; bytes_in_use -= kBytesPerHalving) count /= 2;
   return count;
-}
-
-// Room is left for the most dynamic shared memory that the function now allows.
-SharedRoom shared_room_of(CUfunction function) {
-  constexpr int kMostStaticBytes = 48 << 10;
-  constexpr std::string_view kAction = "find the size of its shared memory";
-  const runtime::Driver& driver = runtime::driver();
-  CUdevice device = 0;
-  int most = 0;
-  int own = 0;
-  int dynamic = 0;
-  runtime::check(driver.cuCtxGetDevice(&device), kAction);
-  runtime::check(driver.cuDeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device),
-                 kAction);
-  runtime::check(driver.cuFuncGetAttribute(&own, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), kAction);
-  runtime::check(driver.cuFuncGetAttribute(&dynamic, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function),
-                 kAction);
-  // A twin may be charged for the driver's share too.
-  const int spare = std::min(kMostStaticBytes, most - dynamic) - own - static_cast<int>(sass::kReservedSharedBytes);
-  return {static_cast<uint32_t>(own), static_cast<uint32_t>(std::max(spare, 0))};
 }
 
 // What we keep for a context.
@@ -95,7 +75,8 @@ class ExponentRanges final : public Ranges {
   }
 
   std::shared_ptr<probes::AddOn> make_add_on(runtime::Kernel& kernel) override {
-    return std::make_shared<ExponentProbe>(range_, shared_room_of(kernel.function));
+    const SharedRoom room{runtime::static_shared_bytes(kernel.function), runtime::spare_shared_bytes(kernel)};
+    return std::make_shared<ExponentProbe>(range_, room);
   }
 
   // Both twins of --fast share one set of counters.
