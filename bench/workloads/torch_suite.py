@@ -28,12 +28,12 @@ def anomaly_mode() -> torch.Tensor:
         return torch_ops.train_step()
 
 
-measure("anomaly_mode", anomaly_mode)
 prepare_and_measure("triton", lambda: importlib.import_module("triton_norm").prepare())
 prepare_and_measure("decode", gpt.prepare_decode)
 prepare_and_measure("graph_replay", gpt.GraphReplay)
 prepare_and_measure("scaler_steps", harmless.prepare_scaler_steps)
 prepare_and_measure("t5_step", harmless.prepare_t5_step)
+measure("anomaly_mode", anomaly_mode)  # Last, since only the plain process takes these turns.
 
 
 def prepare_diverged() -> Callable[[], torch.Tensor]:

@@ -8,6 +8,7 @@ namespace nanscope::cubin {
 namespace {
 
 constexpr uint64_t kTableAlignment = 8;
+constexpr size_t kSizesOfLikeImages = 64;
 constexpr uint64_t kLeastAlignment = 4;  // For cubins that declare none.
 constexpr uint64_t kGreatestAlignment = uint64_t{1} << 20;
 
@@ -90,7 +91,9 @@ std::vector<std::byte> write_elf(const Elf& original, Elf64_Ehdr header, std::ve
     if (!section.contents.empty()) section.header.sh_size = section.contents.size();
     append_bytes(image, section.contents);
   }
-  image.resize(align_up(image.size(), kTableAlignment));
+  // The driver compares an image with all that have the same size and first bytes, so their sizes are spread.
+  const size_t spread = std::hash<std::string_view>{}({reinterpret_cast<const char*>(image.data()), image.size()});
+  image.resize(align_up(image.size(), kTableAlignment) + spread % kSizesOfLikeImages * kTableAlignment);
   header.e_shoff = image.size();
   header.e_shnum = static_cast<uint16_t>(sections.size());
   for (const OutputSection& section : sections) append(image, section.header);

@@ -12,6 +12,10 @@ class AddOn : public rewrite::Observer {
   // Finds what it will observe, and returns whether there is any. Registers that it reads before an instruction, and
   // that the instruction does not read itself, go in `reads`. Throws Error if the kernel cannot be observed.
   virtual bool plan(const rewrite::Program& program, rewrite::ProbeReads& reads) = 0;
+  // Shared memory that would make it faster. If it is the only add-on, a variant of the twin is written with it.
+  virtual uint32_t wanted_shared_bytes() const { return 0; }
+  // Before each variant is written.
+  virtual void use_wanted_shared_memory(bool /*is_given*/) {}
   // Before the twin is written. The exception probe has had the first choice, so there may be none left.
   virtual void take_uniforms(rewrite::SpareUniforms& /*spare*/) {}
 };

@@ -113,6 +113,11 @@ bool TwinPlan::inserts_anything() const { return site_count() != 0 || !add_ons()
 
 const std::vector<std::shared_ptr<AddOn>>& TwinPlan::add_ons() const { return analysis_->add_ons; }
 
+// Other add-ons need not expect to be written twice.
+uint32_t TwinPlan::wanted_shared_bytes() const {
+  return add_ons().size() == 1 ? add_ons().front()->wanted_shared_bytes() : 0;
+}
+
 const rewrite::Program& TwinPlan::program() const { return analysis_->code.value().program(); }
 
 uint32_t TwinPlan::site_count() const { return static_cast<uint32_t>(analysis_->sites.sites.size()); }
@@ -174,6 +179,7 @@ std::vector<std::byte> TwinPlan::build_twin(const Bindings& bindings) const {
 
   std::vector<rewrite::Observer*> observers;
   for (const std::shared_ptr<AddOn>& add_on : plan.add_ons) {
+    add_on->use_wanted_shared_memory(bindings.has_wanted_shared_memory);
     add_on->take_uniforms(uniforms);
     observers.push_back(add_on.get());
   }

@@ -49,6 +49,7 @@ struct Bindings {
   cubin::OriginalAddresses original;
   uint64_t missed_calls = 0;  // records::MissedCalls, if TwinPlan::calls_through_pointers().
   std::shared_ptr<const records::SiteGroups> site_groups;  // From TwinPlan::group_sites.
+  bool has_wanted_shared_memory = false;                   // See TwinPlan::wanted_shared_bytes.
 };
 
 // A twin's counters start with those of its sites.
@@ -70,6 +71,8 @@ class TwinPlan {
   bool inserts_anything() const;
   // The add-ons that found something to observe.
   const std::vector<std::shared_ptr<AddOn>>& add_ons() const;
+  // If not 0, the twin may be built a second time, with so much more shared memory.
+  uint32_t wanted_shared_bytes() const;
   const rewrite::Program& program() const;
   uint32_t site_count() const;
   size_t counter_bytes() const;

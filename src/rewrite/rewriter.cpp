@@ -12,6 +12,7 @@ namespace {
 using sass::Op;
 
 constexpr sass::Sm kFirstWithLdcu{100};
+constexpr sass::Control kSlotControl{.stall = 5};
 
 bool must_stay_single(const sass::Instruction& instruction) {
   return sass::is_synchronising(instruction.op) || target_position(instruction).has_value();
@@ -105,14 +106,22 @@ class SectionWriter {
     }
     Emitter emitter(context_, Stream::Slots);
     emitter.jump(block.first == section_.first ? entry : assembly_.block_label(block.first));
-    for (Index index = block.first + 1; index < block.end; ++index) assembly_.append(Stream::Slots, {trap_});
+    for (Index index = block.first + 1; index < block.end; ++index)
+      assembly_.append(Stream::Slots, {index == 1 && index + 1 < block.end ? encode_signature() : trap_});
+  }
+
+  // The driver looks for equal code by its size and first bytes, and compares all that has the same. So twins of one
+  // size must not begin alike. This does nothing, and a trap follows it.
+  sass::Word encode_signature() const {
+    const auto signature = static_cast<uint32_t>(std::hash<std::string_view>{}(section_.function.name));
+    const std::array operands{sass::reg(sass::kRZ), sass::imm(signature)};
+    return sass::with_control(sass::encode(program_.sm, Op::MOV, {}, operands), kSlotControl);
   }
 
   sass::Word encode_trap() const {
     const std::array modifiers{sass::Mod::TRAP};
     const std::array operands{sass::imm(1)};
-    constexpr sass::Control kControl{.stall = 5};
-    return sass::with_control(sass::encode(program_.sm, Op::BPT, modifiers, operands), kControl);
+    return sass::with_control(sass::encode(program_.sm, Op::BPT, modifiers, operands), kSlotControl);
   }
 
   const Program& program_;

@@ -114,7 +114,7 @@ void filter(FailureFlag& flag, const Site& site, const std::optional<Value>& res
   }
 }
 
-// The publisher would drop them too, but only after an atomic. Attention comes here in every turn of its loop, since a
+// The publisher drops such NaNs too, but only after an atomic. Attention comes here in every turn of its loop, since a
 // row of NaNs leaves its maximum at -inf.
 void drop_published_nans(FailureFlag& flag, const Site& site, const Watch& watch, PublishedBit published) {
   if (follows_fate(site.role))

@@ -48,7 +48,7 @@ class Streams {
   // Other threads cannot name this thread's default stream, so work there is only known by a marker behind it.
   void mark_this_thread() { work_.add(CU_STREAM_PER_THREAD); }
   void forget(CUstream stream);
-  // Unlike its handle, it is no other stream's. 0 for a thread's default stream.
+  // It changes whenever any stream is destroyed, since handles are reused. 0 for a thread's default stream.
   uint64_t identity(CUstream stream) const;
 
   // False if the work launched so far outlasts our timeout. Until that work ends, later calls then fail at once.

@@ -34,7 +34,7 @@ BlockShape block_of(const LaunchKernelEx& launch) {
 }
 
 template <class Arguments>
-bool is_programmatic(const Arguments& arguments) {
+bool may_start_early(const Arguments& arguments) {
   if constexpr (requires { arguments.config; }) {
     return arguments.config != nullptr && arguments.config->attrs != nullptr &&
            std::ranges::count(std::span(arguments.config->attrs, arguments.config->numAttrs),
@@ -96,7 +96,7 @@ void launch(const ApiCall& call) {
     if constexpr (requires { arguments.extra; }) given.extra = arguments.extra;
     arguments.function =
         call.session.launcher.enter_launch(call.data.context, arguments.function, named(stream_of(arguments), kDefault),
-                                           given, block_of(arguments), is_programmatic(arguments));
+                                           given, block_of(arguments), may_start_early(arguments));
   } else {
     if (call.failed()) fall_back<Arguments>(call, named(stream_of(call.arguments<Arguments>()), kDefault));
     const Kernel* kernel = call.session.launcher.exit_launch(call.succeeded());

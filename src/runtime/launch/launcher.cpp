@@ -53,9 +53,9 @@ host_stack::HostStackId Launcher::capture_stack_of(const Kernel* kernel) const {
 }
 
 CUfunction Launcher::enter_launch(CUcontext current, CUfunction handle, CUstream stream,
-                                  const GivenArguments& arguments, BlockShape block, bool is_programmatic) {
+                                  const GivenArguments& arguments, BlockShape block, bool may_start_early) {
   LaunchCall& now = launch_call;
-  now = {.stream = stream, .given = arguments, .may_start_early = is_programmatic};
+  now = {.stream = stream, .given = arguments, .may_start_early = may_start_early};
   now.kernel = registry_.resolve(registry_.context_of(stream, current), handle);
   if (now.kernel == nullptr) return handle;
   const CUfunction function = choose_function(*now.kernel, handle, stream, block);
@@ -75,7 +75,6 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
   }
   if (kernel.may_turn_exact && now.unchecked == nullptr) builder_.turn_exact_if_alerted(kernel, stream);
   if (kernel.may_learn_callees && now.unchecked == nullptr) builder_.learn_missed_callees(kernel, stream);
-  if (now.unchecked == nullptr) now.unchecked = make_room_for(kernel, block);
   kernel.context().streams().note_launch(stream);
   const Twin* twin = kernel.ready_twin();
   if (now.unchecked != nullptr || twin == nullptr) return handle;
@@ -91,15 +90,8 @@ CUfunction Launcher::choose_function(Kernel& kernel, CUfunction handle, CUstream
     return handle;
   }
   now.twin = twin;
-  return twin->function;
-}
-
-Coverage::Tally* Launcher::make_room_for(Kernel& kernel, BlockShape block) try {
-  const Twin* twin = kernel.ready_twin();
-  if (twin != nullptr && twin->extra_shared_bytes != 0) builder_.make_room_for(kernel, block);
-  return nullptr;
-} catch (const Error& error) {
-  return &coverage_.unchecked(kernel.name, error.what());
+  const bool is_roomy = twin->roomy_function != nullptr && fits_roomy_variant(kernel, *twin, block);
+  return is_roomy ? twin->roomy_function : twin->function;
 }
 
 CUfunction Launcher::original_of_refused_twin() {
@@ -233,8 +225,7 @@ CUfunction Launcher::enter_node(CUcontext context, CUfunction handle, const Give
   launch_call = {};
   Kernel* kernel = registry_.resolve(context, handle);
   if (kernel == nullptr) return nullptr;
-  const bool is_ready = builder_.prepare(*kernel) && make_room_for(*kernel, {}) == nullptr;
-  const Twin* twin = is_ready ? kernel->ready_twin() : nullptr;
+  const Twin* twin = builder_.prepare(*kernel) ? kernel->ready_twin() : nullptr;
   if (twin != nullptr && instance != nullptr) twin = graphs_.twin_for(instance, node, *kernel);
   launch_call = {.stack = capture_stack_of(kernel), .kernel = kernel, .twin = twin, .given = arguments};
   return twin != nullptr ? twin->function : nullptr;

@@ -13,6 +13,7 @@
 #include "runtime/launch/coverage.h"
 #include "runtime/launch/graphs.h"
 #include "runtime/twins/registry.h"
+#include "runtime/twins/shared_memory.h"
 #include "runtime/twins/twin_builder.h"
 #include "settings/settings.h"
 
@@ -24,9 +25,9 @@ class Launcher {
   Launcher(const Settings& settings, Coverage& coverage, Collector& collector, Registry& registry, TwinBuilder& builder,
            Graphs& graphs, const Extensions& extensions);
 
-  // Gives the function to launch instead. A programmatic launch may start before the last in its stream has ended.
+  // Gives the function to launch instead. `may_start_early` is as in tracking::Launched.
   CUfunction enter_launch(CUcontext current, CUfunction handle, CUstream stream, const GivenArguments& arguments,
-                          BlockShape block, bool is_programmatic);
+                          BlockShape block, bool may_start_early);
   // The driver has refused the launch. Null unless that was a twin's.
   static CUfunction original_of_refused_twin();
   // The caller has launched that original instead.
@@ -63,8 +64,6 @@ class Launcher {
                                                  uint64_t launch_of_kernel) const;
   CUfunction choose_function(Kernel& kernel, CUfunction handle, CUstream stream, BlockShape block);
   host_stack::HostStackId capture_stack_of(const Kernel* kernel) const;
-  // Null if the kernel's twin fits, and otherwise where the launch counts.
-  Coverage::Tally* make_room_for(Kernel& kernel, BlockShape block);
   void count(const Grid& grid, Kernel& kernel, bool runs_twin, std::optional<std::string_view> left_out);
   static void log(const KnownNode& node, uint64_t number, bool left_out);
   void tell_journal(const KnownNode& node, uint64_t number, bool left_out);

@@ -37,20 +37,16 @@ struct Module {
   uint64_t first_launches = 0;
 };
 
-// What a launch asks of a multiprocessor for each block.
-struct BlockShape {
-  uint32_t threads = 0;  // 0 if it is not known.
-  uint32_t dynamic_shared_bytes = 0;
-};
-
 struct Twin {
   CUmodule module = nullptr;
   CUfunction function = nullptr;
+  // The same checks and counters, with more shared memory for an add-on. Null if it has no such variant.
+  CUmodule roomy_module = nullptr;
+  CUfunction roomy_function = nullptr;
   DeviceRange counters;
   uint32_t first_site = 0;
   Flood* flood = nullptr;  // Null if its kernel cannot have a flood twin.
   bool is_for_flood = false;
-  uint32_t extra_shared_bytes = 0;
   size_t sites_with_nans = 0;                 // For a flood twin, as many as were known when it was made.
   std::unique_ptr<ConstantMirror> constants;  // Null if it reads none.
   // The kernels that it may launch from the device: each original, and its unchanged copy in the twin's module.
@@ -90,8 +86,7 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
   std::atomic<bool> may_learn_callees = false;
   std::atomic<bool> lacks_flood_twin = false;  // One could not be made.
   std::atomic<uint32_t> misses_seen = 0;       // Of its latest twin.
-  probes::Options options;  // Of its latest twin. This and the next are under the context's build mutex.
-  uint32_t most_extra_shared_bytes = UINT32_MAX;
+  probes::Options options;                     // Of its latest twin. Under the context's build mutex.
 
   std::atomic<uint64_t> launches = 0;
   std::atomic<bool> announced = false;  // To the extensions.
@@ -109,7 +104,7 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
   }
   const Twin* twin_with(CUfunction handle) const {
     for (const Twin& twin : twins()) {
-      if (twin.function == handle) return &twin;
+      if (twin.function == handle || (handle != nullptr && twin.roomy_function == handle)) return &twin;
     }
     return nullptr;
   }

@@ -1,5 +1,5 @@
-// TwinBuilder's second thoughts: an exact twin under --fast, one that has more of the callees behind pointers, one
-// with less shared memory, and one for a flood of NaNs.
+// TwinBuilder's second thoughts: an exact twin under --fast, one that has more of the callees behind pointers, and one
+// for a flood of NaNs.
 #include <algorithm>
 #include <set>
 
@@ -7,7 +7,6 @@
 
 #include "cubin/pointer_targets.h"
 #include "runtime/hooks/hooks.h"
-#include "runtime/twins/shared_memory.h"
 #include "runtime/twins/twin_builder.h"
 #include "support/error.h"
 #include "support/guest.h"
@@ -53,19 +52,6 @@ void TwinBuilder::learn_missed_callees(Kernel& kernel, CUstream stream) {
         fmt::format("functions that {} calls through pointers stay unchecked: {}", kernel.name, error.what()));
   }
   module.image.value().rest();
-}
-
-void TwinBuilder::make_room_for(Kernel& kernel, BlockShape block) {
-  const std::scoped_lock lock(kernel.context().build_mutex());
-  const ContextScope scope(kernel.context().handle());
-  for (int tries = 0;; ++tries) {
-    const Twin& twin = kernel.twins().back();
-    if (twin.extra_shared_bytes == 0 || keeps_occupancy(kernel, twin, block)) return;
-    const bool may_halve = tries < 2 && kernel.twin_count < Kernel::kMostTwins / 2 && block.threads != 0;
-    kernel.most_extra_shared_bytes = may_halve ? twin.extra_shared_bytes / 2 : 0;
-    if (kernel.twin_count == Kernel::kMostTwins) throw Error("it has been rewritten too often");
-    replace_twin(kernel, kernel.options);
-  }
 }
 
 // A site that met its first NaN after the twin was made is in no group, and takes every warp to the checked copy.

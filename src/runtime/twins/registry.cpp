@@ -32,6 +32,11 @@ typename Map::mapped_type value_or_null(const Map& map, const Key& key) {
   return found != map.end() ? found->second : nullptr;
 }
 
+void retire(const Kernel& kernel, const Twin& twin) {
+  kernel.context().retire_twin(twin.module, twin.counters);
+  if (twin.roomy_module != nullptr) kernel.context().retire_twin(twin.roomy_module, {});
+}
+
 }  // namespace
 
 void Registry::add_module(CUcontext context, CUmodule module, CUlibrary library, std::span<const std::byte> image) {
@@ -69,8 +74,8 @@ void Registry::remove_locked(const Loaded& loaded) {
       entry = entry->second == kernel.get() ? by_library_kernel_.erase(entry) : std::next(entry);
     }
     for (const Twin& twin : kernel->twins()) {
-      by_function_.erase(twin.function);
-      kernel->context().retire_twin(twin.module, twin.counters);
+      for (CUfunction function : {twin.function, twin.roomy_function}) by_function_.erase(function);
+      retire(*kernel, twin);
     }
   }
 }
@@ -176,10 +181,11 @@ std::vector<std::shared_ptr<Kernel>> Registry::find_all(const void* handle) cons
 void Registry::add_twin(Kernel& kernel, Twin twin) {
   const std::scoped_lock lock(mutex_);
   if (value_or_null(by_function_, kernel.function) != &kernel) {
-    kernel.context().retire_twin(twin.module, twin.counters);
+    retire(kernel, twin);
     return;
   }
   by_function_[twin.function] = &kernel;
+  if (twin.roomy_function != nullptr) by_function_[twin.roomy_function] = &kernel;
   kernel.twin_slots.at(kernel.twin_count) = std::move(twin);
   ++kernel.twin_count;
 }

@@ -1,5 +1,5 @@
-// An add-on may give its twin more shared memory, but only what no launch misses. A block that waits for another needs
-// as many of them to run at once as the original has.
+// A twin's roomy variant has more shared memory, and runs only the launches that do not miss it. A block that waits for
+// another needs as many of them to run at once as the original has.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,17 @@
 
 namespace nanscope::runtime {
 
-// These throw Error.
+// What a launch asks of a multiprocessor for each block.
+struct BlockShape {
+  uint32_t threads = 0;
+  uint32_t dynamic_shared_bytes = 0;
+};
+
+// These two throw Error.
 uint32_t static_shared_bytes(CUfunction function);
-// What the kernel's next twin may add. Its context must be current, and its build mutex held.
-uint32_t spare_shared_bytes(const Kernel& kernel);
-void require_extra_shared_bytes(const Kernel& kernel, const Twin& twin);
-bool keeps_occupancy(const Kernel& kernel, const Twin& twin, BlockShape block);
+// What a twin could add, and still allow as much dynamic shared memory. The function's context must be current.
+uint32_t spare_shared_bytes(CUfunction function);
+
+bool fits_roomy_variant(const Kernel& kernel, const Twin& twin, BlockShape block);
 
 }  // namespace nanscope::runtime

@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "cubin/pointer_targets.h"
-#include "probes/add_on.h"
 #include "records/missed_calls.h"
 #include "runtime/hooks/hooks.h"
 #include "runtime/memory/kernel_arguments.h"
@@ -44,6 +43,28 @@ std::optional<uint64_t> constant_bank(CUmodule module, std::span<const cubin::Co
     if (const auto address = variable_address(module, symbol.name)) return *address - symbol.offset;
   }
   return std::nullopt;
+}
+
+// The module is set even if this throws, for the caller to unload.
+void load_function(const Kernel& kernel, std::span<const std::byte> image, CUmodule& module, CUfunction& function) {
+  loading = true;
+  const CUresult loaded = driver().cuModuleLoadData(&module, image.data());
+  loading = false;
+  check(loaded, "load its twin");
+  check(driver().cuModuleGetFunction(&function, module, kernel.name.c_str()), "find its twin");
+  check(driver().cuFuncLoad(function), "load its twin");
+  make_alike(kernel, function);
+}
+
+// It is only faster, so nothing is lost if it cannot be had.
+void add_roomy_variant(const Kernel& kernel, const probes::TwinPlan& plan, probes::Bindings bindings, Twin& twin) try {
+  if (twin.constants || !twin.children.empty() || plan.wanted_shared_bytes() == 0) return;
+  bindings.has_wanted_shared_memory = true;
+  load_function(kernel, plan.build_twin(bindings), twin.roomy_module, twin.roomy_function);
+  if (static_shared_bytes(twin.roomy_function) < static_shared_bytes(kernel.function) + plan.wanted_shared_bytes())
+    throw Error("the driver gave it too little shared memory");
+} catch (const Error&) {
+  twin.roomy_function = nullptr;
 }
 
 }  // namespace
@@ -208,7 +229,7 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
     const std::vector<cubin::ConstantSymbol> constants = cubin.constant_symbols();
     const records::KernelRecord table = plan.describe(*module.lines, twin.first_site);
     const std::shared_ptr<const records::SiteGroups> site_groups = plan.group_sites(table);
-    const std::vector<std::byte> image = plan.build_twin({
+    const probes::Bindings bindings{
         .channel = context.channel_address(),
         .channel_state = context.state_address(),
         .counters = twin.counters.address,
@@ -218,16 +239,9 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
                      .function = [&](std::string_view name) { return function_address(module.handle, name); }},
         .missed_calls = missed_calls,
         .site_groups = site_groups,
-    });
-    loading = true;
-    const CUresult loaded = driver().cuModuleLoadData(&twin.module, image.data());
-    loading = false;
-    check(loaded, "load its twin");
-    check(driver().cuModuleGetFunction(&twin.function, twin.module, kernel.name.c_str()), "find its twin");
-    check(driver().cuFuncLoad(twin.function), "load its twin");
-    make_alike(kernel, twin.function);
-    for (const auto& add_on : plan.add_ons()) twin.extra_shared_bytes += add_on->shared_bytes();
-    if (twin.extra_shared_bytes != 0) require_extra_shared_bytes(kernel, twin);
+    };
+    const std::vector<std::byte> image = plan.build_twin(bindings);
+    load_function(kernel, image, twin.module, twin.function);
     find_children(kernel, cubin::Cubin(image), twin);
     // Code that we could not follow, behind a pointer or a device-side launch, reads the twin's bank too.
     const bool may_read_constants =
@@ -246,6 +260,7 @@ Twin TwinBuilder::load_twin(Kernel& kernel, const probes::TwinPlan& plan) {
     } else if (has_screens && plan.add_ons().empty() && !twin.missed_calls && plan.gaps().empty()) {
       twin.flood = &collector_.add_flood();
     }
+    add_roomy_variant(kernel, plan, bindings, twin);
     if (twin.missed_calls && kernel.tally == &coverage_.checked()) missed_calls_.watch(kernel, twin);
   } catch (...) {
     if (twin.module != nullptr) driver().cuModuleUnload(twin.module);
@@ -262,11 +277,11 @@ void TwinBuilder::attribute_changed(const void* handle, CUfunction_attribute att
       const std::scoped_lock wait(kernel->context().build_mutex());
     }
     for (const Twin& twin : kernel->twins()) {
+      copy_attribute(kernel->function, twin.function, attribute);
       try {
-        copy_attribute(kernel->function, twin.function, attribute);
-      } catch (const Error&) {
-        // One with more shared memory is replaced before a launch that it does not fit.
-        if (twin.extra_shared_bytes == 0) throw;
+        if (twin.roomy_function != nullptr) copy_attribute(kernel->function, twin.roomy_function, attribute);
+      } catch (
+          const Error&) {  // It cannot have as much dynamic shared memory, and so runs only launches that ask less.
       }
     }
   }
@@ -276,7 +291,10 @@ void TwinBuilder::cache_config_changed(const void* handle, CUfunc_cache config) 
   registry_.set_cache_config(handle, config);
   for (const std::shared_ptr<Kernel>& kernel : registry_.find_all(handle)) {
     kernel->cache_config = config;
-    for (const Twin& twin : kernel->twins()) driver().cuFuncSetCacheConfig(twin.function, config);
+    for (const Twin& twin : kernel->twins()) {
+      driver().cuFuncSetCacheConfig(twin.function, config);
+      if (twin.roomy_function != nullptr) driver().cuFuncSetCacheConfig(twin.roomy_function, config);
+    }
   }
 }
 

@@ -38,9 +38,6 @@ class TwinBuilder {
   // Gives the kernel a new twin once its pointers have led to functions that its last one lacks.
   void learn_missed_callees(Kernel& kernel, CUstream stream);
 
-  // Gives the kernel a twin with less shared memory, if its last would lower the occupancy. Throws Error.
-  void make_room_for(Kernel& kernel, BlockShape block);
-
   // Makes one if need be, also when the flood has spread. Null if the kernel cannot have one.
   const Twin* flood_twin(Kernel& kernel);
 

@@ -51,7 +51,8 @@ void BlockCounters::write_prologue(Emitter& code, uint32_t static_bytes) const {
   constexpr uint8_t kHasCell = 0;
   probes::load_dynamic_shared_bytes(code, kWork);
   probes::load_shared_base(code, kDistance);
-  code.emit(Op::IADD3, {}, {kWork, kTrue, kTrue, kWork, imm(static_bytes + kCellBytes - 1), kDistance});
+  code.emit(Op::IADD3, {},
+            {kWork, kTrue, kTrue, kWork, imm(static_bytes + BlockTables::kGap + kCellBytes - 1), kDistance});
   bit_and(code, kWork, kWork, imm(-kCellBytes));
   code.emit(Op::R2UR, {}, {sass::ureg(base_), kWork});
 

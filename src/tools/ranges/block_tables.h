@@ -30,6 +30,8 @@ struct BlockTable {
 
 struct BlockTables {
   static constexpr uint32_t kCellBytes = sizeof(uint32_t);
+  // The hardware rounds a block's shared memory up, so a program may store a little past its own and never know.
+  static constexpr uint32_t kGap = 256;
   // Two words come before the tables. Each counts up to 0, and the tables are then due to be emptied.
   static constexpr uint32_t kThreadsLeft = 0;
   static constexpr uint32_t kTurnsLeft = kCellBytes;
@@ -46,8 +48,8 @@ struct BlockTables {
   std::set<rewrite::Index> sign_offs;
   std::set<rewrite::Index> exits;
 
-  // With room to align them.
-  uint32_t bytes() const { return end + kCellBytes; }
+  // With the gap, and room to align them.
+  uint32_t bytes() const { return kGap + end + kCellBytes; }
   // Null if it goes to the stripes.
   const BlockTable* table_for(rewrite::Index index, const Tally& tally) const;
 };

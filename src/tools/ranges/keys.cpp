@@ -41,7 +41,8 @@ Operand in_register(Emitter& code, Operand word, Operand spare) {
   return spare;
 }
 
-// The flag says whether it is not zero. A double's low word becomes one bit of its high word.
+// The flag says whether it is not zero, but for F32 it is final already. A double's low word becomes one bit of its
+// high word.
 void read_magnitude(Emitter& code, const KeyTrack& track, const arithmetic::Value& value) {
   Operand low_bit = kZero;
   if (value.format == arithmetic::Format::F64) {
@@ -51,13 +52,18 @@ void read_magnitude(Emitter& code, const KeyTrack& track, const arithmetic::Valu
     code.emit(sass::Op::SEL, {}, {low_bit, kZero, imm(1), pred(track.flag)});
   }
   const Operand word = in_register(code, probes::top_word(value), track.work);
+  if (value.format == arithmetic::Format::F32) {
+    code.emit(sass::Op::FSETP, {Mod::EQU, Mod::AND}, {pred(track.flag), rewrite::kTrue, word, kZero, rewrite::kTrue});
+    return bit_and(code, track.work, word, imm(fields_of(value).magnitude));
+  }
   test_bits(code, track.flag, sass::kBothOrThird, track.work, word, imm(fields_of(value).magnitude), low_bit);
 }
 
 // The flag says whether it is zero or NaN.
 void read_exponent(Emitter& code, const KeyTrack& track, const arithmetic::Value& value) {
   const Fields fields = fields_of(value);
-  compare(code, track.flag, Mod::GT, track.work, imm(fields.largest_number), Mod::OR, negated(pred(track.flag)));
+  if (value.format != arithmetic::Format::F32)
+    compare(code, track.flag, Mod::GT, track.work, imm(fields.largest_number), Mod::OR, negated(pred(track.flag)));
   shift_right(code, track.key, track.work, imm(fields.exponent_shift));
 }
 

@@ -173,7 +173,8 @@ bool ExponentProbe::plan(const rewrite::Program& program, rewrite::ProbeReads& r
 }
 
 void ExponentProbe::take_uniforms(rewrite::SpareUniforms& spare) {
-  const std::optional<uint8_t> base = block_tables_.tables.empty() ? std::nullopt : spare.take();
+  block_counters_.reset();
+  const std::optional<uint8_t> base = has_tables_ ? spare.take() : std::nullopt;
   if (base) block_counters_.emplace(block_tables_, stripes_, *base);
 }
 

@@ -23,6 +23,8 @@ class ExponentProbe final : public probes::AddOn {
   bool plan(const rewrite::Program& program, rewrite::ProbeReads& reads) override;
   const ExponentPlan& planned() const { return plan_; }
   void bind(const Stripes& stripes) { stripes_ = stripes; }
+  uint32_t wanted_shared_bytes() const override { return block_tables_.tables.empty() ? 0 : block_tables_.bytes(); }
+  void use_wanted_shared_memory(bool is_given) override { has_tables_ = is_given && wanted_shared_bytes() != 0; }
   void take_uniforms(rewrite::SpareUniforms& spare) override;
 
   std::optional<int> stack_bytes() const override { return 0; }
@@ -41,6 +43,7 @@ class ExponentProbe final : public probes::AddOn {
   ExponentPlan plan_;
   Stripes stripes_;
   BlockTables block_tables_;
+  bool has_tables_ = false;
   std::optional<BlockCounters> block_counters_;
 };
 

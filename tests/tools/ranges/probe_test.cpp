@@ -97,7 +97,8 @@ class Counting : public testing::TestWithParam<std::string> {
     probe->bind(stripes);
     return plan.build_twin({.channel = device.allocate(sizeof(records::Channel)),
                             .channel_state = device.allocate(sizeof(records::ChannelState)),
-                            .counters = device.allocate(plan.counter_bytes())});
+                            .counters = device.allocate(plan.counter_bytes()),
+                            .has_wanted_shared_memory = true});
   }
 
   void add_counted(Counts& counts) {
@@ -148,7 +149,7 @@ TEST_P(CountingInBlocks, IsExactBehindScreens) { expect_exact_counts(true, kWith
 TEST_P(CountingInBlocks, IsExactInTheCheckedCopy) { expect_exact_counts(false, kWithChecks); }
 
 TEST_P(CountingInBlocks, IsExactWithRoomForFewTables) {
-  room.spare_bytes = GetParam() == "double_loop" ? 9000 : 1100;
+  room.spare_bytes = GetParam() == "double_loop" ? 9000 : 1400;
   expect_exact_counts(false, kAlone);
 }
 

@@ -75,7 +75,7 @@ class ExponentRanges final : public Ranges {
   }
 
   std::shared_ptr<probes::AddOn> make_add_on(runtime::Kernel& kernel) override {
-    const SharedRoom room{runtime::static_shared_bytes(kernel.function), runtime::spare_shared_bytes(kernel)};
+    const SharedRoom room{runtime::static_shared_bytes(kernel.function), runtime::spare_shared_bytes(kernel.function)};
     return std::make_shared<ExponentProbe>(range_, room);
   }
 
