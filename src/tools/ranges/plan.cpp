@@ -16,10 +16,11 @@ using rewrite::Index;
 using sass::OperandKind;
 
 // A tally may run before any instruction from `earliest` to `latest`.
-struct RoutineRegisters {
+struct Window {
   Tally tally;
   sass::RegisterSet reads;
   Index earliest = 0;
+  Index first_use = 0;
   Index latest = 0;
 };
 
@@ -51,6 +52,7 @@ class Planner {
 
   ExponentPlan run() {
     for (const rewrite::Block& block : program_.blocks) {
+      run_start_ = block.first;
       for (Index index = block.first; block.reachable && index < block.end; ++index) {
         // USETMAXREG takes registers away, and is among those that synchronise.
         visit(index, index + 1 == block.end || sass::is_synchronising(program_.instructions[index].op));
@@ -71,17 +73,17 @@ class Planner {
     if (operands) {
       for (const arithmetic::FloatOperand& source : operands->sources) use(index, source, converted, index);
     }
-    close(index, [&](const RoutineRegisters& registers) {
-      return ends_run || registers.reads.intersects(instruction.writes);
-    });
+    close(index, [&](const Window& window) { return ends_run || window.reads.intersects(instruction.writes); });
     if (ends_run) place_closed();
-    if (!operands || !operands->result) return;
-    use(index, *operands->result, converted, index + 1);
+    written_in_run_ |= instruction.writes;
+    if (operands && operands->result) use(index, *operands->result, converted, index + 1);
     if (!ends_run) return;
-    for (const RoutineRegisters& registers : std::exchange(open_, {})) plan_.after[index].push_back(registers.tally);
+    run_start_ = index + 1;
+    written_in_run_ = {};
+    for (const Window& window : std::exchange(open_, {})) plan_.after[index].push_back(window.tally);
   }
 
-  void use(Index index, const arithmetic::FloatOperand& operand, bool converted, Index earliest) {
+  void use(Index index, const arithmetic::FloatOperand& operand, bool converted, Index first_use) {
     const sass::Instruction& instruction = program_.instructions[index];
     const OperandKind kind = instruction.operands[operand.position].kind;
     if (kind == OperandKind::Immediate) return;
@@ -89,12 +91,15 @@ class Planner {
     const uint32_t first_cell = table_for(operand.format, converted);
     for (const arithmetic::Value& element : operand.elements) {
       const Tally tally{.value = without_sign(element), .guard = instruction.guard, .first_cell = first_cell};
-      auto same = std::ranges::find_if(open_, [&](const RoutineRegisters& registers) {
-        return registers.tally.value == tally.value && registers.tally.guard == tally.guard &&
-               registers.tally.first_cell == first_cell;
+      auto same = std::ranges::find_if(open_, [&](const Window& window) {
+        return window.tally.value == tally.value && window.tally.guard == tally.guard &&
+               window.tally.first_cell == first_cell;
       });
-      if (same == open_.end())
-        same = open_.insert(same, {.tally = tally, .reads = tally.reads(), .earliest = earliest});
+      if (same == open_.end()) {
+        // A matrix product's sums can then be counted together, and not each before its own multiply-add.
+        const bool is_older = first_use == index && !tally.reads().intersects(written_in_run_);
+        same = open_.insert(same, {tally, tally.reads(), is_older ? run_start_ : first_use, first_use});
+      }
       ++same->tally.weight;
     }
   }
@@ -109,23 +114,24 @@ class Planner {
   }
 
   void close(Index latest, const auto& must_close) {
-    std::erase_if(open_, [&](const RoutineRegisters& registers) {
-      if (!must_close(registers)) return false;
-      closed_.emplace_back(registers).latest = latest;
+    std::erase_if(open_, [&](const Window& window) {
+      if (!must_close(window)) return false;
+      closed_.emplace_back(window).latest = latest;
       return true;
     });
   }
 
-  // The fewest places that lie in every registers: the first registers to close takes along all that are open by then.
-  // They run as early as all can, which keeps the fewest dead values alive.
+  // The fewest places that lie in every window: the first to close takes along all that are open by then. They run no
+  // later than their last first use, which keeps the fewest dead values alive.
   void place_closed() {
-    std::vector<RoutineRegisters> waiting = std::exchange(closed_, {});
-    std::ranges::stable_sort(waiting, {}, &RoutineRegisters::earliest);
+    std::vector<Window> waiting = std::exchange(closed_, {});
+    std::ranges::stable_sort(waiting, {}, &Window::earliest);
     for (auto first = waiting.begin(); first != waiting.end();) {
       Index latest = first->latest;
       auto end = first;
       for (; end != waiting.end() && end->earliest <= latest; ++end) latest = std::min(latest, end->latest);
-      std::vector<Tally>& tallies = plan_.before[std::prev(end)->earliest];
+      const Index last_first_use = std::ranges::max_element(first, end, {}, &Window::first_use)->first_use;
+      std::vector<Tally>& tallies = plan_.before[std::min(latest, last_first_use)];
       for (; first != end; ++first) tallies.push_back(first->tally);
     }
   }
@@ -133,8 +139,10 @@ class Planner {
   const rewrite::Program& program_;
   InstructionRange range_;
   ExponentPlan plan_;
-  std::vector<RoutineRegisters> open_;
-  std::vector<RoutineRegisters> closed_;
+  Index run_start_ = 0;
+  sass::RegisterSet written_in_run_;
+  std::vector<Window> open_;
+  std::vector<Window> closed_;
 };
 
 }  // namespace

@@ -2,8 +2,8 @@
 //
 // A matrix product reads each factor eight times, and each sum is the addend of the next multiply-add. So a value is
 // counted once, with a weight for all its uses in a straight run of code: about 1.3 counts for an FFMA instead of 4.
-// That can happen anywhere between its first use and the next write to its register, which lets many counts share one
-// piece of inserted code.
+// That can happen anywhere between its first use, or the run's start if it is older, and the next write to its
+// register, which lets many counts share one piece of inserted code.
 #pragma once
 
 #include <cstdint>
