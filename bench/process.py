@@ -33,7 +33,7 @@ class Process:
         threading.Thread(target=self._read, daemon=True).start()
 
     def lines(self, timeout: float) -> Iterator[list[str]]:
-        """The words of each line, until the process ends. It is killed if it keeps us waiting `timeout` seconds in all."""
+        """The words of each line, until the process ends. It is killed after `timeout` seconds of waiting."""
         while not self._ended:
             start = time.monotonic()
             try:

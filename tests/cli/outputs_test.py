@@ -156,6 +156,11 @@ def test_output_that_is_lost_fails_the_command(command, sink):
     assert done.returncode == 2 and "nanscope: error: cannot" in done.stderr, done.stderr
 
 
+def test_diff_of_record_files_asks_for_their_folders():
+    done = shell("nanscope diff a.nsr b.nsr")
+    assert done.returncode == 2 and "give the folders" in done.stderr, done.stderr
+
+
 def test_a_run_fails_if_its_report_is_lost_and_leaves_a_closed_stream_closed():
     assert shell("nanscope run fake launch 2> /dev/full").returncode == 2
     assert shell("nanscope run sh -c 'test ! -e /proc/self/fd/1' >&-").returncode == 0
