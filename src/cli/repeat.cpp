@@ -68,30 +68,37 @@ class Repetition {
     return repeat::compare_runs(folder_of(1), folder_of(runs_));
   }
 
-  // With equal bytes in all new memory, only a race can still differ. With other bytes, a read of them does too.
+  // With equal bytes in all new memory, only a race can still differ. With other bytes, a read of them does too. A race
+  // may go the same way twice, so each fill has two runs.
   void look_closer(Cause& cause, size_t process) {
     if (narrowed_ != cause.place->kernel) {
       if (!narrowed_.empty()) return;
-      print_note("the runs differ, so the program runs two or three times more, to find the store and the cause");
+      print_note("the runs differ, so the program runs two to four times more, to find the store and the cause");
       narrowed_ = cause.place->kernel;
       first_closer_ = runs_ + 1;
     }
-    for (const uint64_t number : {0, 1, 2}) {
-      Settings settings = options_.run.settings;
-      settings.digest_kernel = narrowed_;
-      settings.fill = number < 2 ? kZeros : kOtherBytes;
-      if (runs_ < first_closer_ + number && run_once(settings).signal != 0) return;
-      if (number == 0) continue;
-      std::vector<repeat::DigestReader> own = repeat::open_run(folder_of(first_closer_));
-      std::vector<repeat::DigestReader> other = repeat::open_run(folder_of(first_closer_ + number));
-      if (process >= std::min(own.size(), other.size())) return;
+    const auto differ = [&](size_t first, size_t second) {
+      if (!run_closer_up_to(second)) return false;
+      std::vector<repeat::DigestReader> own = repeat::open_run(folder_of(first_closer_ + first));
+      std::vector<repeat::DigestReader> other = repeat::open_run(folder_of(first_closer_ + second));
+      if (process >= std::min(own.size(), other.size())) return false;
       const auto store = repeat::first_differing_store(
           cause, [&] { return own[process].next(); }, [&] { return other[process].next(); });
-      if (!store) continue;
-      cause.store = *store;
-      if (settings.fill != kZeros) cause.what = Cause::What::Unwritten;
-      return;
+      if (store) cause.store = *store;
+      return store.has_value();
+    };
+    if (!differ(0, 1) && differ(0, 2) && !differ(2, 3) && !is_closer_killed_) cause.what = Cause::What::Unwritten;
+  }
+
+  // False if one was killed.
+  bool run_closer_up_to(size_t last) {
+    while (!is_closer_killed_ && runs_ < first_closer_ + last) {
+      Settings settings = options_.run.settings;
+      settings.digest_kernel = narrowed_;
+      settings.fill = runs_ + 1 < first_closer_ + 2 ? kZeros : kOtherBytes;
+      is_closer_killed_ = run_once(settings).signal != 0;
     }
+    return !is_closer_killed_;
   }
 
   const RepeatOptions& options_;
@@ -100,6 +107,7 @@ class Repetition {
   size_t runs_ = 0;
   std::string narrowed_;  // The kernel whose stores the later runs hash apart.
   size_t first_closer_ = 0;
+  bool is_closer_killed_ = false;
 };
 
 }  // namespace

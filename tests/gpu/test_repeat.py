@@ -28,6 +28,7 @@ def at(marker):
         ("unwritten", "unwritten", "adds onto rubbish"),
         ("atomics", "atomics", "sums"),
         ("race", "race", "races"),
+        pytest.param("fickle", "race", "goes either way", marks=simulated),
     ],
 )
 def test_the_cause_and_its_line(gpu, program, tmp_path, scenario, cause, marker):

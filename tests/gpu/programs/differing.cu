@@ -30,6 +30,10 @@ __global__ void smooth(float* values) {
   values[at] = tile[threadIdx.x];
 }
 
+__global__ void fetch(float* value, const float* outside) {
+  *value = *outside;  // goes either way
+}
+
 float* ramp(int count) {
   std::vector<float> values(count);
   for (int at = 0; at < count; ++at) values[at] = 1.f / (at % 1000 + 1);
@@ -83,6 +87,19 @@ void race() {
   show(values, 1024 * kThreads);
 }
 
+// Stands for a race that goes the same way in the third and fourth runs. The file's length counts them.
+void fickle() {
+  FILE* runs = std::fopen(std::getenv("MARK"), "a");
+  std::fputc('.', runs);
+  const long run = std::ftell(runs);
+  std::fclose(runs);
+  float *value = ramp(1), *outside = nullptr;
+  CHECK(cudaMallocHost(&outside, sizeof(float)));
+  *outside = run == 4 ? 3 : run;
+  fetch<<<1, 1>>>(value, outside);
+  show(value, 1);
+}
+
 // Only the first run finds no file there.
 void parts() {
   float* values = ramp(64);
@@ -103,7 +120,7 @@ void many() {
 
 int main(int, char** argv) {
   const std::map<std::string, void (*)()> scenarios{
-      {"steady", steady},   {"input", input}, {"argument", argument}, {"unwritten", unwritten},
-      {"atomics", atomics}, {"race", race},   {"parts", parts},       {"many", many}};
+      {"steady", steady}, {"input", input}, {"argument", argument}, {"unwritten", unwritten}, {"atomics", atomics},
+      {"race", race},     {"parts", parts}, {"many", many},         {"fickle", fickle}};
   scenarios.at(argv[1])();
 }
