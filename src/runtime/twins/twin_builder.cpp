@@ -280,8 +280,8 @@ void TwinBuilder::attribute_changed(const void* handle, CUfunction_attribute att
       copy_attribute(kernel->function, twin.function, attribute);
       try {
         if (twin.roomy_function != nullptr) copy_attribute(kernel->function, twin.roomy_function, attribute);
-      } catch (
-          const Error&) {  // It cannot have as much dynamic shared memory, and so runs only launches that ask less.
+      } catch (const Error&) {
+        // It cannot have as much dynamic shared memory, and so runs only launches that ask less.
       }
     }
   }
